@@ -1,0 +1,9 @@
+# "make fuzz-NAME" builds tests/fuzz/NAME.c with libFuzzer and runs it. It needs a tree configured with
+#   CC=clang CFLAGS='-O1 -g -fsanitize=fuzzer-no-link' --enable-sanitizers
+FUZZ_SECONDS = 900
+FUZZ_LDFLAGS = $(AM_LDFLAGS) -fsanitize=fuzzer
+
+fuzz-%: tests/fuzz/%$(EXEEXT)
+	$(MKDIR_P) corpus/$*
+	$< -max_total_time=$(FUZZ_SECONDS) -timeout=10 -print_final_stats=1 \
+		$(addprefix -dict=,$(wildcard $(srcdir)/tests/fuzz/$*.dict)) corpus/$*
