@@ -1,7 +1,7 @@
 # "make fuzz-NAME" builds tests/fuzz/NAME.c with libFuzzer and runs it. It needs a tree configured with
 #   CC=clang CFLAGS='-O1 -g -fsanitize=fuzzer-no-link' --enable-sanitizers
 FUZZ_SECONDS = 900
-FUZZ_LDFLAGS = $(AM_LDFLAGS) -fsanitize=fuzzer
+FUZZ_LINK_FLAGS = $(AM_LDFLAGS) -fsanitize=fuzzer
 
 fuzz-%: tests/fuzz/%$(EXEEXT)
 	$(MKDIR_P) corpus/$*
