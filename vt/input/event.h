@@ -22,7 +22,28 @@ enum vt_key_code {
     VT_KEY_PAGE_DOWN,
     VT_KEY_HOME,
     VT_KEY_END,
-    VT_KEY_F1 = 57364, /* to F35 */
+    VT_KEY_CAPS_LOCK,
+    VT_KEY_SCROLL_LOCK,
+    VT_KEY_NUM_LOCK,
+    VT_KEY_MENU = 57363,
+    VT_KEY_F1,           /* to F35 */
+    VT_KEY_KP_0 = 57399, /* to 9, then . / * - + */
+    VT_KEY_KP_ENTER = 57414,
+    VT_KEY_KP_LEFT = 57417, /* then the other keys that move, in the order above */
+    VT_KEY_KP_BEGIN = 57427,
+    VT_KEY_LEFT_SHIFT = 57441, /* the first of the modifiers */
+    VT_KEY_LEVEL5_SHIFT = 57454,
+    /* Plus a byte from 0x80 up that is not UTF-8. No character has these numbers. */
+    VT_KEY_BYTE = 0xdc00,
+};
+
+/* The flags of the kitty keyboard protocol. */
+enum vt_kitty_flag {
+    VT_KITTY_DISAMBIGUATE = 1 << 0,
+    VT_KITTY_EVENTS = 1 << 1,
+    VT_KITTY_ALTERNATES = 1 << 2,
+    VT_KITTY_ALL_KEYS = 1 << 3,
+    VT_KITTY_TEXT = 1 << 4,
 };
 
 enum vt_mod {
@@ -34,6 +55,9 @@ enum vt_mod {
     VT_META = 1 << 5,
     VT_CAPS_LOCK = 1 << 6,
     VT_NUM_LOCK = 1 << 7,
+    VT_LOCKS = VT_CAPS_LOCK | VT_NUM_LOCK,
+    /* With any of these a key is a command and types nothing. */
+    VT_CHORD = VT_ALT | VT_CTRL | VT_SUPER | VT_HYPER | VT_META,
 };
 
 enum vt_action {
@@ -43,7 +67,7 @@ enum vt_action {
 };
 
 struct vt_key {
-    uint32_t code;    /* the key without Shift: a code point or an enum vt_key_code */
+    uint32_t code;    /* the key without Shift: a code point, a vt_key_code, or 0 for bare text */
     uint32_t shifted; /* the same key with Shift, or 0 when not known */
     uint32_t base;    /* the key at this place on a US layout, or 0 when the same or not known */
     uint8_t mods, action;
@@ -59,6 +83,7 @@ enum vt_button {
     VT_WHEEL_DOWN,
     VT_WHEEL_LEFT,
     VT_WHEEL_RIGHT,
+    VT_BUTTON_BACK = 128, /* and three more */
 };
 
 struct vt_mouse {
@@ -66,14 +91,22 @@ struct vt_mouse {
     uint8_t button, mods, action;
 };
 
+/* The press that gives `symbol`, a character or a vt_key_code. A capital implies Shift. */
+struct vt_key vt_key_of(uint32_t symbol, unsigned mods);
 /* Reads names such as "Enter", "C-c", "S-Enter", "M-g", "F5", "Ctrl+Q" and "%". */
 bool vt_key_parse(const char *name, struct vt_key *key);
-/* Whether `pressed` is the parsed key `bound`, in any encoding and on any layout. */
+/* Whether `pressed` is the parsed key `bound`, in any encoding and layout. No release is. */
 bool vt_key_matches(const struct vt_key *pressed, const struct vt_key *bound);
 /* The character that `key` types into a text field, or 0. */
 uint32_t vt_key_char(const struct vt_key *key);
 /* Shift, Control and their kind, pressed alone. */
 bool vt_key_is_modifier(const struct vt_key *key);
+
+/* The key with a keypad key replaced by its twin on the main keyboard. */
+struct vt_key vt_key_without_keypad(const struct vt_key *key);
+/* Whether the event is safe to encode. */
+bool vt_key_valid(const struct vt_key *key);
+bool vt_mouse_valid(const struct vt_mouse *mouse);
 
 /* The wire form. Reading sets in->bad unless the event is safe to encode. */
 void vt_key_write(const struct vt_key *key, struct buf *out);

@@ -1,1 +1,4 @@
-libvt_a_SOURCES += vt/input/encode.h vt/input/event.h
+libvt_a_SOURCES += \
+	vt/input/encode.c vt/input/encode_key.c vt/input/encode.h \
+	vt/input/event.c vt/input/names.c vt/input/event.h \
+	vt/input/keys.c vt/input/keys.h
