@@ -1,11 +1,33 @@
 noinst_LIBRARIES += libvt.a
 libvt_a_SOURCES = \
 	vt/buf.c vt/buf.h \
+	vt/capture.c \
+	vt/cell.c vt/cell.h \
+	vt/control.c vt/control.h \
+	vt/cursor.c vt/cursor.h \
+	vt/engine.c vt/engine.h \
+	vt/gate.c vt/gate.h \
+	vt/grid.c vt/grid.h \
+	vt/history.c vt/history.h \
+	vt/line.c vt/line.h \
 	vt/mem.c vt/mem.h \
+	vt/mode.c vt/mode.h \
 	vt/modes.h \
-	vt/row.h \
+	vt/osc.c vt/osc.h \
+	vt/pack.c vt/pack.h \
+	vt/print.c vt/print.h \
+	vt/query.c vt/query.h \
+	vt/reflow.c vt/reflow.h \
+	vt/row.c vt/row.h \
+	vt/save.c vt/save.h \
+	vt/sgr.c vt/sgr.h \
+	vt/state.h \
 	vt/style.h \
-	vt/term.h
+	vt/term.c vt/term.h \
+	vt/unicode.c vt/unicode.h
 VT_LINK = libvt.a $(VT_LIBS)
+
+check_PROGRAMS += tests/unit/test_vt_recordings
+tests_unit_test_vt_recordings_LDADD = $(VT_LINK) $(BACKEND_LIBS) $(CMOCKA_LIBS)
 
 include vt/input/local.mk

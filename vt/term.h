@@ -60,6 +60,10 @@ void vt_trim(struct vt *vt);
 
 int vt_cols(const struct vt *vt);
 int vt_rows(const struct vt *vt);
+/*
+ * History is rewrapped when it is first read after a resize, here or through a negative row, in
+ * time linear in its size. So ask only for a view that is scrolled.
+ */
 int vt_history_rows(struct vt *vt);
 /* How many rows have entered history so far, so that a scrolled view can stay in place. */
 uint64_t vt_scrolled(const struct vt *vt);
@@ -85,7 +89,8 @@ enum vt_capture_flag {
 /* Appends rows from..to-1 as text: trailing blanks cut, and a newline after each line. */
 void vt_capture(struct vt *vt, int from, int to, unsigned flags, struct buf *out);
 
-/* The whole state, a half-read sequence included, in a versioned form. Events are not part of it. */
+/* The whole state, a half-read sequence included, in a versioned form. Events are not part of it.
+ */
 void vt_save(struct vt *vt, struct buf *out);
 /* NULL when the bytes are damaged or from a newer version. Any bytes may be given. */
 struct vt *vt_restore(const void *bytes, size_t len);

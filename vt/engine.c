@@ -1,0 +1,253 @@
+#include "vt/engine.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <vterm.h>
+
+#include "vt/state.h"
+
+enum {
+    PARAMETER_MAX = 9999,
+    SEQUENCE_MAX = 32,
+    TAB_WIDTH = 8,
+};
+
+static struct vt_area area_of(VTermRect rect)
+{
+    return (struct vt_area){rect.start_row, rect.end_row, rect.start_col, rect.end_col};
+}
+
+static int on_scroll(VTermRect rect, int up, int left, void *context)
+{
+    struct vt *vt = context;
+    struct vt_grid *grid = &vt->screen->grid;
+    struct vt_area area = area_of(rect);
+
+    if (left) {
+        vt_grid_shift(grid, area, left, vt->style.bg);
+        return 1;
+    }
+    if (vt->engine.archiving && !vt->modes.alt_screen && area.top == 0 &&
+        area.right - area.left == vt->cols) {
+        for (int y = 0; y < up; y++)
+            vt_history_add(&vt->history, grid->lines[y], &vt->pool);
+        vt->scrolled += up;
+    }
+    vt_grid_scroll(grid, area, up, vt->style.bg);
+    return 1;
+}
+
+static int on_erase(VTermRect rect, int selective, void *context)
+{
+    struct vt *vt = context;
+    struct vt_area area = area_of(rect);
+
+    /* A cursor that waits to wrap is past the glyph that it stands on. */
+    if (vt->cursor.wrap_next && area.top == vt->cursor.y && area.left == vt->cursor.x)
+        area.left++;
+    if (area.top == 0 && area.bottom > 0 && area.right - area.left == vt->cols &&
+        !vt->modes.alt_screen)
+        vt_history_end_line(&vt->history);
+    for (int y = area.top; y < area.bottom; y++) {
+        struct vt_line *line = vt->screen->grid.lines[y];
+        if (selective)
+            vt_line_erase_unguarded(line, area.left, area.right, vt->style.bg);
+        else
+            vt_line_erase(line, area.left, area.right, vt->style.bg);
+    }
+    return 1;
+}
+
+static int on_property(VTermProp property, VTermValue *value, void *context)
+{
+    struct vt *vt = context;
+    if (property == VTERM_PROP_CURSORVISIBLE)
+        vt->cursor_visible = value->boolean;
+    else if (property == VTERM_PROP_CURSORBLINK)
+        vt->cursor_blinks = value->boolean;
+    else if (property == VTERM_PROP_REVERSE)
+        vt->modes.reverse_video = value->boolean;
+    return 1;
+}
+
+static const VTermStateCallbacks callbacks = {
+    .scrollrect = on_scroll,
+    .erase = on_erase,
+    .settermprop = on_property,
+};
+
+/* Takes the row, which never lags. */
+static void feed(struct vt *vt, const char *start, const char *end)
+{
+    VTermPos position;
+    vterm_input_write(vt->engine.term, start, end - start);
+    vterm_state_get_cursorpos(vt->engine.state, &position);
+    vt->engine.x = position.col;
+    vt->cursor.y = position.row;
+}
+
+static void feed_and_follow(struct vt *vt, const char *start, const char *end)
+{
+    feed(vt, start, end);
+    vt->cursor.x = vt->engine.x;
+}
+
+static char *put_number(char *at, int number)
+{
+    unsigned value = iclamp(number, 0, PARAMETER_MAX);
+    char *end = at + 1 + (value >= 10) + (value >= 100) + (value >= 1000);
+    for (char *digit = end; digit > at; value /= 10)
+        *--digit = (char)('0' + value % 10);
+    return end;
+}
+
+static char *put_csi(char *at, int parameter)
+{
+    *at++ = '\033';
+    *at++ = '[';
+    return put_number(at, parameter);
+}
+
+static char *put_text(char *at, const char *text)
+{
+    while (*text)
+        *at++ = *text++;
+    return at;
+}
+
+static char *put_catch_up(char *at, const struct vt *vt)
+{
+    return vt->engine.x == vt->cursor.x ? at : put_text(put_csi(at, vt->cursor.x + 1), "G");
+}
+
+void vt_engine_send(struct vt *vt, const char *sequence)
+{
+    char bytes[SEQUENCE_MAX];
+    feed_and_follow(vt, bytes, put_text(put_catch_up(bytes, vt), sequence));
+}
+
+void vt_engine_csi(struct vt *vt, int parameter, const char *ending)
+{
+    char bytes[SEQUENCE_MAX];
+    char *at = *ending == 'G' ? bytes : put_catch_up(bytes, vt);
+    feed_and_follow(vt, bytes, put_text(put_csi(at, parameter), ending));
+}
+
+void vt_engine_csi2(struct vt *vt, int first, int second, char final)
+{
+    char bytes[SEQUENCE_MAX];
+    char *at = put_number(put_text(put_csi(bytes, first), ";"), second);
+    *at++ = final;
+    feed_and_follow(vt, bytes, at);
+}
+
+void vt_engine_index(struct vt *vt)
+{
+    static const char line_feed = '\n';
+    vt->engine.archiving = true;
+    feed(vt, &line_feed, &line_feed + 1);
+    vt->engine.archiving = false;
+}
+
+void vt_engine_scroll_up(struct vt *vt, int count)
+{
+    vt->engine.archiving = true;
+    vt_engine_csi(vt, count, "S");
+    vt->engine.archiving = false;
+}
+
+/* One at a time: 0.1.4 ignores the rest of a list. */
+void vt_engine_set_mode(struct vt *vt, int mode, bool on)
+{
+    char bytes[SEQUENCE_MAX];
+    feed(vt, bytes, put_text(put_number(put_text(bytes, "\033[?"), mode), on ? "h" : "l"));
+}
+
+void vt_engine_move(struct vt *vt, int x, int y)
+{
+    if (vt->origin) {
+        x -= vt->margins.left;
+        y -= vt->margins.top;
+    }
+    vt_engine_csi2(vt, y + 1, x + 1, 'H');
+}
+
+void vt_engine_load(struct vt *vt)
+{
+    struct vt_spot cursor = vt->cursor;
+    vt_engine_set_mode(vt, 69, vt->side_margins);
+    vt_engine_csi2(vt, vt->margins.top + 1, vt->margins.bottom, 'r');
+    vt_engine_csi2(vt, vt->margins.left + 1, vt->margins.right, 's');
+    vt_engine_set_mode(vt, 6, vt->origin);
+    vt_engine_move(vt, cursor.x, cursor.y);
+}
+
+static void set_tabs(struct vt *vt, const struct vt_tabs *tabs)
+{
+    vt_engine_csi(vt, 3, "g");
+    for (int x = 1; x < vt->cols; x++) {
+        if (tabs->at[x]) {
+            vt->cursor.x = x;
+            vt_engine_send(vt, "\033H");
+        }
+    }
+}
+
+void vt_engine_reset_tabs(struct vt *vt)
+{
+    /* Its soft reset restores the stops. The properties that it reports on the way are not ours. */
+    vterm_state_set_callbacks(vt->engine.state, NULL, NULL);
+    vterm_state_reset(vt->engine.state, 0);
+    vterm_state_set_callbacks(vt->engine.state, &callbacks, vt);
+    vt_engine_load(vt);
+}
+
+static void *allocate(size_t size, void *context)
+{
+    (void)context;
+    return xcalloc(1, size);
+}
+
+static void release(void *memory, void *context)
+{
+    (void)context;
+    free(memory);
+}
+
+/* Resizing comes here too: libvterm's own differs by version and leaves margins out of range. */
+void vt_engine_start(struct vt *vt, const struct vt_tabs *tabs)
+{
+    static VTermAllocatorFunctions allocator = {allocate, release};
+    struct vt_spot cursor = vt->cursor;
+
+    vt_engine_stop(vt);
+    vt->engine.term = vterm_new_with_allocator(vt->rows, vt->cols, &allocator, NULL);
+    vterm_set_utf8(vt->engine.term, 1);
+    vt->engine.state = vterm_obtain_state(vt->engine.term);
+    vterm_state_reset(vt->engine.state, 1);
+    vterm_state_set_callbacks(vt->engine.state, &callbacks, vt);
+    if (tabs)
+        set_tabs(vt, tabs);
+    vt->cursor = cursor;
+    vt_engine_load(vt);
+}
+
+void vt_engine_stop(struct vt *vt)
+{
+    if (vt->engine.term)
+        vterm_free(vt->engine.term);
+    vt->engine = (struct vt_engine){0};
+}
+
+/* libvterm has no way to ask, so its cursor is walked along them. */
+void vt_engine_tabs(struct vt *vt, struct vt_tabs *tabs)
+{
+    static const char keys[] = "\r\t";
+    for (int x = 0; x < VT_MAX_COLS; x++)
+        tabs->at[x] = x >= vt->cols - 1 && x % TAB_WIDTH == 0;
+    feed(vt, keys, keys + 1);
+    while (vt->engine.x < vt->cols - 1) {
+        tabs->at[vt->engine.x] = true;
+        feed(vt, keys + 1, keys + 2);
+    }
+}

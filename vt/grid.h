@@ -1,0 +1,24 @@
+/* A screen's lines. Scrolling moves pointers, so a line keeps its stamp. */
+#pragma once
+
+#include "vt/line.h"
+
+/* All zeros is a grid that has not been needed yet, with no rows. */
+struct vt_grid {
+    struct vt_line **lines;
+    struct vt_line *storage;
+    int cols, rows;
+};
+
+/* `bottom` and `right` lie just outside it. */
+struct vt_area {
+    int top, bottom, left, right;
+};
+
+void vt_grid_init(struct vt_grid *grid, int cols, int rows);
+void vt_grid_free(struct vt_grid *grid);
+void vt_grid_clear(struct vt_grid *grid, uint32_t bg);
+/* Moves the area's content up, or down when `by` is negative. */
+void vt_grid_scroll(struct vt_grid *grid, struct vt_area area, int by, uint32_t bg);
+/* Moves it left, or right. */
+void vt_grid_shift(struct vt_grid *grid, struct vt_area area, int by, uint32_t bg);
