@@ -7,6 +7,12 @@
 #include "vt/row.h"
 #include "vt/term.h"
 
+/* A larger terminal is used only in part. */
+enum {
+    FRAME_MAX_COLS = 2000,
+    FRAME_MAX_ROWS = VT_MAX_ROWS
+};
+
 struct rect {
     int x, y, cols, rows;
 };

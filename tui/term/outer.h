@@ -10,7 +10,9 @@
 #include "vt/modes.h"
 #include "vt/style.h"
 
-enum { OUTER_PASTE_MAX = 16 << 20 };
+enum {
+    OUTER_PASTE_MAX = 16 << 20
+};
 
 struct outer;
 

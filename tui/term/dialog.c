@@ -1,0 +1,188 @@
+#include "tui/term/dialog.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <utf8proc.h>
+
+#include "vt/term.h"
+
+enum {
+    BASE_KITTY_FLAGS = VT_KITTY_DISAMBIGUATE | VT_KITTY_ALTERNATES,
+    MODE_SET = 1,
+    MODE_RESET = 2,
+    CELL_PIXELS_MAX = 1000,
+    ROUNDS_MAX = 8,
+};
+
+static void compose_farewell(struct dialog *dialog, bool end_graphemes)
+{
+    const struct caps *caps = &dialog->caps;
+    char text[sizeof dialog->farewell] = "";
+    /* The kitty flags belong to a screen, so they are popped before it is left. */
+    snprintf(text, sizeof text, "\033\\%s%s%s\033[m\033[?7h\033[?25h\033>\033[r%s%s%s",
+             caps->xterm_like ? "\033]8;;\033\\\033[?2026l\033[?69l\033[<u\033[>4m\033[?2031l"
+                                "\033[?1004l\033[?1003l\033[?1002l\033[?1000l\033[?1006l"
+                                "\033[23;0t"
+                              : "",
+             "\033[?2004l", caps->cursor_shapes ? "\033[0 q" : "",
+             end_graphemes ? "\033[?2027l" : "", caps->alt_screen ? "" : "\033[H\033[2J",
+             caps->alt_screen ? "\033[?1049l" : "");
+    memcpy(dialog->farewell, text, sizeof text);
+}
+
+void dialog_fence(struct dialog *dialog, struct buf *out)
+{
+    buf_puts(out, "\033[c");
+    dialog->unanswered++;
+}
+
+static void ask_colors(struct dialog *dialog, struct buf *out)
+{
+    buf_puts(out, "\033]10;?\033\\\033]11;?\033\\\033]12;?\033\\");
+    for (size_t i = 0; i < COUNT(dialog->colors.palette); i++)
+        buf_printf(out, "\033]4;%zu;?\033\\", i);
+    dialog_fence(dialog, out);
+}
+
+void dialog_ask_cell_size(struct dialog *dialog, struct buf *out)
+{
+    if (!dialog->colors.cell_width || dialog->unanswered >= ROUNDS_MAX)
+        return;
+    buf_puts(out, "\033[16t");
+    dialog_fence(dialog, out);
+}
+
+void dialog_greet(struct dialog *dialog, struct buf *out)
+{
+    compose_farewell(dialog, false);
+    if (dialog->caps.alt_screen)
+        buf_puts(out, "\033[?1049h");
+    buf_puts(out, "\033[?7h\033[4l\033(B\033[?2004h");
+    buf_puts(out, dialog->app_keypad ? "\033=" : "\033>");
+    if (!dialog->caps.xterm_like)
+        return;
+    buf_puts(out, "\033[22;0t\033[?1000h\033[?1002h\033[?1006h\033[?1004h\033[?2031h");
+    if (dialog->all_motion)
+        buf_puts(out, "\033[?1003h");
+    buf_printf(out, "\033[>4;2m\033[>%uu", dialog->kitty_flags | BASE_KITTY_FLAGS);
+    buf_puts(out, "\033[?u\033[?2026$p\033[?2027$p\033[?69$p\033[>q\033[16t");
+    ask_colors(dialog, out);
+}
+
+static void take_mode(struct dialog *dialog, uint32_t mode, uint32_t state, struct buf *out)
+{
+    bool changeable = state == MODE_SET || state == MODE_RESET;
+    if (mode == 2026) {
+        dialog->caps.synchronized = changeable;
+    } else if (mode == 69) {
+        dialog->caps.side_margins = changeable;
+    } else if (mode == 2027 && state == MODE_RESET) {
+        /* Panes measure whole graphemes, so a terminal that does the same draws them best. */
+        compose_farewell(dialog, true);
+        buf_puts(out, "\033[?2027h");
+    }
+}
+
+static unsigned take_value(uint32_t *known, uint32_t value)
+{
+    bool changed = *known != value;
+    *known = value;
+    return changed ? DIALOG_NEW_COLORS : 0;
+}
+
+unsigned dialog_take_reply(struct dialog *dialog, const struct input *reply, struct buf *out)
+{
+    struct vt_outer *colors = &dialog->colors;
+    uint32_t which = reply->which, value = reply->value;
+    switch (reply->kind) {
+    case INPUT_ATTRIBUTES:
+        dialog->unanswered = imax(dialog->unanswered - 1, 0);
+        dialog->answers = true;
+        return 0;
+    case INPUT_KITTY_FLAGS:
+        dialog->kitty = value & VT_KITTY_DISAMBIGUATE;
+        return 0;
+    case INPUT_MODE:
+        take_mode(dialog, which, value, out);
+        return 0;
+    case INPUT_COLOR:
+        return take_value(which == 10   ? &colors->fg
+                          : which == 11 ? &colors->bg
+                                        : &colors->cursor,
+                          value);
+    case INPUT_PALETTE:
+        return which < COUNT(colors->palette) ? take_value(&colors->palette[which], value) : 0;
+    case INPUT_CELL_SIZE:
+        if (which > CELL_PIXELS_MAX || value > CELL_PIXELS_MAX)
+            return 0;
+        return take_value(&colors->cell_width, which) | take_value(&colors->cell_height, value);
+    case INPUT_SCHEME:
+        if (dialog->unanswered < ROUNDS_MAX)
+            ask_colors(dialog, out);
+        return 0;
+    case INPUT_NAME:
+        if (!caps_learn_name(&dialog->caps, reply->text, reply->len))
+            return 0;
+        return DIALOG_REPAINT | DIALOG_NEW_COLORS;
+    default:
+        return 0;
+    }
+}
+
+void dialog_follow_modes(struct dialog *dialog, const struct vt_modes *modes, struct buf *out)
+{
+    unsigned flags = modes->kitty_flags & (VT_KITTY_EVENTS | VT_KITTY_ALL_KEYS);
+    bool all_motion = modes->mouse == VT_MOUSE_MOVE;
+    /* Once every key is a sequence, only its text tells what it types. */
+    if (flags & VT_KITTY_ALL_KEYS)
+        flags |= VT_KITTY_TEXT;
+
+    if (dialog->caps.xterm_like && flags != dialog->kitty_flags)
+        buf_printf(out, "\033[=%uu", flags | BASE_KITTY_FLAGS);
+    /* Ending one mouse mode ends them all. */
+    if (dialog->caps.xterm_like && all_motion != dialog->all_motion)
+        buf_puts(out, all_motion ? "\033[?1003h" : "\033[?1003l\033[?1000h\033[?1002h");
+    if (modes->app_keypad != dialog->app_keypad)
+        buf_puts(out, modes->app_keypad ? "\033=" : "\033>");
+    dialog->kitty_flags = flags;
+    dialog->all_motion = all_motion;
+    dialog->app_keypad = modes->app_keypad;
+}
+
+void dialog_set_title(const struct dialog *dialog, const char *title, struct buf *out)
+{
+    const struct charset *charset = &dialog->caps.charset;
+    if (!dialog->caps.xterm_like)
+        return;
+    buf_puts(out, "\033]2;");
+    for (size_t at = 0, len = strnlen(title, VT_TITLE_MAX); at < len;) {
+        int32_t code;
+        ssize_t used = utf8proc_iterate((const uint8_t *)title + at, (ssize_t)(len - at), &code);
+        bool printable = used > 0 && code >= ' ' && (code < 0x7f || code >= 0xa0);
+        /* To a terminal that does not read UTF-8, a continuation byte may be the terminator. */
+        if (printable && !charset->utf8)
+            buf_u8(out, charset_byte(charset, code));
+        else if (printable)
+            buf_add(out, title + at, used);
+        at += used > 0 ? used : 1;
+    }
+    buf_puts(out, "\033\\");
+}
+
+void dialog_set_clipboard(const struct dialog *dialog, const char *bytes, size_t len,
+                          struct buf *out)
+{
+    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    if (!dialog->caps.xterm_like)
+        return;
+    buf_puts(out, "\033]52;c;");
+    for (size_t at = 0; at < len; at += 3) {
+        size_t count = zmin(len - at, 3);
+        uint32_t group = 0;
+        for (size_t i = 0; i < count; i++)
+            group |= (uint32_t)(uint8_t)bytes[at + i] << (16 - 8 * i);
+        for (size_t i = 0; i < 4; i++)
+            buf_u8(out, i <= count ? digits[group >> (18 - 6 * i) & 63] : '=');
+    }
+    buf_puts(out, "\033\\");
+}
