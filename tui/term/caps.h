@@ -15,7 +15,7 @@ struct caps {
     unsigned attrs; /* the enum vt_attr values that it shows */
     bool underline_styles, underline_colors, links, cursor_shapes;
     bool erase_in_color; /* erased cells take the current background */
-    bool erase_chars;    /* ECH */
+    bool erase_cells;    /* ECH */
     bool absolute_moves; /* CHA and VPA */
     bool scroll_region;  /* DECSTBM */
     bool scroll_many;    /* SU and SD */

@@ -67,6 +67,13 @@ static inline void store(struct frame *frame, uint64_t *row, int x, int from, in
     }
 }
 
+static void store_ascii(uint64_t *row, int x, int from, const struct vt_glyph *run, uint32_t pen)
+{
+    const uint8_t *text = (const uint8_t *)run->text;
+    for (int i = imax(from - x, 0), count = (int)run->len; i < count; i++)
+        row[x + i] = cell_of(text[i], pen);
+}
+
 static int glyph_width(const struct vt_glyph *glyph)
 {
     return glyph->width == 2 ? 2 : 1;
@@ -120,15 +127,21 @@ void frame_put_row(struct frame *frame, int x, int y, int cols, const struct buf
 
     struct vt_row_reader reader;
     vt_row_open(&reader, row->data, row->len);
-    for (x -= imax(skip, 0); x < to && vt_row_next(&reader); x += glyph_width(&reader.glyph)) {
-        const struct vt_glyph *glyph = &reader.glyph;
-        if (x + glyph_width(glyph) <= from)
-            continue;
+    const struct vt_glyph *glyph = &reader.glyph;
+    for (x -= imax(skip, 0); x < to;) {
+        bool ascii = vt_row_next_ascii(&reader, to - x);
+        if (!ascii && !vt_row_next(&reader))
+            break;
         if (!same_pen(glyph, &styled)) {
             styled = *glyph;
             pen = row_pen(frame, glyph, reverse_video);
         }
-        store(frame, cells, x, from, to, glyph, pen);
+        int width = ascii ? (int)glyph->len : glyph_width(glyph);
+        if (ascii)
+            store_ascii(cells, x, from, glyph, pen);
+        else if (x + width > from)
+            store(frame, cells, x, from, to, glyph, pen);
+        x += width;
     }
     x = iclamp(x, from, to);
     cells_fill(cells + x, to - x, cell_of(' ', default_pen));

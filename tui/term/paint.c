@@ -82,7 +82,7 @@ static void put_unsure(struct writer *writer, const struct text *text, int width
     int x = writer->x, cols = writer->frame->cols;
     int reach = x + imax(widest_drawing(text), width);
     if (shown[x] != CELL_BLANK || shown[x + width - 1] != CELL_BLANK || writer->style.bg) {
-        if (writer->caps->erase_chars) {
+        if (writer->caps->erase_cells) {
             writer_csi(writer, width, 'X');
         } else {
             struct text blanks = {.bytes = (const uint8_t *)"  ", .len = width};
@@ -152,7 +152,7 @@ static int erase_blanks(struct writer *writer, int x, int y, const uint64_t *wan
             count = end + 1 - x;
     bool to_edge = end == cols && count >= ERASE_LINE_MIN;
     bool text_follows = x + count < cols && want[x + count] != shown[x + count];
-    if (!to_edge && (!writer->caps->erase_chars ||
+    if (!to_edge && (!writer->caps->erase_cells ||
                      count < (text_follows ? ERASE_AND_SKIP_MIN : ERASE_CHARS_MIN)))
         return x;
     writer_move(writer, x, y);
