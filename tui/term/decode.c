@@ -12,7 +12,6 @@
 
 enum {
     ESC = 0x1b,
-    SEQUENCE_MAX = 8192,
     SEQUENCE_HEAD = 32,
     KEPT_CAPACITY = 128 << 10,
     /* Fingers do not type this many bytes in one short wait, or the next many in a paste's wait. */
@@ -139,16 +138,26 @@ static uint64_t wait_for_rest(const struct decoder *decoder, enum scan_result re
     return under_way || decoder->kitty ? DECODER_LONG_WAIT : DECODER_SHORT_WAIT;
 }
 
+/* Whether the bytes that have stopped coming are the terminal's own, and not the user's. */
+static bool is_cut_sequence(const struct decoder *decoder, enum scan_result result)
+{
+    const char *bytes = decoder->bytes.data + decoder->at;
+    bool string_header =
+        pending(decoder) > 2 && bytes[0] == ESC && (bytes[1] == ']' || bytes[1] == 'P');
+    if (result != SCAN_PARTIAL && !string_header)
+        return false;
+    return !decoder->spent || pending(decoder) - decoder->spent >= BURST ||
+           decoder->last < decoder->replies_until;
+}
+
 /* The wait is over. Spends the next key, or all of what is clearly part of a sequence. */
 static void give_up(struct decoder *decoder, enum scan_result result, struct input *input)
 {
-    size_t used, fresh = pending(decoder) - decoder->spent;
-    bool expecting = decoder->last < decoder->replies_until;
-    bool like_reply = result == SCAN_PARTIAL ? !decoder->spent || fresh >= BURST || expecting
-                                             : expecting && pending(decoder) >= BURST;
-    if (like_reply || scan_at(decoder, decoder->spent, true, input, &used) != SCAN_WHOLE) {
+    size_t used;
+    if (is_cut_sequence(decoder, result) ||
+        scan_at(decoder, decoder->spent, true, input, &used) != SCAN_WHOLE) {
         *input = (struct input){0};
-        decoder->spent += fresh;
+        decoder->spent = pending(decoder);
         decoder->withheld = true;
         return;
     }
@@ -183,7 +192,7 @@ static bool step(struct decoder *decoder, uint64_t now, struct input *input)
         take_whole(decoder, input, used);
         return true;
     }
-    if (pending(decoder) > SEQUENCE_MAX)
+    if (pending(decoder) > DECODER_SEQUENCE_MAX)
         drop_middle(decoder, SEQUENCE_HEAD, 1);
     uint64_t deadline = decoder->last + wait_for_rest(decoder, result);
     if (now < deadline) {

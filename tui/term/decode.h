@@ -16,6 +16,9 @@ enum {
     DECODER_PASTE_WAIT = 2000,
 };
 
+/* A longer sequence is skipped, in bounded memory. */
+enum { DECODER_SEQUENCE_MAX = 8192 };
+
 /* Set the first two members, and leave the rest zero. */
 struct decoder {
     const struct charset *charset;

@@ -16,3 +16,15 @@ libterm_a_SOURCES = \
 	tui/term/tty.c tui/term/tty.h \
 	tui/term/writer.c tui/term/writer.h
 TERM_LINK = libterm.a $(VT_LINK) $(CURSES_LIBS) $(BACKEND_LIBS)
+
+EXTRA_PROGRAMS += tests/fuzz/input
+EXTRA_DIST += tests/fuzz/input.dict
+tests_fuzz_input_LDADD = $(TERM_LINK)
+tests_fuzz_input_LDFLAGS = $(FUZZ_LINK_FLAGS)
+
+check_PROGRAMS += tests/unit/test_term_paint
+tests_unit_test_term_paint_LDADD = $(TERM_LINK) $(CMOCKA_LIBS)
+check_PROGRAMS += tests/unit/test_term_decode
+tests_unit_test_term_decode_LDADD = $(TERM_LINK) $(CMOCKA_LIBS)
+check_PROGRAMS += tests/unit/test_term_outer
+tests_unit_test_term_outer_LDADD = $(TERM_LINK) $(CMOCKA_LIBS) -lutil
