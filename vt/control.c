@@ -7,6 +7,7 @@
 #include "vt/osc.h"
 #include "vt/print.h"
 #include "vt/query.h"
+#include "vt/rect.h"
 #include "vt/state.h"
 
 void vt_control(struct vt *vt, uint8_t byte)
@@ -120,6 +121,8 @@ void vt_control_escape(struct vt *vt, uint8_t intermediate, uint8_t final)
 static bool move(struct vt *vt, const struct vt_csi *csi, int name)
 {
     int count = vt_param(csi, 0, 1);
+    int left = vt->origin ? vt->margins.left : 0, top = vt->origin ? vt->margins.top : 0;
+
     switch (name) {
     case 'A':
     case 'F':
@@ -139,11 +142,11 @@ static bool move(struct vt *vt, const struct vt_csi *csi, int name)
         break;
     case 'G':
     case '`':
-        vt_engine_csi(vt, count + (vt->origin ? vt->margins.left : 0), "G");
+        vt_cursor_go(vt, left + count - 1, vt->cursor.y);
         break;
     case 'H':
     case 'f':
-        vt_engine_csi2(vt, count, vt_param(csi, 1, 1), 'H');
+        vt_cursor_go(vt, left + vt_param(csi, 1, 1) - 1, top + count - 1);
         break;
     case 'Z':
     case 'a':
@@ -217,6 +220,12 @@ static bool edit(struct vt *vt, const struct vt_csi *csi, int name)
     case VT_CSI(0, ' ', 'A'): /* SR */
         vt_grid_shift(&vt->screen->grid, vt->margins, (char)name == '@' ? count : -count,
                       vt->style.bg);
+        break;
+    case VT_CSI(0, '$', 'v'):
+    case VT_CSI(0, '$', 'x'):
+    case VT_CSI(0, '$', 'z'):
+    case VT_CSI(0, '$', '{'):
+        vt_rect_csi(vt, csi, (char)name);
         break;
     case 'b':
         vt_print_again(vt, count);

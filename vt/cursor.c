@@ -17,6 +17,11 @@ static int left_edge(const struct vt *vt)
     return vt->cursor.x >= vt->margins.left ? vt->margins.left : 0;
 }
 
+static int top_edge(const struct vt *vt)
+{
+    return vt->cursor.y >= vt->margins.top ? vt->margins.top : 0;
+}
+
 void vt_cursor_return(struct vt *vt)
 {
     vt->cursor.x = left_edge(vt);
@@ -26,7 +31,9 @@ void vt_cursor_return(struct vt *vt)
 void vt_cursor_index(struct vt *vt)
 {
     vt->cursor.wrap_next = false;
-    if (between_sides(vt) || vt->cursor.y != vt->margins.bottom - 1)
+    if (vt->cursor.y != vt->margins.bottom - 1)
+        vt_cursor_go(vt, vt->cursor.x, vt->cursor.y + 1);
+    else if (between_sides(vt))
         vt_engine_index(vt);
 }
 
@@ -46,45 +53,34 @@ void vt_cursor_index_sideways(struct vt *vt, int by)
         vt_grid_shift(&vt->screen->grid, vt->margins, by, vt->style.bg);
 }
 
-/* libvterm takes 0 for 1. */
-static void step(struct vt *vt, int count, const char *direction)
-{
-    vt->cursor.wrap_next = false;
-    if (count > 0)
-        vt_engine_csi(vt, count, direction);
-}
-
 void vt_cursor_up(struct vt *vt, int count)
 {
-    int stop = vt->cursor.y >= vt->margins.top ? vt->margins.top : 0;
-    step(vt, imin(count, vt->cursor.y - stop), "A");
+    vt_cursor_go(vt, vt->cursor.x, imax(vt->cursor.y - count, top_edge(vt)));
 }
 
 void vt_cursor_down(struct vt *vt, int count)
 {
-    int stop = vt->cursor.y < vt->margins.bottom ? vt->margins.bottom : vt->rows;
-    step(vt, imin(count, stop - 1 - vt->cursor.y), "B");
+    int edge = vt->cursor.y < vt->margins.bottom ? vt->margins.bottom : vt->rows;
+    vt_cursor_go(vt, vt->cursor.x, imin(vt->cursor.y + count, edge - 1));
 }
 
 void vt_cursor_right(struct vt *vt, int count)
 {
-    step(vt, imin(count, vt_cursor_edge(vt) - 1 - vt->cursor.x), "C");
+    vt_cursor_go(vt, imin(vt->cursor.x + count, vt_cursor_edge(vt) - 1), vt->cursor.y);
 }
 
 void vt_cursor_left(struct vt *vt, int count)
 {
-    int left = left_edge(vt);
+    int left = left_edge(vt), x = vt->cursor.x, y = vt->cursor.y;
     if (vt->reverse_wrap && vt->autowrap) {
-        int x = vt->cursor.x, y = vt->cursor.y;
-        int top = y >= vt->margins.top ? vt->margins.top : 0;
         count -= vt->cursor.wrap_next;
-        for (; count > x - left && y > top && vt->screen->grid.lines[y - 1]->wrapped; y--) {
+        for (; count > x - left && y > top_edge(vt) && vt->screen->grid.lines[y - 1]->wrapped;
+             y--) {
             count -= x - left + 1;
             x = vt->margins.right - 1;
         }
-        vt_engine_move(vt, x, y);
     }
-    step(vt, imin(count, vt->cursor.x - left), "D");
+    vt_cursor_go(vt, imax(x - count, left), y);
 }
 
 void vt_cursor_tab(struct vt *vt, int count)
@@ -136,6 +132,6 @@ void vt_cursor_restore(struct vt *vt)
     if (vt->origin != saved->origin)
         vt_engine_set_mode(vt, 6, saved->origin);
     vt->origin = saved->origin;
-    vt_engine_move(vt, saved->spot.x, saved->spot.y);
+    vt_cursor_go(vt, saved->spot.x, saved->spot.y);
     vt->cursor.wrap_next = saved->spot.wrap_next && vt->cursor.x == vt_cursor_edge(vt) - 1;
 }

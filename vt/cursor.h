@@ -9,6 +9,18 @@ static inline int vt_cursor_edge(const struct vt *vt)
     return vt->cursor.x < vt->margins.right ? vt->margins.right : vt->cols;
 }
 
+/* To a position on the screen, or as near as libvterm allows. Neither may be negative. */
+static inline void vt_cursor_go(struct vt *vt, int x, int y)
+{
+    vt->cursor.wrap_next = false;
+    if (vt->origin || x >= vt->cols || y >= vt->rows) {
+        vt_engine_move(vt, x, y);
+    } else {
+        vt->cursor.x = x;
+        vt->cursor.y = y;
+    }
+}
+
 void vt_cursor_return(struct vt *vt);
 void vt_cursor_index(struct vt *vt);
 void vt_cursor_reverse_index(struct vt *vt);

@@ -48,13 +48,7 @@ static int on_erase(VTermRect rect, int selective, void *context)
     if (area.top == 0 && area.bottom > 0 && area.right - area.left == vt->cols &&
         !vt->modes.alt_screen)
         vt_history_end_line(&vt->history);
-    for (int y = area.top; y < area.bottom; y++) {
-        struct vt_line *line = vt->screen->grid.lines[y];
-        if (selective)
-            vt_line_erase_unguarded(line, area.left, area.right, vt->style.bg);
-        else
-            vt_line_erase(line, area.left, area.right, vt->style.bg);
-    }
+    vt_grid_erase(&vt->screen->grid, area, selective, vt->style.bg);
     return 1;
 }
 
@@ -76,20 +70,20 @@ static const VTermStateCallbacks callbacks = {
     .settermprop = on_property,
 };
 
-/* Takes the row, which never lags. */
 static void feed(struct vt *vt, const char *start, const char *end)
 {
     VTermPos position;
     vterm_input_write(vt->engine.term, start, end - start);
     vterm_state_get_cursorpos(vt->engine.state, &position);
     vt->engine.x = position.col;
-    vt->cursor.y = position.row;
+    vt->engine.y = position.row;
 }
 
 static void feed_and_follow(struct vt *vt, const char *start, const char *end)
 {
     feed(vt, start, end);
     vt->cursor.x = vt->engine.x;
+    vt->cursor.y = vt->engine.y;
 }
 
 static char *put_number(char *at, int number)
@@ -115,9 +109,25 @@ static char *put_text(char *at, const char *text)
     return at;
 }
 
+static char *put_csi2(char *at, int first, int second, char final)
+{
+    at = put_number(put_text(put_csi(at, first), ";"), second);
+    *at++ = final;
+    return at;
+}
+
+static char *put_move(char *at, const struct vt *vt, int x, int y)
+{
+    if (vt->origin)
+        return put_csi2(at, y - vt->margins.top + 1, x - vt->margins.left + 1, 'H');
+    return put_csi2(at, y + 1, x + 1, 'H');
+}
+
 static char *put_catch_up(char *at, const struct vt *vt)
 {
-    return vt->engine.x == vt->cursor.x ? at : put_text(put_csi(at, vt->cursor.x + 1), "G");
+    if (vt->engine.x == vt->cursor.x && vt->engine.y == vt->cursor.y)
+        return at;
+    return put_move(at, vt, vt->cursor.x, vt->cursor.y);
 }
 
 void vt_engine_send(struct vt *vt, const char *sequence)
@@ -129,24 +139,24 @@ void vt_engine_send(struct vt *vt, const char *sequence)
 void vt_engine_csi(struct vt *vt, int parameter, const char *ending)
 {
     char bytes[SEQUENCE_MAX];
-    char *at = *ending == 'G' ? bytes : put_catch_up(bytes, vt);
-    feed_and_follow(vt, bytes, put_text(put_csi(at, parameter), ending));
+    feed_and_follow(vt, bytes, put_text(put_csi(put_catch_up(bytes, vt), parameter), ending));
 }
 
 void vt_engine_csi2(struct vt *vt, int first, int second, char final)
 {
     char bytes[SEQUENCE_MAX];
-    char *at = put_number(put_text(put_csi(bytes, first), ";"), second);
-    *at++ = final;
-    feed_and_follow(vt, bytes, at);
+    feed_and_follow(vt, bytes, put_csi2(bytes, first, second, final));
 }
 
 void vt_engine_index(struct vt *vt)
 {
-    static const char line_feed = '\n';
+    char bytes[SEQUENCE_MAX];
+    char *at = vt->engine.y == vt->cursor.y ? bytes : put_catch_up(bytes, vt);
+    *at++ = '\n';
     vt->engine.archiving = true;
-    feed(vt, &line_feed, &line_feed + 1);
+    feed(vt, bytes, at);
     vt->engine.archiving = false;
+    vt->cursor.y = vt->engine.y;
 }
 
 void vt_engine_scroll_up(struct vt *vt, int count)
@@ -165,11 +175,8 @@ void vt_engine_set_mode(struct vt *vt, int mode, bool on)
 
 void vt_engine_move(struct vt *vt, int x, int y)
 {
-    if (vt->origin) {
-        x -= vt->margins.left;
-        y -= vt->margins.top;
-    }
-    vt_engine_csi2(vt, y + 1, x + 1, 'H');
+    char bytes[SEQUENCE_MAX];
+    feed_and_follow(vt, bytes, put_move(bytes, vt, x, y));
 }
 
 void vt_engine_load(struct vt *vt)
@@ -182,14 +189,14 @@ void vt_engine_load(struct vt *vt)
     vt_engine_move(vt, cursor.x, cursor.y);
 }
 
+/* While libvterm has no margins yet. */
 static void set_tabs(struct vt *vt, const struct vt_tabs *tabs)
 {
-    vt_engine_csi(vt, 3, "g");
+    char bytes[SEQUENCE_MAX];
+    feed(vt, bytes, put_text(put_csi(bytes, 3), "g"));
     for (int x = 1; x < vt->cols; x++) {
-        if (tabs->at[x]) {
-            vt->cursor.x = x;
-            vt_engine_send(vt, "\033H");
-        }
+        if (tabs->at[x])
+            feed(vt, bytes, put_text(put_csi(bytes, x + 1), "G\033H"));
     }
 }
 
@@ -218,7 +225,6 @@ static void release(void *memory, void *context)
 void vt_engine_start(struct vt *vt, const struct vt_tabs *tabs)
 {
     static VTermAllocatorFunctions allocator = {allocate, release};
-    struct vt_spot cursor = vt->cursor;
 
     vt_engine_stop(vt);
     vt->engine.term = vterm_new_with_allocator(vt->rows, vt->cols, &allocator, NULL);
@@ -228,7 +234,6 @@ void vt_engine_start(struct vt *vt, const struct vt_tabs *tabs)
     vterm_state_set_callbacks(vt->engine.state, &callbacks, vt);
     if (tabs)
         set_tabs(vt, tabs);
-    vt->cursor = cursor;
     vt_engine_load(vt);
 }
 

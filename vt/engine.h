@@ -1,7 +1,8 @@
 /*
- * The only door to libvterm, which moves the cursor within its margins, keeps the tab stops and
+ * The only door to libvterm, which holds the cursor within its margins, keeps the tab stops and
  * decides what scrolls and what is erased. It gets short sequences written here, never a pane's
- * own bytes. Text bypasses it, so its column may lag; it is caught up before it matters.
+ * own bytes. Text and moves that meet no edge bypass it: it is told where they ended before it
+ * next has something to decide.
  */
 #pragma once
 
@@ -13,7 +14,7 @@
 struct vt_engine {
     struct VTerm *term;
     struct VTermState *state;
-    int x;          /* where libvterm has the cursor */
+    int x, y;       /* where libvterm has the cursor */
     bool archiving; /* rows that scroll off the top now belong in history */
 };
 
@@ -40,6 +41,7 @@ void vt_engine_csi2(struct vt *vt, int first, int second, char final);
 /* A line feed that keeps the column. */
 void vt_engine_index(struct vt *vt);
 void vt_engine_scroll_up(struct vt *vt, int count);
+/* This one leaves the terminal's cursor where it is. */
 void vt_engine_set_mode(struct vt *vt, int mode, bool on);
 /* To a position on the screen, whatever the origin. */
 void vt_engine_move(struct vt *vt, int x, int y);

@@ -1,6 +1,7 @@
 #include "vt/gate.h"
 
 #include "vt/control.h"
+#include "vt/cursor.h"
 #include "vt/osc.h"
 #include "vt/print.h"
 #include "vt/query.h"
@@ -53,8 +54,7 @@ static void add_intermediate(struct vt_gate *gate, uint8_t byte)
     gate->csi.intermediate = byte;
 }
 
-static inline const uint8_t *read_params(struct vt_gate *gate, const uint8_t *at,
-                                         const uint8_t *end)
+static const uint8_t *read_params(struct vt_gate *gate, const uint8_t *at, const uint8_t *end)
 {
     struct vt_csi *csi = &gate->csi;
     int last = csi->count - 1;
@@ -82,7 +82,49 @@ static inline const uint8_t *read_params(struct vt_gate *gate, const uint8_t *at
     return at;
 }
 
-static inline const uint8_t *read_csi(struct vt *vt, const uint8_t *at, const uint8_t *end)
+static inline void end_csi(struct vt *vt, uint8_t final)
+{
+    const struct vt_csi *csi = &vt->gate.csi;
+    if (final == 'm' && !csi->leader && !csi->intermediate)
+        vt_sgr(vt, csi);
+    else if (!csi->colons)
+        vt_control_csi(vt, csi, final);
+}
+
+/*
+ * Most sequences are whole, with short numbers and semicolons. Those numbers are converted with
+ * no branch on their length, which cannot be predicted. For any other sequence it returns NULL.
+ */
+static inline const uint8_t *read_common_csi(struct vt *vt, const uint8_t *at, const uint8_t *end)
+{
+    struct vt_csi *csi = &vt->gate.csi;
+
+    csi->leader = csi->intermediate = 0;
+    csi->colons = 0;
+    if (*at == '?')
+        csi->leader = *at++;
+    for (int count = 0; count < VT_PARAMS_MAX && end - at > 4;) {
+        uint32_t word;
+        memcpy(&word, at, 4);
+        word = le32toh(word) ^ 0x30303030;
+        uint64_t others = ((word + 0x76767676) | word) & 0x80808080;
+        int bits = __builtin_ctzll(others | UINT64_C(1) << 39) & ~7;
+        word = (uint32_t)((uint64_t)word << 32 >> bits);
+        word = (word * 10 + (word >> 8)) & 0x00ff00ff;
+        csi->params[count++] = (int)(word * (100 << 16 | 1) >> 16);
+        at += bits / 8 + 1;
+        if (at[-1] == ';')
+            continue;
+        if (at[-1] < '@' || at[-1] >= DEL)
+            break;
+        csi->count = count;
+        end_csi(vt, at[-1]);
+        return at;
+    }
+    return NULL;
+}
+
+static const uint8_t *read_csi(struct vt *vt, const uint8_t *at, const uint8_t *end)
 {
     struct vt_gate *gate = &vt->gate;
     struct vt_csi *csi = &gate->csi;
@@ -99,12 +141,8 @@ static inline const uint8_t *read_csi(struct vt *vt, const uint8_t *at, const ui
     uint8_t byte = *at;
     if (byte >= '@' && byte < DEL) {
         gate->state = VT_GATE_TEXT;
-        if (gate->spoiled)
-            return at + 1;
-        if (byte == 'm' && !csi->leader && !csi->intermediate)
-            vt_sgr(vt, csi);
-        else if (!csi->colons)
-            vt_control_csi(vt, csi, byte);
+        if (!gate->spoiled)
+            end_csi(vt, byte);
     } else if (byte < ' ') {
         control(vt, byte);
     } else if (byte < '0') {
@@ -253,20 +291,25 @@ static const uint8_t *read_code_point(struct vt *vt, const uint8_t *at, const ui
 
 static const uint8_t *read_text(struct vt *vt, const uint8_t *at, const uint8_t *end)
 {
-    while (at < end && vt->gate.state == VT_GATE_TEXT) {
+    while (at < end) {
         uint8_t byte = *at;
+        const uint8_t *next;
         if (vt_is_printable_ascii(byte)) {
-            size_t len = vt_ascii_span(at, end - at);
-            vt_print_ascii(vt, (const char *)at, len);
-            at += len;
-        } else if (byte == ESC && end - at > 2 && at[1] == '[') {
-            begin_escape(&vt->gate);
-            begin_csi(&vt->gate);
-            at = read_csi(vt, at + 2, end);
+            at = vt_print_ascii(vt, at, end);
+        } else if (byte == ESC) {
+            next = end - at > 2 && at[1] == '[' ? read_common_csi(vt, at + 2, end) : NULL;
+            if (!next) {
+                begin_escape(&vt->gate);
+                return at + 1;
+            }
+            at = next;
+        } else if (byte == '\r') {
+            vt_cursor_return(vt);
+            at++;
         } else if (byte <= DEL) {
-            control(vt, *at++);
+            vt_control(vt, *at++);
         } else {
-            const uint8_t *next = vt_print_run(vt, at, end);
+            next = vt_print_run(vt, at, end);
             at = next > at ? next : read_code_point(vt, at, end);
         }
     }

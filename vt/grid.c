@@ -34,6 +34,22 @@ void vt_grid_clear(struct vt_grid *grid, uint32_t bg)
         vt_line_clear(grid->lines[y], bg);
 }
 
+void vt_grid_erase(struct vt_grid *grid, struct vt_area area, bool selective, uint32_t bg)
+{
+    for (int y = area.top; y < area.bottom; y++)
+        (selective ? vt_line_erase_unguarded : vt_line_erase)(grid->lines[y], area.left, area.right,
+                                                              bg);
+}
+
+/* What every line of a flood costs. */
+static void rotate_once(struct vt_line **lines, int count, uint32_t bg)
+{
+    struct vt_line *leaving = lines[0];
+    vt_line_clear(leaving, bg);
+    memmove(lines, lines + 1, (count - 1) * sizeof *lines);
+    lines[count - 1] = leaving;
+}
+
 static void rotate(struct vt_line **lines, int count, int by, uint32_t bg)
 {
     struct vt_line *leaving[VT_MAX_ROWS];
@@ -67,6 +83,8 @@ void vt_grid_scroll(struct vt_grid *grid, struct vt_area area, int by, uint32_t 
     by = iclamp(by, -count, count);
     if (area.left > 0 || area.right < grid->cols)
         scroll_columns(grid, area, by, bg);
+    else if (by == 1)
+        rotate_once(grid->lines + area.top, count, bg);
     else
         rotate(grid->lines + area.top, count, by, bg);
 }

@@ -18,6 +18,8 @@ struct vt_area {
 void vt_grid_init(struct vt_grid *grid, int cols, int rows);
 void vt_grid_free(struct vt_grid *grid);
 void vt_grid_clear(struct vt_grid *grid, uint32_t bg);
+/* A selective erase spares what DECSCA guards. */
+void vt_grid_erase(struct vt_grid *grid, struct vt_area area, bool selective, uint32_t bg);
 /* Moves the area's content up, or down when `by` is negative. */
 void vt_grid_scroll(struct vt_grid *grid, struct vt_area area, int by, uint32_t bg);
 /* Moves it left, or right. */

@@ -1,5 +1,6 @@
 #include "vt/line.h"
 
+#include <endian.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -28,12 +29,12 @@ static void fill_cells(struct vt_cell *cells, int from, int to, struct vt_cell c
         cells[x] = cell;
 }
 
-static void spell(struct vt_cell *cells, const char *text, int len, struct vt_cell pen)
+static inline void spell(struct vt_cell *cells, const char *text, int len, struct vt_cell pen)
 {
-    pen.meta |= 1;
     for (int i = 0; i < len; i++) {
-        cells[i] = pen;
-        cells[i].text[0] = text[i];
+        cells[i].cluster = htole32((uint8_t)text[i]); /* text[0], in one store with the rest */
+        cells[i].meta = pen.meta | 1;
+        cells[i].look = pen.look;
     }
 }
 
@@ -107,19 +108,32 @@ void vt_line_close(struct vt_line *line, int to)
         blank_half(&line->cells[to]);
 }
 
-void vt_line_put_ascii(struct vt_line *line, int x, const char *text, int len,
-                       const struct vt_cell *pen)
+static __attribute__((noinline)) void put_ascii_anywhere(struct vt_line *line, int x,
+                                                         const char *text, int len,
+                                                         const struct vt_cell *pen)
 {
     if (!line->rich && !pen->look && !pen->meta && (!line->fill || x <= line->used)) {
         store(line, x);
-        memcpy(line->plain + x, text, len);
         line->used = imax(line->used, x + len);
-        return;
+        memcpy(line->plain + x, text, len);
+    } else {
+        spell(vt_line_open(line, x) + x, text, len, *pen);
+        vt_line_close(line, x + len);
     }
-    store_cells(line, x);
-    split(line, x);
-    spell(line->cells + x, text, len, *pen);
-    vt_line_close(line, x + len);
+}
+
+void vt_line_put_ascii(struct vt_line *line, int x, const char *text, int len,
+                       const struct vt_cell *pen)
+{
+    /* Words between colour changes come here, so this path calls nothing. */
+    if (line->rich && x <= line->used) {
+        line->stamp = 0;
+        split(line, x);
+        spell(line->cells + x, text, len, *pen);
+        vt_line_close(line, x + len);
+    } else {
+        put_ascii_anywhere(line, x, text, len, pen);
+    }
 }
 
 void vt_line_put(struct vt_line *line, int x, struct vt_cell glyph, int count)

@@ -40,7 +40,6 @@ void vt_line_close(struct vt_line *line, int to);
 
 void vt_line_put_ascii(struct vt_line *line, int x, const char *text, int len,
                        const struct vt_cell *pen);
-/* Writes a glyph `count` times. A cluster may be written only once. */
 void vt_line_put(struct vt_line *line, int x, struct vt_cell glyph, int count);
 
 void vt_line_erase(struct vt_line *line, int from, int to, uint32_t bg);

@@ -17,6 +17,7 @@ libvt_a_SOURCES = \
 	vt/pack.c vt/pack.h \
 	vt/print.c vt/print.h \
 	vt/query.c vt/query.h \
+	vt/rect.c vt/rect.h \
 	vt/reflow.c vt/reflow.h \
 	vt/row.c vt/row.h \
 	vt/save.c vt/save.h \
@@ -29,5 +30,14 @@ VT_LINK = libvt.a $(VT_LIBS)
 
 check_PROGRAMS += tests/unit/test_vt_recordings
 tests_unit_test_vt_recordings_LDADD = $(VT_LINK) $(BACKEND_LIBS) $(CMOCKA_LIBS)
+
+VT_EXERCISE = tests/unit/vt_exercise.c tests/unit/vt_exercise.h
+
+EXTRA_PROGRAMS += tests/fuzz/vt tests/bench/vt
+EXTRA_DIST += tests/fuzz/vt.dict
+tests_fuzz_vt_SOURCES = tests/fuzz/vt.c $(VT_EXERCISE)
+tests_fuzz_vt_LDFLAGS = $(FUZZ_LINK_FLAGS)
+tests_fuzz_vt_LDADD = $(VT_LINK)
+tests_bench_vt_LDADD = $(VT_LINK)
 
 include vt/input/local.mk

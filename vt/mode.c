@@ -39,9 +39,8 @@ static void change_columns(struct vt *vt)
 static void change_origin(struct vt *vt, int number, bool on)
 {
     vt->origin = on;
-    vt->cursor.wrap_next = false;
     vt_engine_set_mode(vt, number, on);
-    vt->cursor.x = vt->engine.x;
+    vt->cursor = (struct vt_spot){.x = vt->engine.x, .y = vt->engine.y};
 }
 
 static void change_side_margins(struct vt *vt, int number, bool on)
@@ -94,15 +93,16 @@ static void change_mouse_format(struct vt *vt, int number, bool on);
 
 #define AT(field) offsetof(struct vt, field)
 
-/* XTSAVE's bits, which checkpoints hold, are in this order: add at the end. */
+/* The two that every frame sets come first. Checkpoints hold XTSAVE's bits in this order. */
 static const struct mode private_modes[] = {
+    {25, AT(cursor_visible), true, vt_engine_set_mode},
+    {2026, AT(modes.synchronized), true, change_hold},
     {1, AT(modes.app_cursor), true, NULL},
     {5, AT(modes.reverse_video), true, vt_engine_set_mode},
     {6, AT(origin), true, change_origin},
     {7, AT(autowrap), true, NULL},
     {9, AT(modes.mouse), VT_MOUSE_X10, NULL},
     {12, AT(cursor_blinks), true, vt_engine_set_mode},
-    {25, AT(cursor_visible), true, vt_engine_set_mode},
     {40, AT(column_mode_allowed), true, NULL},
     {45, AT(reverse_wrap), true, NULL},
     {47, AT(modes.alt_screen), true, change_screen},
@@ -119,7 +119,6 @@ static const struct mode private_modes[] = {
     {1047, AT(modes.alt_screen), true, change_screen},
     {1049, AT(modes.alt_screen), true, change_screen},
     {2004, AT(modes.bracketed_paste), true, NULL},
-    {2026, AT(modes.synchronized), true, change_hold},
     {2031, AT(modes.scheme_events), true, NULL},
 };
 _Static_assert(COUNT(private_modes) <= 64, "XTSAVE has a bit for each");

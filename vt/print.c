@@ -125,7 +125,7 @@ void vt_print(struct vt *vt, uint32_t code)
         print_glyph(vt, code, 1);
 }
 
-void vt_print_ascii(struct vt *vt, const char *text, size_t len)
+static __attribute__((noinline)) void print_any_ascii(struct vt *vt, const char *text, size_t len)
 {
     for (; len && translates(&vt->charsets); len--)
         vt_print(vt, *text++);
@@ -142,41 +142,130 @@ void vt_print_ascii(struct vt *vt, const char *text, size_t len)
     }
 }
 
+static inline bool prints_simply(const struct vt *vt)
+{
+    return !(vt->insert | vt->cursor.wrap_next | translates(&vt->charsets));
+}
+
+const uint8_t *vt_print_ascii(struct vt *vt, const uint8_t *at, const uint8_t *end)
+{
+    size_t len = vt_ascii_span(at, end - at);
+    int x = vt->cursor.x;
+
+    if (prints_simply(vt) && x + len < (size_t)vt->margins.right) {
+        vt->cursor.x = x + (int)len;
+        vt->last_printed = at[len - 1];
+        vt_line_put_ascii(vt_cursor_line(vt), x, (const char *)at, (int)len, &vt->pen);
+    } else {
+        print_any_ascii(vt, (const char *)at, len);
+    }
+    return at + len;
+}
+
+/* The class and length of a code point with four bytes to hand. Malformed ones are ignored ones. */
+static inline unsigned classify(const uint8_t *at, uint32_t *code, int *len)
+{
+    uint32_t word;
+    memcpy(&word, at, 4);
+    word = le32toh(word);
+    *code = (word & 0x0f) << 12 | (word >> 2 & 0xfc0) | (word >> 16 & 0x3f);
+    *len = 3;
+    /* The commonest form is tried whole. That lets surrogates through, but they have a class. */
+    if (__builtin_expect((word & 0xc0c0f0) != 0x8080e0 || *code < 0x800, 0)) {
+        *len = vt_utf8_decode(at, 4, code);
+        if (*len <= 0)
+            return VT_CLASS_IGNORED;
+    }
+    return vt_class_of(*code);
+}
+
+/* Text going straight into the cells of one row. */
+struct run {
+    const uint8_t *at, *last; /* the last place from which four bytes can be read */
+    struct vt_cell *cell, *edge;
+};
+
+/* Takes glyphs of one code point each, at least the first, and returns where the last began. */
+static inline const uint8_t *run_simple(struct vt *vt, struct run *run)
+{
+    const struct vt_cell pen = vt->pen;
+    const uint8_t *at = run->at, *last = run->last;
+    struct vt_cell *cell = run->cell, *edge = run->edge;
+    uint32_t code, printed;
+    int len, printed_len;
+    unsigned class = classify(at, &code, &len);
+
+    do {
+        memcpy(cell->text, at, 4);
+        cell->look = pen.look;
+        if (class & 2) {
+            cell++->meta = pen.meta | len | VT_CELL_WIDE;
+            *cell++ = pen;
+        } else {
+            cell++->meta = pen.meta | len | (len > 1 ? VT_CELL_NARROW : 0);
+        }
+        printed = code;
+        printed_len = len;
+        at += len;
+        /* An emoji starts afresh here, since what lies before it does not end in a joiner. */
+    } while (at <= last && (class = classify(at, &code, &len)) <= (VT_CLASS_EMOJI | 2) &&
+             cell + (class & VT_CLASS_WIDTH) <= edge);
+    vt->last_printed = printed;
+    run->at = at;
+    run->cell = cell;
+    return at - printed_len;
+}
+
+/* Joins what follows to the last glyph, which began at `start`. False if more may yet join it. */
+static bool run_cluster(struct vt *vt, struct run *run, const uint8_t *start)
+{
+    struct vt_cell *glyph = run->cell - 1 - vt_cell_is_tail(run->cell - 1);
+    const uint8_t *at = run->at;
+    int width = vt_cell_width(glyph), joined = 1;
+
+    for (int len; at <= run->last && at + 4 - start <= VT_CLUSTER_MAX; at += len) {
+        uint32_t code;
+        bool joins = classify(at, &code, &len) & ~(VT_CLASS_WIDTH | VT_CLASS_IGNORED);
+        joined = joins ? vt_cluster_join((const char *)start, at - start, width, code) : 0;
+        if (!joined)
+            break;
+        width = imin(joined, (int)(run->edge - glyph));
+    }
+    if (at > run->at) {
+        vt_cell_set_text(glyph, &vt->pool, (const char *)start, at - start, width);
+        if (width == 2)
+            glyph[1] = vt->pen;
+        run->at = at;
+        run->cell = glyph + width;
+    }
+    return !joined;
+}
+
+/* Whether the next code point fits in `room` columns, and is in no class of `unless`. */
+static inline bool can_run(const uint8_t *at, ptrdiff_t room, unsigned unless)
+{
+    uint32_t code;
+    int len;
+    unsigned class = classify(at, &code, &len);
+    return !(class & unless) && (class & VT_CLASS_WIDTH) <= room;
+}
+
 const uint8_t *vt_print_run(struct vt *vt, const uint8_t *at, const uint8_t *end)
 {
-    if (vt->insert || vt->cursor.wrap_next || translates(&vt->charsets))
+    int x = vt->cursor.x, room = vt_cursor_edge(vt) - x;
+    if (end - at < 4 || !prints_simply(vt) || !can_run(at, room, ~VT_CLASS_WIDTH))
         return at;
+    vt_collect(vt);
 
-    const struct vt_cell pen = vt->pen;
     struct vt_line *line = vt_cursor_line(vt);
-    struct vt_cell *cells = NULL;
-    int edge = vt_cursor_edge(vt), x = vt->cursor.x;
-    /* After the first glyph, what lies before is known not to end in a joiner. */
-    unsigned joining = ~VT_CLASS_WIDTH;
-
-    for (; end - at >= 4; joining &= ~VT_CLASS_EMOJI) {
-        uint32_t code;
-        int len = vt_utf8_decode(at, 4, &code);
-        unsigned class = len > 0 ? vt_class_of(code) : VT_CLASS_IGNORED;
-        int width = (int)(class & VT_CLASS_WIDTH);
-        if (class & joining || x + width > edge)
-            break;
-        if (!cells)
-            cells = vt_line_open(line, x);
-        cells[x] = pen;
-        memcpy(cells[x].text, at, 4);
-        cells[x].meta |= len | (width == 2 ? VT_CELL_WIDE : len > 1 ? VT_CELL_NARROW : 0);
-        if (width == 2)
-            cells[x + 1] = pen;
-        vt->last_printed = code;
-        x += width;
-        at += len;
-    }
-    if (cells) {
-        vt_line_close(line, x);
-        advance(vt, x - vt->cursor.x, edge - vt->cursor.x);
-    }
-    return at;
+    struct vt_cell *first = vt_line_open(line, x) + x;
+    struct run run = {at, end - 4, first, first + room};
+    while (run_cluster(vt, &run, run_simple(vt, &run)) &&
+           can_run(run.at, run.edge - run.cell, VT_CLASS_MARK | VT_CLASS_IGNORED))
+        continue;
+    vt_line_close(line, x + (int)(run.cell - first));
+    advance(vt, (int)(run.cell - first), room);
+    return run.at;
 }
 
 void vt_print_again(struct vt *vt, int count)

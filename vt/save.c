@@ -164,8 +164,7 @@ static void code_cursor(struct codec *codec, struct vt *vt)
     require(codec,
             vt_ascii_span((const uint8_t *)buf_str(&vt->link), vt->link.len) == vt->link.len);
     uint32_t code = FIELD(vt->last_printed, VT_CODE_POINTS - 1);
-    require(codec,
-            !code || ((code < 0xd800 || code > 0xdfff) && vt_class_of(code) & VT_CLASS_WIDTH));
+    require(codec, !code || vt_class_of(code) & VT_CLASS_WIDTH);
 }
 
 /* Only what the state needs, so that equal terminals give equal bytes. */

@@ -72,7 +72,7 @@ struct vt {
     struct vt_gate gate;
     struct vt_engine engine;
     struct vt_pool pool;
-    size_t pool_live; /* its size after the last collection */
+    size_t pool_limit; /* the size at which it is next collected */
     struct vt_history history;
     bool history_stale; /* it has rows of another width */
     uint64_t scrolled, last_stamp;
@@ -97,7 +97,14 @@ static inline struct vt_area vt_whole_screen(const struct vt *vt)
     return (struct vt_area){.bottom = vt->rows, .right = vt->cols};
 }
 
+void vt_collect_now(struct vt *vt);
+
 /* Frees the pool's garbage when there is enough. Call it before adding, with no cell in hand. */
-void vt_collect(struct vt *vt);
+static inline void vt_collect(struct vt *vt)
+{
+    if (vt->pool.bytes.len > vt->pool_limit)
+        vt_collect_now(vt);
+}
+
 /* Call it after changing the underline colour or the link. */
 void vt_renew_pen(struct vt *vt);

@@ -89,12 +89,8 @@ void vt_trim(struct vt *vt)
     vt_history_trim(&vt->history);
 }
 
-void vt_collect(struct vt *vt)
+void vt_collect_now(struct vt *vt)
 {
-    /* A collection looks at every cell, so it waits for at least a byte of garbage for each. */
-    if (vt->pool.bytes.len < 2 * vt->pool_live + (size_t)vt->cols * vt->rows + VT_LINK_MAX)
-        return;
-
     struct vt_pool fresh = {0};
     vt_pool_move(&fresh, &vt->pool, &vt->pen, 1);
     for (size_t i = 0; i < COUNT(vt->screens); i++) {
@@ -106,7 +102,8 @@ void vt_collect(struct vt *vt)
     }
     buf_free(&vt->pool.bytes);
     vt->pool = fresh;
-    vt->pool_live = fresh.bytes.len;
+    /* A collection looks at every cell, so the next waits for some garbage for each. */
+    vt->pool_limit = 2 * (fresh.bytes.len + (size_t)vt->cols * vt->rows) + VT_LINK_MAX;
 }
 
 void vt_renew_pen(struct vt *vt)

@@ -27,6 +27,8 @@ static unsigned classify(uint32_t code)
     const utf8proc_property_t *property = utf8proc_get_property((utf8proc_int32_t)code);
     unsigned width = property->charwidth;
 
+    if (property->category == UTF8PROC_CATEGORY_CS)
+        return VT_CLASS_IGNORED;
     if (code == SOFT_HYPHEN)
         return 1;
     if (within(code, 0x1f3fb, 0x1f3ff))
