@@ -7,7 +7,6 @@
 #include "vt/osc.h"
 #include "vt/print.h"
 #include "vt/query.h"
-#include "vt/rect.h"
 #include "vt/state.h"
 
 void vt_control(struct vt *vt, uint8_t byte)
@@ -220,12 +219,6 @@ static bool edit(struct vt *vt, const struct vt_csi *csi, int name)
     case VT_CSI(0, ' ', 'A'): /* SR */
         vt_grid_shift(&vt->screen->grid, vt->margins, (char)name == '@' ? count : -count,
                       vt->style.bg);
-        break;
-    case VT_CSI(0, '$', 'v'):
-    case VT_CSI(0, '$', 'x'):
-    case VT_CSI(0, '$', 'z'):
-    case VT_CSI(0, '$', '{'):
-        vt_rect_csi(vt, csi, (char)name);
         break;
     case 'b':
         vt_print_again(vt, count);

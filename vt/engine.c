@@ -17,6 +17,15 @@ static struct vt_area area_of(VTermRect rect)
     return (struct vt_area){rect.start_row, rect.end_row, rect.start_col, rect.end_col};
 }
 
+/* What is in row `y` now is not the rest of the line above it. */
+static void start_line_at(struct vt *vt, int y)
+{
+    if (y > 0)
+        vt_line_unwrap(vt->screen->grid.lines[y - 1]);
+    else if (!vt->modes.alt_screen)
+        vt_history_end_line(&vt->history);
+}
+
 static int on_scroll(VTermRect rect, int up, int left, void *context)
 {
     struct vt *vt = context;
@@ -27,13 +36,17 @@ static int on_scroll(VTermRect rect, int up, int left, void *context)
         vt_grid_shift(grid, area, left, vt->style.bg);
         return 1;
     }
-    if (vt->engine.archiving && !vt->modes.alt_screen && area.top == 0 &&
-        area.right - area.left == vt->cols) {
+    bool whole_rows = area.right - area.left == vt->cols;
+    if (whole_rows && area.top == 0 && vt->engine.archiving && !vt->modes.alt_screen) {
         for (int y = 0; y < up; y++)
             vt_history_add(&vt->history, grid->lines[y], &vt->pool);
         vt->scrolled += up;
+    } else if (whole_rows) {
+        start_line_at(vt, area.top);
     }
     vt_grid_scroll(grid, area, up, vt->style.bg);
+    if (whole_rows && up < 0)
+        start_line_at(vt, area.bottom);
     return 1;
 }
 
@@ -45,9 +58,8 @@ static int on_erase(VTermRect rect, int selective, void *context)
     /* A cursor that waits to wrap is past the glyph that it stands on. */
     if (vt->cursor.wrap_next && area.top == vt->cursor.y && area.left == vt->cursor.x)
         area.left++;
-    if (area.top == 0 && area.bottom > 0 && area.right - area.left == vt->cols &&
-        !vt->modes.alt_screen)
-        vt_history_end_line(&vt->history);
+    if (area.top == 0 && area.bottom > 0 && area.right - area.left == vt->cols)
+        start_line_at(vt, 0);
     vt_grid_erase(&vt->screen->grid, area, selective, vt->style.bg);
     return 1;
 }

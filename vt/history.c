@@ -114,6 +114,7 @@ static void seal(struct vt_history *history)
 
 void vt_history_trim(struct vt_history *history)
 {
+    drop_old_blocks(history);
     while (history->hot < history->tail)
         cool_oldest(history);
     forget_read(history);

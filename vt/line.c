@@ -229,3 +229,10 @@ void vt_line_wrap(struct vt_line *line, int len)
     line->fill = VT_DEFAULT;
     line->wrapped = true;
 }
+
+void vt_line_unwrap(struct vt_line *line)
+{
+    if (line->wrapped)
+        line->stamp = 0;
+    line->wrapped = false;
+}

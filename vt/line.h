@@ -49,3 +49,4 @@ void vt_line_shift(struct vt_line *line, int from, int to, int by, uint32_t bg);
 void vt_line_copy(struct vt_line *line, struct vt_line *source, int from, int to);
 /* Notes that the text goes on in the next row after `len` columns, and erases any others. */
 void vt_line_wrap(struct vt_line *line, int len);
+void vt_line_unwrap(struct vt_line *line);

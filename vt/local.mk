@@ -17,7 +17,6 @@ libvt_a_SOURCES = \
 	vt/pack.c vt/pack.h \
 	vt/print.c vt/print.h \
 	vt/query.c vt/query.h \
-	vt/rect.c vt/rect.h \
 	vt/reflow.c vt/reflow.h \
 	vt/row.c vt/row.h \
 	vt/save.c vt/save.h \
@@ -28,10 +27,25 @@ libvt_a_SOURCES = \
 	vt/unicode.c vt/unicode.h
 VT_LINK = libvt.a $(VT_LIBS)
 
-check_PROGRAMS += tests/unit/test_vt_recordings
-tests_unit_test_vt_recordings_LDADD = $(VT_LINK) $(BACKEND_LIBS) $(CMOCKA_LIBS)
-
+VT_SUPPORT = tests/unit/vt_support.c tests/unit/vt_support.h
 VT_EXERCISE = tests/unit/vt_exercise.c tests/unit/vt_exercise.h
+
+check_PROGRAMS += \
+	tests/unit/test_vt_events \
+	tests/unit/test_vt_history \
+	tests/unit/test_vt_properties \
+	tests/unit/test_vt_recordings \
+	tests/unit/test_vt_screen
+tests_unit_test_vt_events_SOURCES = tests/unit/test_vt_events.c $(VT_SUPPORT)
+tests_unit_test_vt_events_LDADD = $(VT_LINK) $(CMOCKA_LIBS)
+tests_unit_test_vt_history_SOURCES = tests/unit/test_vt_history.c $(VT_SUPPORT)
+tests_unit_test_vt_history_LDADD = $(VT_LINK) $(CMOCKA_LIBS)
+tests_unit_test_vt_properties_SOURCES = tests/unit/test_vt_properties.c $(VT_SUPPORT) $(VT_EXERCISE)
+tests_unit_test_vt_properties_LDADD = $(VT_LINK) $(CMOCKA_LIBS)
+tests_unit_test_vt_recordings_SOURCES = tests/unit/test_vt_recordings.c $(VT_SUPPORT)
+tests_unit_test_vt_recordings_LDADD = $(VT_LINK) $(BACKEND_LIBS) $(CMOCKA_LIBS)
+tests_unit_test_vt_screen_SOURCES = tests/unit/test_vt_screen.c $(VT_SUPPORT)
+tests_unit_test_vt_screen_LDADD = $(VT_LINK) $(CMOCKA_LIBS)
 
 EXTRA_PROGRAMS += tests/fuzz/vt tests/bench/vt
 EXTRA_DIST += tests/fuzz/vt.dict

@@ -14,7 +14,7 @@ enum {
 /* A mode is set when the byte at `offset` in the terminal equals `value`, and reset by a zero. */
 struct mode {
     int number;
-    size_t offset;
+    uint16_t offset;
     uint8_t value;
     /* Takes the place of storing the byte. */
     void (*change)(struct vt *vt, int number, bool on);
@@ -87,7 +87,7 @@ static void change_hold(struct vt *vt, int number, bool on)
     vt->modes.synchronized = on;
 }
 
-/* Resetting a format that is not in use does nothing, while resetting any tracking mode ends all.
+/* Unlike a tracking mode, a format that is not in use cannot reset the one that is.
  */
 static void change_mouse_format(struct vt *vt, int number, bool on);
 

@@ -50,10 +50,11 @@ static char *pack_note(char *at, struct packer *packer, const struct vt_cell *ce
 
     if (note.underline_color != old.underline_color)
         at = pack_color(at, VT_OP_UNDERLINE_COLOR, note.underline_color);
-    if (note.link_len != old.link_len || memcmp(note.link, old.link, note.link_len) != 0) {
-        packer->link_bytes += note.link_len;
-        if (packer->link_bytes > VT_ROW_LINKS_MAX)
-            note.link_len = 0;
+    bool same = note.link_len == old.link_len && memcmp(note.link, old.link, note.link_len) == 0;
+    packer->link_bytes += same ? 0 : note.link_len;
+    if (packer->link_bytes > VT_ROW_LINKS_MAX)
+        note.link_len = 0;
+    if (!same && (note.link_len || old.link_len)) {
         *at++ = VT_OP_LINK;
         *at++ = (char)note.link_len;
         *at++ = (char)(note.link_len >> 8);
@@ -77,9 +78,9 @@ static char *pack_cluster(char *at, struct packer *packer, const struct vt_cell 
     return mempcpy(at, text, len);
 }
 
-/* Leaves `*look` at the last cell's, and no note in force if `fill_follows`. */
+/* Ends in the style of `next`, if there is one. */
 static char *pack_cells(char *at, const struct vt_cell *cell, int count, const struct vt_pool *pool,
-                        uint64_t *last_look, bool fill_follows)
+                        const struct vt_cell *next)
 {
     struct packer packer = {.pool = pool, .note.link = ""};
     uint64_t look = 0;
@@ -109,8 +110,7 @@ static char *pack_cells(char *at, const struct vt_cell *cell, int count, const s
         memcpy(at, cell->text, 4);
         at += meta & VT_CELL_LEN;
     }
-    *last_look = look;
-    return fill_follows && note ? pack_note(at, &packer, &(struct vt_cell){0}) : at;
+    return next ? pack_note(pack_look(at, look, next->look), &packer, next) : at;
 }
 
 static bool is_default_blank(const struct vt_cell *cell)
@@ -130,20 +130,22 @@ void vt_pack(const struct vt_line *line, const struct vt_pool *pool, struct buf 
     int count = line->used;
     bool filled = line->fill && count < line->cols;
     bool cut_blanks = !filled && !line->wrapped;
-    uint64_t look = 0;
+    struct vt_cell fill = vt_cell_blank(line->fill);
 
     *at++ = line->wrapped ? VT_ROW_WRAPPED : 0;
     if (line->rich) {
         while (cut_blanks && count && is_default_blank(&line->cells[count - 1]))
             count--;
-        at = pack_cells(at, line->cells, count, pool, &look, filled);
-    } else if (count) {
+        at = pack_cells(at, line->cells, count, pool, filled ? &fill : NULL);
+    } else {
         while (cut_blanks && count && line->plain[count - 1] == ' ')
             count--;
-        at = mempcpy(at, line->plain, count);
+        if (count)
+            at = mempcpy(at, line->plain, count);
+        if (filled)
+            at = pack_look(at, 0, fill.look);
     }
     if (filled) {
-        at = pack_look(at, look, vt_cell_blank(line->fill).look);
         memset(at, ' ', line->cols - count);
         at += line->cols - count;
     }

@@ -13,7 +13,7 @@ struct flow {
     long link_budget;
 };
 
-/* A column of a source row, and where it ends up: x may be just past the edge, or far past it. */
+/* A column of a source row, and where it ends up: x may be just past the edge. */
 struct mark {
     int column, x, y;
     bool placed;
@@ -24,7 +24,7 @@ static struct flow flow_begin(const struct vt_history *source, struct vt_history
     return (struct flow){
         .out = out,
         .line.cols = cols,
-        .link_budget = 2 * (long)(source->bytes + source->open.len) + VT_POOL_LIVE_MAX,
+        .link_budget = 8 * (long)(source->bytes + source->open.len) + VT_POOL_LIVE_MAX,
     };
 }
 
@@ -33,7 +33,7 @@ static void emit(struct flow *flow, bool wrapped)
     flow->line.wrapped = wrapped;
     vt_history_add(flow->out, &flow->line, &flow->pool);
     vt_line_clear(&flow->line, VT_DEFAULT);
-    flow->link_budget -= (long)flow->unpacker.note.link_len;
+    flow->link_budget -= (long)flow->pool.bytes.len;
     flow->pool.bytes.len = 0;
     flow->unpacker = (struct vt_unpacker){0};
     flow->rows++;
@@ -65,7 +65,7 @@ static void place(struct flow *flow, struct vt_row_reader *row, bool ascii)
 
 static bool is_blank(const struct vt_glyph *glyph)
 {
-    return glyph->len == 1 && glyph->text[0] == ' ';
+    return glyph->len == 1 && glyph->text[0] == ' ' && !glyph->style.underline;
 }
 
 /* The end of the next glyph, from the current one on, that is not a blank; or NULL. */
@@ -83,6 +83,18 @@ static void place_mark(struct mark *mark, int x, int y)
     *mark = (struct mark){.x = x, .y = y, .placed = true};
 }
 
+/* The blanks between the text and the cursor, as after a prompt, wrap like any other text. */
+static void mark_past_text(struct flow *flow, struct mark *mark, int blanks)
+{
+    struct vt_line *line = &flow->line;
+    while (line->used + blanks > line->cols) {
+        blanks -= line->cols - line->used;
+        vt_line_wrap(line, line->cols);
+        emit(flow, true);
+    }
+    place_mark(mark, line->used + blanks, flow->rows);
+}
+
 static void flow_glyphs(struct flow *flow, struct vt_row_reader *row, struct mark *mark)
 {
     struct vt_line *line = &flow->line;
@@ -96,7 +108,7 @@ static void flow_glyphs(struct flow *flow, struct vt_row_reader *row, struct mar
             break;
         if (row->glyph.width > room && line->used) {
             /* A background that was painted to the old edge does not spill into a new row. */
-            if (!row->wrapped && row->in.at > ink)
+            if (!row->wrapped && row->in.at > ink && (mark->placed || mark->column <= column))
                 ink = next_ink(*row);
             if (!ink)
                 break;
@@ -107,7 +119,7 @@ static void flow_glyphs(struct flow *flow, struct vt_row_reader *row, struct mar
         place(flow, row, ascii || (row->glyph.len == 1 && row->glyph.width == 1));
     }
     if (!mark->placed)
-        place_mark(mark, line->used + mark->column - column, flow->rows);
+        mark_past_text(flow, mark, row->wrapped ? 0 : mark->column - column);
 }
 
 /* `column` is negative when there is nothing to follow in this row. */

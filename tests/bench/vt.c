@@ -1,5 +1,4 @@
-/* The emulator alone: throughput with history being pushed, then memory and the cost of a resize.
- */
+/* The emulator alone: throughput while history is pushed, memory, resizing and hostile output. */
 #include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -160,6 +159,59 @@ static void report_resize(void)
     vt_free(vt);
 }
 
+#define NOISE "\033[41m\033#8\033[H\033[2@\033[ A"
+#define SIDES "\033[?69h\033[2;169s\033[48;2H"
+
+/*
+ * Output that buys the most work for its length: a setting, then something to repeat. Those
+ * named "link" run inside a link of 2,000 bytes.
+ */
+static const struct {
+    const char *name, *setup, *unit;
+} storms[] = {
+    {"LF", "\033[41m", "\n"},
+    {"SU", "\033[41m", "\033[99S"},
+    {"IL", "\033[41m", "\033[99L"},
+    {"ED", "\033[41m", "\033[J"},
+    {"DECSED", "\033[1\"q\033[170Gx\033[999b\033[H", "\033[?J"},
+    {"RIS", "", "\033c"},
+    {"DECSTR", "", "\033[!p"},
+    {"DECALN", "", "\033#8\033[99S"},
+    {"DECCOLM", "", "\033[?3;3;3;3;3;3;3;3;3;3;3;3;3;3;3;3h"},
+    {"screens", "\033[41m", "\033[?1049h\033[?1049l"},
+    {"REP", "\033[4h\033[31m中", "\033[999b"},
+    {"insert", "\033[4h\033[31m", "é\r"},
+    {"tabs", "\033[3g", "\t\r"},
+    {"DECIC", NOISE, "\033['}"},
+    {"DECFI", NOISE "\033[170G", "\0339"},
+    {"sides", NOISE SIDES, "\n"},
+    {"marks", "e", "\u0301"},
+    {"link", "", "x\n"},
+    {"link REP", "x", "\033[999b"},
+    {"link SGR", "", "\033[58;5;1mx\033[mx"},
+    {"queries", "", "\033P$qm\033\\\033[>q"},
+};
+
+static void report_storms(void)
+{
+    for (size_t i = 0; i < COUNT(storms); i++) {
+        struct vt *vt = vt_new(COLS, ROWS, HISTORY);
+        AUTO_BUF struct buf bytes = {0};
+        if (strncmp(storms[i].name, "link", 4) == 0)
+            buf_printf(&bytes, "\033]8;;%02000d\a", 0);
+        buf_puts(&bytes, storms[i].setup);
+        vt_write(vt, bytes.data, bytes.len);
+        bytes.len = 0;
+        while (bytes.len < WRITE_SIZE)
+            buf_puts(&bytes, storms[i].unit);
+        double start = cpu_seconds();
+        for (int round = 0; round < ROUNDS; round++)
+            vt_write(vt, bytes.data, bytes.len);
+        printf("4 KB of %-9s %5.2f ms\n", storms[i].name, (cpu_seconds() - start) * 1e3 / ROUNDS);
+        vt_free(vt);
+    }
+}
+
 /* With arguments, it measures those files of raw output instead. */
 int main(int argc, char **argv)
 {
@@ -173,5 +225,6 @@ int main(int argc, char **argv)
     report_generated("agent", agent_frame);
     report_memory();
     report_resize();
+    report_storms();
     return 0;
 }

@@ -1,16 +1,10 @@
 /* Replays real agents' output and compares the screen with what tmux showed at the same byte. */
 #include <glob.h>
 #include <json.h>
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
-#include <cmocka.h>
-
-#include "vt/term.h"
+#include "tests/unit/vt_support.h"
 
 struct replay {
     struct vt *vt;
@@ -64,13 +58,8 @@ static void play_output(struct replay *replay, const char *bytes, size_t left)
         replay->offset += len;
         bytes += len;
         left -= len;
-        if (replay->restore) {
-            AUTO_BUF struct buf saved = {0};
-            vt_save(replay->vt, &saved);
-            vt_free(replay->vt);
-            replay->vt = vt_restore(saved.data, saved.len);
-            assert_non_null(replay->vt);
-        }
+        if (replay->restore)
+            pass_through_checkpoint(&replay->vt);
     }
     check_moments(replay);
 }
@@ -131,22 +120,19 @@ static void play_all(size_t write_size, bool restore)
     globfree(&found);
 }
 
-static void moments_match_as_recorded(void **state)
+TEST(moments_match_as_recorded)
 {
-    (void)state;
     play_all(SIZE_MAX, false);
 }
 
-static void moments_match_in_small_writes(void **state)
+TEST(moments_match_in_small_writes)
 {
-    (void)state;
     play_all(1, false);
     play_all(7, false);
 }
 
-static void moments_match_across_checkpoints(void **state)
+TEST(moments_match_across_checkpoints)
 {
-    (void)state;
     play_all(499, true);
 }
 

@@ -39,9 +39,16 @@ static void check(bool holds, const char *condition, int line)
     abort();
 }
 
-static bool same(const struct buf *a, const struct buf *b)
+static void check_same(const struct buf *a, const struct buf *b, const char *what)
 {
-    return a->len == b->len && (!a->len || memcmp(a->data, b->data, a->len) == 0);
+    if (a->len == b->len && (!a->len || memcmp(a->data, b->data, a->len) == 0))
+        return;
+    for (const struct buf *buf = a; buf; buf = buf == a ? b : NULL) {
+        for (size_t i = 0; i < buf->len; i++)
+            fprintf(stderr, "%02x", (uint8_t)buf->data[i]);
+        fputc('\n', stderr);
+    }
+    check(false, what, __LINE__);
 }
 
 static void check_text(const char *text, size_t len)
@@ -152,14 +159,15 @@ static void compare(struct run *run)
         vt_row(run->pieces.vt, y, &b);
         int width = check_row(a.data, a.len);
         CHECK((y < 0 && run->damaged) || (width >= 0 && width <= vt_cols(vt)));
-        CHECK(a.len <= VT_ROW_MAX && same(&a, &b));
+        CHECK(a.len <= VT_ROW_MAX);
+        check_same(&a, &b, "equal rows");
     }
     vt_capture(vt, -2, 2, VT_CAPTURE_JOIN | VT_CAPTURE_ANSI, &a);
     a.len = 0;
     fingerprint(vt, &a);
     fingerprint(run->pieces.vt, &b);
-    CHECK(same(&a, &b));
-    CHECK(same(&run->whole.told, &run->pieces.told));
+    check_same(&a, &b, "equal states");
+    check_same(&run->whole.told, &run->pieces.told, "equal events");
 }
 
 static void output(struct run *run, const uint8_t *bytes, size_t len)
