@@ -1,0 +1,239 @@
+#include "backend/init/jobs.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "backend/base/file.h"
+#include "backend/base/sock.h"
+#include "backend/proto/wire.h"
+
+/* Reports are few and tiny, so a full socket means a stuck server, which may miss one. */
+static void report(struct job *job, enum init_type type, const void *payload, size_t len,
+                   size_t fd_count)
+{
+    AUTO_BUF struct buf frame = {0};
+    wire_write(&frame, type, payload, zmin(len, INIT_REPORT_MAX));
+    if (job->socket >= 0)
+        sock_send(job->socket, frame.data, frame.len, job->process.fds, fd_count);
+}
+
+static void report_failure(struct job *job, const char *why)
+{
+    report(job, INIT_FAILED, why, strlen(why), 0);
+}
+
+static void report_state(struct job *job)
+{
+    if (job->exited)
+        report(job, INIT_EXITED, &job->exit_code, 1, 0);
+    else if (job->stopped)
+        report(job, INIT_STOPPED, NULL, 0, 0);
+}
+
+static void report_start(struct job *job)
+{
+    report(job, INIT_STARTED, &(uint8_t){INIT_VERSION}, 1, job->pipes ? 3 : 2);
+    report_state(job);
+}
+
+static void signal_job(struct job *job, int number)
+{
+    if (job->process.pid == 0 || job->exited)
+        return;
+    kill(-job->process.pid, number);
+    if (number == SIGCONT)
+        job->stopped = false;
+}
+
+static void release(struct jobs *jobs, struct job *job)
+{
+    job->released = true;
+    if (job->first) {
+        jobs->quitting = true;
+        return;
+    }
+    signal_job(job, SIGHUP);
+    signal_job(job, SIGTERM);
+    signal_job(job, SIGCONT);
+    fd_close(&job->socket);
+}
+
+static void inherit(struct jobs *jobs, struct init_spawn *request)
+{
+    if (request->first) {
+        /* Ours is the image's environment, or empty on the host. */
+        strv_extend(&jobs->env, (const char *const *)environ);
+        for (size_t i = 0; i < request->env.len; i++)
+            strv_putenv(&jobs->env, request->env.items[i]);
+        jobs->cwd = xstrdup(request->cwd);
+        jobs->umask = request->umask;
+        strv_free(&request->env);
+    }
+    struct strv own = request->env;
+    request->env = (struct strv){0};
+    strv_append(&request->env, &jobs->env);
+    for (size_t i = 0; i < own.len; i++)
+        strv_putenv(&request->env, own.items[i]);
+    strv_free(&own);
+    free(request->cwd);
+    request->cwd = xstrdup(jobs->cwd);
+    request->umask = jobs->umask;
+}
+
+static void spawn(struct jobs *jobs, struct job *job, struct reader *in)
+{
+    CLEANUP(init_spawn_free) struct init_spawn request = {0};
+    struct err err;
+    if (!init_spawn_read(in, &request) || request.first != !jobs->first || jobs->quitting) {
+        report_failure(job, "the sandbox is not running");
+        return;
+    }
+    job->tag = request.tag;
+    job->first = request.first;
+    job->pipes = request.pipes;
+    if (job->first)
+        jobs->first = job;
+    inherit(jobs, &request);
+    if (!spawn_process(&request, &job->process, &err)) {
+        job->process.pid = 0;
+        report_failure(job, err.text);
+        release(jobs, job);
+        return;
+    }
+    report_start(job);
+    /* Our copies would keep either end from seeing the other close. */
+    if (job->pipes)
+        spawned_close(&job->process);
+}
+
+static void adopt(struct jobs *jobs, struct job *caller, uint32_t tag)
+{
+    for (struct job *job = jobs->list; job; job = job->next) {
+        if (job->tag != tag || job->process.pid == 0 || job->pipes || job->released)
+            continue;
+        fd_close(&job->socket);
+        job->socket = fd_take(&caller->socket);
+        /* What the caller sent after its request is for this job. */
+        buf_free(&job->in);
+        job->in = caller->in;
+        caller->in = (struct buf){0};
+        ring_unmap(&job->ring);
+        report_start(job);
+        job_serve(jobs, job);
+        return;
+    }
+    report_failure(caller, "the process is gone");
+}
+
+static void hang_up(struct jobs *jobs, struct job *job)
+{
+    fd_close(&job->socket);
+    buf_free(&job->in);
+    if (job->pipes)
+        release(jobs, job);
+    else if (job->process.pid)
+        ring_map(&job->ring, job->process.fds[1]);
+    else if (!jobs->first)
+        jobs->quitting = true;
+}
+
+/* False when no whole request is there. */
+static bool obey(struct jobs *jobs, struct job *job)
+{
+    struct reader in = reader_of(job->in.data, job->in.len), payload;
+    uint8_t type;
+    enum wire_status status = wire_read(&in, INIT_REQUEST_MAX, &type, &payload);
+    if (status == WIRE_TOO_LONG)
+        hang_up(jobs, job);
+    if (status != WIRE_FRAME)
+        return false;
+    AUTO_BUF struct buf frame = job->in;
+    job->in = (struct buf){0};
+    buf_add(&job->in, in.at, in.left);
+
+    bool fresh = job->process.pid == 0 && !job->released;
+    if (type == INIT_SPAWN && fresh)
+        spawn(jobs, job, &payload);
+    else if (type == INIT_ADOPT && fresh)
+        adopt(jobs, job, reader_u32(&payload));
+    else if (type == INIT_SIGNAL)
+        signal_job(job, reader_u8(&payload));
+    else if (type == INIT_RELEASE)
+        release(jobs, job);
+    return true;
+}
+
+void job_serve(struct jobs *jobs, struct job *job)
+{
+    enum {
+        CHUNK = 4096
+    };
+    if (job->socket < 0) {
+        if (job->ring.header && ring_fill(&job->ring, job->process.fds[0]) < 0 && errno != EAGAIN)
+            ring_unmap(&job->ring);
+        return;
+    }
+    ssize_t n = recv(job->socket, buf_room(&job->in, CHUNK), CHUNK, MSG_DONTWAIT);
+    bool ended = n == 0 || (n < 0 && errno != EAGAIN);
+    job->in.len += n > 0 ? n : 0;
+    while (job->socket >= 0 && obey(jobs, job))
+        continue;
+    if (ended && job->socket >= 0)
+        hang_up(jobs, job);
+}
+
+struct pollfd job_poll(const struct job *job)
+{
+    return (struct pollfd){.fd = job->ring.header ? job->process.fds[0] : job->socket,
+                           .events = POLLIN};
+}
+
+void jobs_accept(struct jobs *jobs, int listener)
+{
+    struct job job = {.next = jobs->list,
+                      .socket = accept4(listener, NULL, NULL, SOCK_CLOEXEC),
+                      .process.fds = {-1, -1, -1}};
+    if (job.socket < 0)
+        return;
+    if (jobs->count == JOBS_MAX) {
+        report_failure(&job, "the sandbox already runs 256 commands, which is the limit");
+        close(job.socket);
+        return;
+    }
+    jobs->list = memcpy(xmalloc(sizeof job), &job, sizeof job);
+    jobs->count++;
+}
+
+void jobs_reaped(struct jobs *jobs, pid_t pid, int status)
+{
+    for (struct job *job = jobs->list; job; job = job->next) {
+        if (job->process.pid != pid || job->exited)
+            continue;
+        job->stopped = WIFSTOPPED(status);
+        job->exited = !job->stopped;
+        job->exit_code = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+        report_state(job);
+    }
+}
+
+void jobs_sweep(struct jobs *jobs)
+{
+    for (struct job **link = &jobs->list; *link;) {
+        struct job *job = *link;
+        if (job->first || job->socket >= 0 || (job->process.pid && !job->released)) {
+            link = &job->next;
+            continue;
+        }
+        *link = job->next;
+        jobs->count--;
+        spawned_close(&job->process);
+        ring_unmap(&job->ring);
+        buf_free(&job->in);
+        free(job);
+    }
+}

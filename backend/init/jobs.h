@@ -1,0 +1,43 @@
+/* The processes that abx-init was asked to start, and the connections that control them. */
+#pragma once
+
+#include <poll.h>
+
+#include "backend/base/ring.h"
+#include "backend/init/spawn.h"
+
+enum {
+    JOBS_MAX = 256
+};
+
+/* A connection that has yet to ask for anything, a process whose server is away, or both. */
+struct job {
+    struct job *next;
+    int socket;
+    struct buf in;
+    uint32_t tag;
+    struct spawned process; /* pid 0: none */
+    struct ring ring;       /* mapped only while we are the pty's reader */
+    bool first, pipes, stopped, exited;
+    bool released; /* nobody will ask for it again */
+    uint8_t exit_code;
+};
+
+struct jobs {
+    struct job *list;
+    size_t count;
+    struct job *first;
+    char *cwd; /* the first process's, like `env` and `umask` */
+    struct strv env;
+    unsigned umask;
+    bool quitting;
+};
+
+void jobs_accept(struct jobs *jobs, int listener);
+/* What to wait on for `job`: its connection, or its pty while the server is away. */
+struct pollfd job_poll(const struct job *job);
+void job_serve(struct jobs *jobs, struct job *job);
+/* Passes on what waitpid told. */
+void jobs_reaped(struct jobs *jobs, pid_t pid, int status);
+/* Frees the jobs that are over. */
+void jobs_sweep(struct jobs *jobs);

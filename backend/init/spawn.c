@@ -1,0 +1,128 @@
+#include "backend/init/spawn.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pty.h>
+#include <signal.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <termios.h>
+#include <unistd.h>
+
+#include "backend/base/file.h"
+#include "backend/base/ring.h"
+
+void spawned_close(struct spawned *spawned)
+{
+    for (size_t i = 0; i < COUNT(spawned->fds); i++)
+        fd_close(&spawned->fds[i]);
+}
+
+/* We keep the slave open, so that the master never reads as hung up while a program reopens it. */
+static bool open_pty(const struct init_spawn *request, int ours[3], int theirs[3])
+{
+    struct winsize size = {.ws_col = request->cols, .ws_row = request->rows};
+    struct termios modes;
+    if (openpty(&ours[0], &ours[2], NULL, NULL, &size) < 0 || tcgetattr(ours[2], &modes) < 0)
+        return false;
+    modes.c_iflag |= IUTF8;
+    tcsetattr(ours[2], TCSANOW, &modes);
+    fcntl(ours[0], F_SETFD, FD_CLOEXEC);
+    fcntl(ours[2], F_SETFD, FD_CLOEXEC);
+    fcntl(ours[0], F_SETFL, O_NONBLOCK);
+    for (int i = 0; i < 3; i++)
+        if ((theirs[i] = fcntl(ours[2], F_DUPFD_CLOEXEC, 0)) < 0)
+            return false;
+    ours[1] = ring_create();
+    return ours[1] >= 0;
+}
+
+static bool open_pipes(int ours[3], int theirs[3])
+{
+    for (int i = 0; i < 3; i++) {
+        int ends[2];
+        if (pipe2(ends, O_CLOEXEC) < 0)
+            return false;
+        ours[i] = ends[i == 0];
+        theirs[i] = ends[i != 0];
+    }
+    return true;
+}
+
+/*
+ * The kernel drops SIGTSTP for a session leader, and an agent that sent it to itself would wait for
+ * SIGCONT for ever. So we lead the first process's session, and it runs as a job, as under a shell.
+ */
+static bool runs_as_job(const struct init_spawn *request)
+{
+    return request->first && !request->pipes;
+}
+
+static bool take_terminal(const struct init_spawn *request)
+{
+    if (runs_as_job(request))
+        return setpgid(0, 0) == 0 && tcsetpgrp(STDIN_FILENO, getpid()) == 0;
+    return setsid() >= 0 && (request->pipes || ioctl(STDIN_FILENO, TIOCSCTTY, 0) == 0);
+}
+
+static void become(const struct init_spawn *request, const int stdio[3], struct err *err)
+{
+    for (int i = 0; i < 3; i++)
+        dup2(stdio[i], i);
+    if (!take_terminal(request)) {
+        fail_errno(err, "cannot take the terminal");
+        return;
+    }
+    if (chdir(request->cwd) < 0) {
+        fail_errno(err, "cannot enter %s", request->cwd);
+        return;
+    }
+    sigset_t none;
+    sigemptyset(&none);
+    for (int number = 1; number < NSIG; number++)
+        signal(number, SIG_DFL);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    umask(request->umask);
+    environ = request->env.items;
+    const char *program = request->argv.items[0];
+    execvp(program, request->argv.items);
+    if (errno == ENOENT)
+        fail(err, "%s: command not found", program);
+    else
+        fail_errno(err, "cannot run %s", program);
+}
+
+static bool start(const struct init_spawn *request, const int stdio[3], pid_t *pid, struct err *err)
+{
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) < 0)
+        return fail_errno(err, "cannot make a pipe");
+    AUTO_CLOSE int hear = ends[0], tell = ends[1];
+    *pid = fork();
+    if (*pid < 0)
+        return fail_errno(err, "cannot start a process (is the limit of --pids reached?)");
+    if (*pid == 0) {
+        become(request, stdio, err);
+        fd_write_all(tell, err, sizeof *err);
+        _exit(127);
+    }
+    /* A successful exec closes the pipe with nothing said. */
+    fd_close(&tell);
+    return read(hear, err, sizeof *err) <= 0;
+}
+
+bool spawn_process(const struct init_spawn *request, struct spawned *out, struct err *err)
+{
+    struct spawned theirs = {.fds = {-1, -1, -1}};
+    *out = theirs;
+    bool ok =
+        request->pipes ? open_pipes(out->fds, theirs.fds) : open_pty(request, out->fds, theirs.fds);
+    if (ok && runs_as_job(request))
+        ok = ioctl(theirs.fds[0], TIOCSCTTY, 0) == 0;
+    ok = ok ? start(request, theirs.fds, &out->pid, err)
+            : fail_errno(err, "cannot open %s", request->pipes ? "pipes" : "a pty");
+    spawned_close(&theirs);
+    if (!ok)
+        spawned_close(out);
+    return ok;
+}

@@ -1,0 +1,41 @@
+#include "backend/proto/colors.h"
+
+enum {
+    CELL_PIXELS_MAX = 1000
+};
+
+static uint32_t checked_color(int64_t value)
+{
+    return value >= VT_RGB(0) && value <= VT_RGB(0xffffff) ? (uint32_t)value : VT_DEFAULT;
+}
+
+static uint32_t checked_pixels(int64_t value)
+{
+    return value > 0 && value <= CELL_PIXELS_MAX ? (uint32_t)value : 0;
+}
+
+void colors_write(const struct vt_outer *colors, json_object *message)
+{
+    json_object *palette = json_object_new_array();
+    for (size_t i = 0; i < COUNT(colors->palette); i++)
+        json_object_array_add(palette, json_object_new_int64(colors->palette[i]));
+    js_set(message, "palette", palette);
+    js_set_int(message, "fg", colors->fg);
+    js_set_int(message, "bg", colors->bg);
+    js_set_int(message, "cursor", colors->cursor);
+    js_set_int(message, "cell_width", colors->cell_width);
+    js_set_int(message, "cell_height", colors->cell_height);
+}
+
+void colors_read(json_object *message, struct vt_outer *colors)
+{
+    *colors = (struct vt_outer){.fg = checked_color(js_int(message, "fg", 0)),
+                                .bg = checked_color(js_int(message, "bg", 0)),
+                                .cursor = checked_color(js_int(message, "cursor", 0)),
+                                .cell_width = checked_pixels(js_int(message, "cell_width", 0)),
+                                .cell_height = checked_pixels(js_int(message, "cell_height", 0))};
+    json_object *palette = js_get(message, "palette");
+    for (size_t i = 0; i < zmin(js_len(palette), COUNT(colors->palette)); i++)
+        colors->palette[i] =
+            checked_color(json_object_get_int64(json_object_array_get_idx(palette, i)));
+}

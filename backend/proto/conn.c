@@ -1,0 +1,167 @@
+#include "backend/proto/conn.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "backend/base/sock.h"
+#include "backend/base/watch.h"
+#include "backend/proto/proto.h"
+#include "backend/proto/wire.h"
+
+enum {
+    READ_SIZE = 65536,
+    KEEP_CAPACITY = 65536
+};
+
+struct conn {
+    struct watch *watch; /* NULL once closed */
+    const struct conn_events *events;
+    void *context;
+    size_t max_frame;
+    struct buf in, out;
+    size_t sent; /* how much of `out` has gone */
+    int fds[SOCK_FDS_MAX];
+    size_t fd_count;
+    bool dispatching;
+};
+
+static void release(struct conn *conn)
+{
+    for (size_t i = 0; i < conn->fd_count; i++)
+        close(conn->fds[i]);
+    buf_free(&conn->in);
+    buf_free(&conn->out);
+    free(conn);
+}
+
+static void shrink(struct buf *buf)
+{
+    if (buf->len == 0 && buf->cap > KEEP_CAPACITY)
+        buf_free(buf);
+}
+
+static void flush(struct conn *conn)
+{
+    while (conn_backlog(conn) > 0) {
+        ssize_t n = sock_send(watch_fd(conn->watch), conn->out.data + conn->sent,
+                              conn_backlog(conn), NULL, 0);
+        if (n < 0 && (errno == EAGAIN || errno == EINTR))
+            break;
+        /* After an error the rest is dropped, and reading tells of the end. */
+        conn->sent += n < 0 ? conn_backlog(conn) : (size_t)n;
+    }
+    if (conn->sent >= conn->out.len / 2) {
+        buf_drop(&conn->out, conn->sent);
+        conn->sent = 0;
+        shrink(&conn->out);
+    }
+    watch_want(conn->watch, UV_READABLE | (conn_backlog(conn) ? UV_WRITABLE : 0));
+}
+
+/* False when the connection is at its end. */
+static bool receive(struct conn *conn)
+{
+    char bytes[READ_SIZE];
+    ssize_t n =
+        sock_receive(watch_fd(conn->watch), bytes, sizeof bytes, conn->fds, &conn->fd_count);
+    if (n <= 0)
+        return n < 0 && (errno == EAGAIN || errno == EINTR);
+    buf_add(&conn->in, bytes, n);
+
+    struct reader in = reader_of(conn->in.data, conn->in.len), payload;
+    enum wire_status status = WIRE_MORE;
+    uint8_t type;
+    while (conn->watch && (status = wire_read(&in, conn->max_frame, &type, &payload)) == WIRE_FRAME)
+        conn->events->frame(conn->context, type, &payload);
+    buf_drop(&conn->in, conn->in.len - in.left);
+    shrink(&conn->in);
+    return status != WIRE_TOO_LONG;
+}
+
+static void on_ready(void *context, int events)
+{
+    struct conn *conn = context;
+    conn->dispatching = true;
+    if (events & UV_WRITABLE) {
+        flush(conn);
+        if (conn_backlog(conn) == 0 && conn->events->drained)
+            conn->events->drained(conn->context);
+    }
+    if (conn->watch && (events & UV_READABLE) && !receive(conn) && conn->watch) {
+        watch_want(conn->watch, 0);
+        conn->events->ended(conn->context);
+    }
+    conn->dispatching = false;
+    if (!conn->watch)
+        release(conn);
+}
+
+struct conn *conn_open(uv_loop_t *loop, int fd, size_t max_frame, const struct conn_events *events,
+                       void *context)
+{
+    struct conn *conn = xcalloc(1, sizeof *conn);
+    *conn = (struct conn){.events = events, .context = context, .max_frame = max_frame};
+    conn->watch = watch_new(loop, fd, on_ready, conn);
+    if (!conn->watch) {
+        free(conn);
+        return NULL;
+    }
+    watch_want(conn->watch, UV_READABLE);
+    return conn;
+}
+
+void conn_close(struct conn *conn)
+{
+    if (!conn)
+        return;
+    watch_free(conn->watch);
+    conn->watch = NULL;
+    if (!conn->dispatching)
+        release(conn);
+}
+
+void conn_send(struct conn *conn, uint8_t type, const void *payload, size_t len)
+{
+    bool waiting = conn_backlog(conn) > 0;
+    wire_write(&conn->out, type, payload, len);
+    if (!waiting)
+        flush(conn);
+}
+
+void conn_send_frames(struct conn *conn, const struct buf *frames)
+{
+    bool waiting = conn_backlog(conn) > 0;
+    buf_add(&conn->out, frames->data, frames->len);
+    if (!waiting)
+        flush(conn);
+}
+
+void conn_send_json(struct conn *conn, json_object *message)
+{
+    const char *text = js_text(message, false);
+    conn_send(conn, PROTO_JSON, text, strlen(text));
+}
+
+bool conn_send_fds(struct conn *conn, uint8_t type, const int *fds, size_t count)
+{
+    AUTO_BUF struct buf frame = {0};
+    wire_write(&frame, type, NULL, 0);
+    return conn_backlog(conn) == 0 &&
+           sock_send(watch_fd(conn->watch), frame.data, frame.len, fds, count) == WIRE_HEADER;
+}
+
+size_t conn_backlog(const struct conn *conn)
+{
+    return conn->out.len - conn->sent;
+}
+
+bool conn_take_fds(struct conn *conn, int *fds, size_t count)
+{
+    if (conn->fd_count != count)
+        return false;
+    memcpy(fds, conn->fds, count * sizeof *fds);
+    conn->fd_count = 0;
+    return true;
+}

@@ -1,0 +1,44 @@
+/*
+ * What the server and abx-init say to each other. Each process has a connection of its own, which
+ * begins with INIT_SPAWN or INIT_ADOPT. A running abx-init is never upgraded, so this only grows.
+ */
+#pragma once
+
+#include "backend/base/strv.h"
+#include "vt/buf.h"
+
+enum {
+    INIT_VERSION = 1,
+    INIT_LISTEN_FD = 3,
+    INIT_REQUEST_MAX = 4 << 20,
+    INIT_REPORT_MAX = 1024,
+    INIT_STRINGS_MAX = 65536, /* arguments; and a quarter as many variables */
+    INIT_GRACE_MS = 2000,     /* between asking processes to end and killing them */
+};
+
+enum init_type {
+    /* From the server. */
+    INIT_SPAWN = 1, /* struct init_spawn */
+    INIT_ADOPT,     /* u32 tag: a process that an earlier server started */
+    INIT_SIGNAL,    /* u8 signal, for its process group */
+    INIT_RELEASE,   /* end it and forget it; for the first process, end everything */
+    /* From abx-init. */
+    INIT_STARTED = 64, /* u8 version; with a pty master and a ring, or three pipes */
+    INIT_FAILED,       /* text */
+    INIT_STOPPED,      /* it is suspended */
+    INIT_EXITED,       /* u8 exit code, 128 + n for a signal */
+};
+
+struct init_spawn {
+    uint32_t tag;
+    bool first; /* the session's own process, whose folder and environment the later ones get */
+    bool pipes;
+    unsigned cols, rows, umask;
+    char *cwd;
+    struct strv argv, env;
+};
+
+void init_spawn_write(const struct init_spawn *spawn, struct buf *out);
+/* Free it whatever the result. */
+bool init_spawn_read(struct reader *in, struct init_spawn *spawn);
+void init_spawn_free(struct init_spawn *spawn);
