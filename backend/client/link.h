@@ -1,0 +1,47 @@
+/* A client's connection to the server, which it starts if need be. */
+#pragma once
+
+#include "backend/base/paths.h"
+#include "backend/proto/conn.h"
+#include "backend/proto/proto.h"
+
+struct link;
+
+/* Each is optional. */
+struct link_events {
+    void (*event)(void *context, const char *name, json_object *message);
+    void (*frame)(void *context, uint8_t type, struct reader *payload);
+    /* The server has gone. Requests that were not answered never will be. */
+    void (*lost)(void *context);
+};
+
+typedef void link_answer(void *context, json_object *reply);
+
+/* Whether a server runs, or one has crashed and left its socket. */
+bool link_has_server(const struct paths *paths);
+/* `loop` and `paths` must outlive it. */
+struct link *link_open(uv_loop_t *loop, const struct paths *paths, struct err *err);
+/* Safe inside an event. NULL is allowed. */
+void link_close(struct link *link);
+void link_listen(struct link *link, const struct link_events *events, void *context);
+bool link_alive(const struct link *link);
+struct conn *link_conn(const struct link *link);
+
+/* These take over `request`. With no `answer`, the server sends no reply. */
+void link_send(struct link *link, json_object *request, link_answer *answer, void *context);
+/* Turns the loop until the reply comes, and gives it to the caller. NULL for an error. */
+json_object *link_call(struct link *link, json_object *request, struct err *err);
+/* False, and the reason, if the reply is an error. */
+bool link_check(json_object *reply, struct err *err);
+/* Turns the loop once. Fails if the server has gone or the time has run out. */
+bool link_turn(struct link *link, struct err *err);
+/* After this long link_turn fails. */
+void link_set_timeout(struct link *link, uint64_t milliseconds);
+/* The text that came before the last reply. The next link_call clears it. */
+struct buf *link_text(struct link *link);
+
+/* One input frame. */
+void link_input(struct link *link, enum proto_type type, uint32_t session, const void *bytes,
+                size_t len);
+/* A request about the session with this id. */
+json_object *link_request(const char *op, uint32_t session);

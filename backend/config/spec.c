@@ -1,0 +1,237 @@
+#include "backend/config/spec.h"
+
+#include <arpa/inet.h>
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "backend/base/text.h"
+#include "vt/term.h"
+
+#define MIB (1LL << 20)
+#define TIB (1LL << 40)
+#define AT(field) offsetof(struct spec, field)
+
+static bool has_only(const char *text, const char *punctuation)
+{
+    for (; *text; text++)
+        if (!(isascii(*text) && isalnum(*text)) && !strchr(punctuation, *text))
+            return false;
+    return true;
+}
+
+bool spec_check_name(const char *name, struct err *err)
+{
+    if (*name && !strchr("-.", *name) && strlen(name) <= SPEC_NAME_MAX && has_only(name, "-_."))
+        return true;
+    return fail_usage(err,
+                      "\"%s\" is not a name: use up to %d of A-Z, a-z, 0-9, \"_\", \"-\" and "
+                      "\".\", and do not start with \"-\" or \".\"",
+                      name, SPEC_NAME_MAX);
+}
+
+static bool check_image(const char *text, struct err *err)
+{
+    return (isalnum((unsigned char)*text) && strlen(text) <= 512 && has_only(text, "-_./:@")) ||
+           fail_usage(err, "\"%s\" is not an image reference such as debian:12", text);
+}
+
+static bool check_address(const char *text, struct err *err)
+{
+    struct in6_addr address;
+    return inet_pton(AF_INET, text, &address) == 1 || inet_pton(AF_INET6, text, &address) == 1 ||
+           fail_usage(err, "\"%s\" is not an IP address", text);
+}
+
+static bool parse_size(const char *text, int *cols, int *rows, struct err *err)
+{
+    char *end;
+    long across = strtol(text, &end, 10);
+    long down = *end == 'x' || *end == 'X' ? strtol(end + 1, &end, 10) : 0;
+    if (*end || across < 1 || across > VT_MAX_COLS || down < 1 || down > VT_MAX_ROWS)
+        return fail_usage(err, "\"%s\" is not COLSxROWS, from 1x1 to %dx%d", text, VT_MAX_COLS,
+                          VT_MAX_ROWS);
+    *cols = (int)across;
+    *rows = (int)down;
+    return true;
+}
+
+/* clang-format off */
+const struct spec_option spec_options[] = {
+    {"name", 0, "NAME", NULL, "the session's name; by default the agent's and the folder's",
+     AT(name), .check = spec_check_name},
+    {"sandbox", 0, "MODE", "required", "off runs on the host; preferred does so if podman cannot",
+     AT(sandbox), .type = {VALUE_CHOICE, .choices = "off|preferred|required"}},
+    {"image", 0, "REF", NULL, "the image to run, in place of the agent's own",
+     AT(image), .check = check_image},
+    {"network", 0, "MODE", "auto", "open, off, or auto: open where the host can provide it",
+     AT(network), .type = {VALUE_CHOICE, .choices = "auto|open|off"}},
+    {"dns", 'd', "ADDRESS", "1.1.1.1", "the name server of an open network",
+     AT(dns), .check = check_address},
+    {"cpus", 0, "N", "2", "the CPU limit",
+     AT(cpus), .type = {VALUE_MILLIS, 10, 4096000}},
+    {"memory", 0, "SIZE", "4g", "the memory limit",
+     AT(memory), .type = {VALUE_BYTES, 6 * MIB, 64 * TIB}},
+    {"pids", 0, "N", "512", "the limit on processes and threads",
+     AT(pids), .type = {VALUE_COUNT, 8, 4194304}},
+    {"home-size", 0, "SIZE", "1g", "the size of " SPEC_HOME,
+     AT(home_size), .type = {VALUE_BYTES, 4096, TIB}},
+    {"tmp-size", 0, "SIZE", "1g", "the size of /tmp",
+     AT(tmp_size), .type = {VALUE_BYTES, 4096, TIB}},
+    {"size", 0, "COLSxROWS", "120x32", "the terminal's size until a cockpit shows it",
+     AT(cols), .check = NULL},
+    {"history", 0, "LINES", "10000", "how much scrolled-off output to keep",
+     AT(history), .type = {VALUE_COUNT, 0, VT_MAX_HISTORY}},
+    {"clipboard", 0, "on|off", "on", "whether the pane may write the clipboard",
+     AT(clipboard), .type = {VALUE_SWITCH}},
+    {0},
+};
+/* clang-format on */
+
+const struct spec_option *spec_find_option(const char *name)
+{
+    for (const struct spec_option *option = spec_options; option->name; option++)
+        if (strcmp(option->name, name) == 0)
+            return option;
+    return NULL;
+}
+
+bool spec_set(struct spec *spec, const char *name, const char *text, struct err *err)
+{
+    const struct spec_option *option = spec_find_option(name);
+    if (!option)
+        return fail_usage(err, "there is no such setting");
+    void *field = (char *)spec + option->offset;
+    AUTO_FREE char *copy = xstrdup(text);
+    const char *word = text_trim(copy);
+    if (option->offset == AT(cols))
+        return parse_size(word, &spec->cols, &spec->rows, err);
+    if (!option->check)
+        return value_parse(&option->type, word, field, err);
+    if (!option->check(word, err))
+        return false;
+    free(*(char **)field);
+    *(char **)field = xstrdup(word);
+    return true;
+}
+
+char *spec_get(const struct spec *spec, const char *name)
+{
+    const struct spec_option *option = spec_find_option(name);
+    if (!option)
+        return NULL;
+    const void *field = (const char *)spec + option->offset;
+    if (option->offset == AT(cols))
+        return xasprintf("%dx%d", spec->cols, spec->rows);
+    if (option->check)
+        return xstrdup(*(char *const *)field);
+    struct buf text = {0};
+    value_format(&option->type, *(const int64_t *)field, &text);
+    return buf_take(&text);
+}
+
+void spec_init(struct spec *spec)
+{
+    struct err never;
+    *spec = (struct spec){0};
+    for (const struct spec_option *option = spec_options; option->name; option++)
+        if (option->fallback)
+            spec_set(spec, option->name, option->fallback, &never);
+}
+
+void spec_free(struct spec *spec)
+{
+    for (const struct spec_option *option = spec_options; option->name; option++)
+        if (option->check)
+            mem_free_at((char *)spec + option->offset);
+    for (size_t i = 0; i < spec->mount_count; i++) {
+        free(spec->mounts[i].source);
+        free(spec->mounts[i].target);
+    }
+    free(spec->mounts);
+    free(spec->agent);
+    free(spec->dir);
+    strv_free(&spec->command);
+    strv_free(&spec->warnings);
+    *spec = (struct spec){0};
+}
+
+bool spec_add_mount(struct spec *spec, const char *source, const char *target, bool read_only,
+                    struct err *err)
+{
+    if (*source != '/' || *target != '/')
+        return fail_usage(err, "a mount needs absolute paths");
+    /* podman passes paths through JSON and a CSV line, which would change these. */
+    if (!text_is_clean(source) || !text_is_clean(target))
+        return fail_usage(err, "cannot mount %s: its path has control characters or is not UTF-8",
+                          source);
+    for (size_t i = 0; i < spec->mount_count; i++) {
+        const struct mount *old = &spec->mounts[i];
+        if (strcmp(old->target, target) != 0)
+            continue;
+        if (strcmp(old->source, source) != 0)
+            return fail_usage(err,
+                              "%s and %s would both be at %s; give one another name with "
+                              "--dir NAME=PATH",
+                              old->source, source, target);
+        spec->mounts[i].read_only |= read_only;
+        return true;
+    }
+    if (spec->mount_count == SPEC_MOUNTS_MAX)
+        return fail_usage(err, "more than %d mounts", SPEC_MOUNTS_MAX);
+    spec->mounts = xrealloc(spec->mounts, spec->mount_count + 1, sizeof *spec->mounts);
+    spec->mounts[spec->mount_count++] = (struct mount){xstrdup(source), xstrdup(target), read_only};
+    return true;
+}
+
+bool spec_sandboxed(const struct spec *spec)
+{
+    return spec->sandbox != SANDBOX_OFF;
+}
+
+json_object *spec_to_json(const struct spec *spec)
+{
+    json_object *object = js_new("agent", spec->agent), *mounts = json_object_new_array();
+    js_set_str(object, "dir", spec->dir);
+    js_set_strv(object, "command", &spec->command);
+    for (const struct spec_option *option = spec_options; option->name; option++) {
+        AUTO_FREE char *text = spec_get(spec, option->name);
+        if (text)
+            js_set_str(object, option->name, text);
+    }
+    for (size_t i = 0; i < spec->mount_count; i++) {
+        json_object *mount = js_new("source", spec->mounts[i].source);
+        js_set_str(mount, "target", spec->mounts[i].target);
+        js_set_bool(mount, "read_only", spec->mounts[i].read_only);
+        json_object_array_add(mounts, mount);
+    }
+    js_set(object, "mounts", mounts);
+    js_set_strv(object, "warnings", &spec->warnings);
+    return object;
+}
+
+bool spec_from_json(json_object *object, struct spec *spec, struct err *err)
+{
+    spec_init(spec);
+    spec->agent = xstrdup(js_str(object, "agent", ""));
+    spec->dir = xstrdup(js_str(object, "dir", ""));
+    js_strv(object, "command", &spec->command);
+    js_strv(object, "warnings", &spec->warnings);
+    for (const struct spec_option *option = spec_options; option->name; option++) {
+        const char *text = js_str(object, option->name, NULL);
+        if (text && !spec_set(spec, option->name, text, err))
+            return fail_wrap(err, "%s", option->name);
+    }
+    json_object *mounts = js_get(object, "mounts");
+    js_each(mount, mounts)
+        if (!spec_add_mount(spec, js_str(mount, "source", ""), js_str(mount, "target", ""),
+                            js_bool(mount, "read_only"), err))
+            return false;
+    if (!spec_check_name(spec->agent, err))
+        return fail_wrap(err, "agent");
+    if (*spec->dir != '/' || spec->command.len == 0)
+        return fail_usage(err, "a session needs an absolute folder and a command");
+    if (spec_sandboxed(spec) && (!spec->image || spec->mount_count == 0))
+        return fail_usage(err, "a sandbox needs an image and a mount");
+    return true;
+}

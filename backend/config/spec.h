@@ -1,0 +1,81 @@
+/* One value that describes a launch. It is stored and shown, so it never holds a secret. */
+#pragma once
+
+#include "backend/base/js.h"
+#include "backend/config/value.h"
+
+#define SPEC_WORKSPACE "/workspace"
+#define SPEC_HOME "/home/agent"
+
+enum {
+    SPEC_NAME_MAX = 64,
+    SPEC_MOUNTS_MAX = 64
+};
+
+enum spec_sandbox {
+    SANDBOX_OFF,
+    SANDBOX_PREFERRED,
+    SANDBOX_REQUIRED
+};
+/* "auto" is open where the host can provide that, and otherwise off with a warning. */
+enum spec_network {
+    NETWORK_AUTO,
+    NETWORK_OPEN,
+    NETWORK_OFF
+};
+
+struct mount {
+    char *source, *target; /* absolute; the source is resolved */
+    bool read_only;
+};
+
+struct spec {
+    char *name; /* NULL: the server picks one */
+    char *agent;
+    char *dir; /* on the host; in a sandbox, the first mount is the working folder */
+    struct strv command;
+    char *image;
+    struct mount *mounts;
+    size_t mount_count;
+    int64_t sandbox, network;
+    char *dns;
+    int64_t cpus; /* thousandths */
+    int64_t memory, pids, home_size, tmp_size;
+    int cols, rows;
+    int64_t history, clipboard;
+    struct strv warnings; /* protections that are weaker than was asked */
+};
+
+/* One row for each setting that text can give: a flag, a field of a dialog, a stored value. */
+struct spec_option {
+    const char *name;
+    char letter;
+    const char *placeholder, *fallback, *help;
+    size_t offset;
+    struct value_type type;
+    /* For a string in place of a number. */
+    bool (*check)(const char *text, struct err *err);
+};
+
+/* Ends with a row that has no name. */
+extern const struct spec_option spec_options[];
+const struct spec_option *spec_find_option(const char *name);
+
+/* Every option at its default. */
+void spec_init(struct spec *spec);
+void spec_free(struct spec *spec);
+#define AUTO_SPEC CLEANUP(spec_free)
+
+/* `name` is an option's. The error does not repeat it. */
+bool spec_set(struct spec *spec, const char *name, const char *text, struct err *err);
+/* The option's value as text that spec_set takes, or NULL when it has none. The caller frees it. */
+char *spec_get(const struct spec *spec, const char *name);
+/* Adding the same mount again does nothing; another one at the same target is an error. */
+bool spec_add_mount(struct spec *spec, const char *source, const char *target, bool read_only,
+                    struct err *err);
+bool spec_sandboxed(const struct spec *spec);
+bool spec_check_name(const char *name, struct err *err);
+
+json_object *spec_to_json(const struct spec *spec);
+/* Checks it as it goes. Free `spec` whatever the result. */
+bool spec_from_json(json_object *object, struct spec *spec, struct err *err);

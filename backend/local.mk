@@ -1,0 +1,65 @@
+noinst_LIBRARIES += libbackend.a
+libbackend_a_SOURCES = \
+	backend/base/child.c backend/base/child.h \
+	backend/base/err.c backend/base/err.h \
+	backend/base/file.c backend/base/file.h \
+	backend/base/hash.h \
+	backend/base/js.c backend/base/js.h \
+	backend/base/log.c backend/base/log.h \
+	backend/base/paths.c backend/base/paths.h \
+	backend/base/ring.c backend/base/ring.h \
+	backend/base/sock.c backend/base/sock.h \
+	backend/base/strv.c backend/base/strv.h \
+	backend/base/text.c backend/base/text.h \
+	backend/base/watch.c backend/base/watch.h \
+	backend/client/link.c backend/client/link.h \
+	backend/config/agent.c backend/config/agent.h \
+	backend/config/environment.c backend/config/environment.h \
+	backend/config/plan.c backend/config/plan.h \
+	backend/config/spec.c backend/config/spec.h \
+	backend/config/value.c backend/config/value.h \
+	backend/config/yaml.c backend/config/yaml.h \
+	backend/proto/colors.c backend/proto/colors.h \
+	backend/proto/conn.c backend/proto/conn.h \
+	backend/proto/init.c backend/proto/init.h \
+	backend/proto/proto.h \
+	backend/proto/screen.c backend/proto/screen.h \
+	backend/proto/state.c backend/proto/state.h \
+	backend/proto/wire.c backend/proto/wire.h \
+	backend/sandbox/argv.c backend/sandbox/argv.h \
+	backend/sandbox/busybox.c backend/sandbox/busybox.h \
+	backend/sandbox/container.c backend/sandbox/container.h \
+	backend/sandbox/facts.c backend/sandbox/facts.h \
+	backend/sandbox/image.c backend/sandbox/image.h \
+	backend/sandbox/probe.c backend/sandbox/probe.h \
+	backend/server/boot.c backend/server/boot.h \
+	backend/server/client.c backend/server/client.h \
+	backend/server/daemon.c backend/server/daemon.h \
+	backend/server/input.c backend/server/input.h \
+	backend/server/layout.c backend/server/layout.h \
+	backend/server/life.c backend/server/life.h \
+	backend/server/notice.c backend/server/notice.h \
+	backend/server/pane.c backend/server/pane.h \
+	backend/server/process.c backend/server/process.h \
+	backend/server/reconcile.c backend/server/reconcile.h \
+	backend/server/request.c backend/server/request.h \
+	backend/server/server.c backend/server/server.h \
+	backend/server/session.c backend/server/session.h \
+	backend/server/stall.c backend/server/stall.h \
+	backend/server/store.c backend/server/store.h \
+	backend/server/view.c backend/server/view.h \
+	backend/server/waiter.c backend/server/waiter.h
+BACKEND_LINK = libbackend.a $(VT_LINK) $(BACKEND_LIBS)
+
+# Static, so that it runs in any image; and so never built with sanitizers.
+pkglibexec_PROGRAMS = abx-init
+abx_init_SOURCES = \
+	backend/init/family.c backend/init/family.h \
+	backend/init/jobs.c backend/init/jobs.h \
+	backend/init/main.c \
+	backend/init/spawn.c backend/init/spawn.h \
+	backend/base/err.c backend/base/file.c backend/base/ring.c backend/base/sock.c \
+	backend/base/strv.c backend/proto/init.c backend/proto/wire.c vt/buf.c vt/mem.c
+abx_init_CFLAGS = $(BASE_CFLAGS) -ffunction-sections
+abx_init_LDFLAGS = -static -Wl,--gc-sections
+abx_init_LDADD = -lutil

@@ -1,0 +1,31 @@
+/* What podman can do on this host. The probe finds out once, and the answer is kept in a file. */
+#pragma once
+
+#include "backend/base/js.h"
+#include "backend/base/paths.h"
+
+enum facts_network {
+    FACTS_NO_NETWORK,
+    FACTS_PASTA,
+    FACTS_SLIRP,
+    FACTS_BRIDGE
+};
+
+struct facts {
+    int version;      /* 403 for 4.3 */
+    char runtime[16]; /* empty for podman's default */
+    bool rootless, selinux;
+    bool memory, cpus, pids; /* the limits that are really enforced */
+    enum facts_network network;
+    /* Of this process, and never stored. */
+    unsigned uid, gid;
+    uint64_t nofile, nproc;
+};
+
+/* An ordinary laptop's, as a start for the probe. */
+void facts_assume(struct facts *facts);
+/* False when there are none, or when podman, its helpers or the kernel have changed since. */
+bool facts_load(const struct paths *paths, struct facts *facts);
+bool facts_store(const struct paths *paths, const struct facts *facts, struct err *err);
+/* Appends "podman" and the options that every call needs. */
+void facts_podman(const struct facts *facts, struct strv *argv);

@@ -1,0 +1,169 @@
+#include "backend/server/boot.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "backend/base/child.h"
+#include "backend/base/file.h"
+#include "backend/base/sock.h"
+#include "backend/base/text.h"
+#include "backend/base/watch.h"
+#include "backend/sandbox/argv.h"
+#include "backend/sandbox/probe.h"
+
+enum {
+    RUN_TIMEOUT_S = 120
+};
+
+struct boot {
+    uv_loop_t *loop;
+    const struct paths *paths;
+    const struct spec *spec;
+    uint32_t id;
+    char *socket_path;
+    const struct boot_events *events;
+    void *context;
+    struct timer *kick;
+    struct child *child;
+    struct facts facts;
+    bool probed, approved, provided, helping, cancelled;
+};
+
+static void step(void *context);
+
+static void finish(struct boot *boot, const char *why)
+{
+    boot->events->done(boot->context, why);
+    boot_abandon(boot);
+}
+
+static void on_output(void *context, const char *bytes, size_t len)
+{
+    struct boot *boot = context;
+    AUTO_BUF struct buf clean = {0};
+    text_clean(bytes, len, "\n\r\t", &clean);
+    boot->events->progress(boot->context, clean.data, clean.len);
+}
+
+static void on_helped(void *context, const struct child_result *result)
+{
+    struct boot *boot = context;
+    boot->child = NULL;
+    boot->helping = false;
+    if (result->status == 0)
+        step(boot);
+    else
+        finish(boot, result->why);
+}
+
+/* The slow steps are plain blocking code in a child of ours, which can simply be killed. */
+static void ask_helper(struct boot *boot, const char *image)
+{
+    AUTO_STRV struct strv argv = {0};
+    strv_add_all(&argv, boot->paths->self, "server", "provide", image);
+    boot->helping = true;
+    boot->child = child_start(boot->loop, &(struct child_options){.argv = &argv,
+                                                                  .output = on_output,
+                                                                  .quiet_errors = true,
+                                                                  .done = on_helped,
+                                                                  .context = boot});
+}
+
+static void on_ran(void *context, const struct child_result *result)
+{
+    struct boot *boot = context;
+    boot->child = NULL;
+    /* Trying first spares every other launch a question to podman. */
+    if (result->status != 0 && !boot->provided && !boot->cancelled &&
+        strstr(result->why, "image not known")) {
+        boot->provided = true;
+        ask_helper(boot, boot->spec->image);
+    } else {
+        finish(boot, result->status == 0 ? NULL : result->why);
+    }
+}
+
+static bool run_init(struct boot *boot, struct err *err)
+{
+    AUTO_CLOSE int listener = sock_listen(boot->socket_path);
+    int socket = listener < 0 ? -1 : sock_connect(boot->socket_path);
+    if (socket < 0)
+        return fail_errno(err, "cannot make the socket %s", boot->socket_path);
+    boot->events->connected(boot->context, socket);
+
+    AUTO_STRV struct strv argv = {0};
+    struct child_options options = {.argv = &argv,
+                                    .pass_fd = listener,
+                                    .timeout_s = RUN_TIMEOUT_S,
+                                    .done = on_ran,
+                                    .context = boot};
+    static const struct strv nothing;
+    if (spec_sandboxed(boot->spec)) {
+        argv_run(boot->spec, &boot->facts, boot->paths, boot->id, &argv);
+    } else {
+        strv_add_all(&argv, boot->paths->init, "--host");
+        options.env = &nothing;
+    }
+    boot->child = child_start(boot->loop, &options);
+    return true;
+}
+
+static bool advance(struct boot *boot, struct err *err)
+{
+    if (boot->cancelled)
+        return fail(err, "the start was cancelled");
+    if (!spec_sandboxed(boot->spec) || boot->approved)
+        return run_init(boot, err);
+    if (!facts_load(boot->paths, &boot->facts) && !boot->probed) {
+        boot->probed = true;
+        ask_helper(boot, NULL);
+        return true;
+    }
+    boot->approved = true;
+    /* podman would make the folders that it covers, as root of the container. */
+    return boot->events->approve(boot->context, &boot->facts, err) &&
+           file_make_dirs(boot->paths->config, err) && probe_copy_init(boot->paths, err) &&
+           run_init(boot, err);
+}
+
+static void step(void *context)
+{
+    struct err err;
+    if (!advance(context, &err))
+        finish(context, err.text);
+}
+
+struct boot *boot_start(uv_loop_t *loop, const struct paths *paths, const struct spec *spec,
+                        uint32_t id, const char *socket_path, const struct boot_events *events,
+                        void *context)
+{
+    struct boot *boot = xcalloc(1, sizeof *boot);
+    *boot = (struct boot){.loop = loop,
+                          .paths = paths,
+                          .spec = spec,
+                          .id = id,
+                          .socket_path = xstrdup(socket_path),
+                          .events = events,
+                          .context = context,
+                          .kick = timer_new(loop, step, boot)};
+    timer_start(boot->kick, 0);
+    return boot;
+}
+
+void boot_cancel(struct boot *boot, bool hard)
+{
+    boot->cancelled = true;
+    if (boot->child && (hard || boot->helping))
+        child_cancel(boot->child);
+}
+
+void boot_abandon(struct boot *boot)
+{
+    if (boot->child) {
+        boot_cancel(boot, false);
+        child_abandon(boot->child);
+    }
+    timer_free(boot->kick);
+    free(boot->socket_path);
+    free(boot);
+}

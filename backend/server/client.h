@@ -1,0 +1,32 @@
+/* One connection to the server: a command, or a cockpit. */
+#pragma once
+
+#include "backend/proto/conn.h"
+#include "backend/server/server.h"
+
+struct session;
+
+struct client {
+    struct client *next;
+    struct server *server;
+    struct conn *conn;
+    bool greeted;
+    bool watching; /* is sent the list of sessions, and their notices */
+    uint64_t list_version, list_at;
+    size_t waiting; /* unanswered requests */
+    struct view *view;
+    struct vt_outer colors;
+};
+
+/* Owns the socket `fd`. */
+void client_accept(struct server *server, int fd);
+void client_free(struct client *client);
+
+/* False while it has much left to read; what can be skipped or sent later then is. */
+bool client_keeps_up(const struct client *client);
+void client_send(struct client *client, json_object *message);
+void client_reply(struct client *client, int64_t request, json_object *reply);
+/* Takes over `event`, and adds the session to it. `client` may be NULL. */
+void client_tell(struct client *client, const struct session *session, json_object *event);
+/* Sends a cockpit what it lacks. */
+void client_settle(struct client *client);

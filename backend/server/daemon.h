@@ -1,0 +1,10 @@
+/* The server as a process: its lock, its socket and its way out. */
+#pragma once
+
+#include "backend/base/paths.h"
+
+/*
+ * Serves until it is told to stop. With `background`, the caller's process exits as soon as the
+ * socket listens, or at once if another server holds the lock, and a child carries on.
+ */
+bool daemon_run(const struct paths *paths, bool background, struct err *err);

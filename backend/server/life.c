@@ -1,0 +1,355 @@
+#include "backend/server/life.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "backend/base/child.h"
+#include "backend/base/file.h"
+#include "backend/base/log.h"
+#include "backend/base/sock.h"
+#include "backend/proto/proto.h"
+#include "backend/sandbox/argv.h"
+#include "backend/sandbox/container.h"
+#include "backend/server/boot.h"
+#include "backend/server/client.h"
+#include "backend/server/process.h"
+#include "backend/server/store.h"
+#include "backend/server/waiter.h"
+
+enum {
+    ANSWER_MS = 30000,
+    END_MS = INIT_GRACE_MS + 2000,
+    REMOVE_TRIES = 2
+};
+
+struct life {
+    struct session *session;
+    struct strv env; /* only until it has started */
+    unsigned umask;
+    struct boot *boot;
+    struct process *process;
+    struct child *remover;
+    struct timer *deadline;
+    int removals;  /* how many tries at removing its container are left */
+    char *trouble; /* why the last of them failed */
+    bool adopting, ending, failed, stopped;
+};
+
+static void wind_down(struct life *life)
+{
+    server_touch_list(life->session->server);
+    life->adopting = false;
+    strv_free(&life->env);
+    if (life->ending)
+        return;
+    life->ending = true;
+    if (life->boot)
+        boot_cancel(life->boot, false);
+    if (life->process)
+        process_release(life->process);
+    timer_start(life->deadline, END_MS);
+}
+
+static void end(struct life *life, int code, const char *reason)
+{
+    struct session *session = life->session;
+    enum phase was = session->phase;
+    if (was != PHASE_EXITED) {
+        session->phase = PHASE_EXITED;
+        session->exit_code = code;
+        session->reason = xstrdup(reason);
+        life->failed = was == PHASE_STARTING;
+        pane_disconnect(session->pane);
+        if (life->failed || session->piped) {
+            life_stop(session);
+        } else if (!life->stopped) {
+            store_screen(session);
+            store_record_or_log(session);
+        }
+    }
+    wind_down(life);
+}
+
+static void close_process(struct life *life)
+{
+    process_close(life->process);
+    life->process = NULL;
+    server_touch(life->session->server);
+}
+
+static bool hand_over_pipes(struct session *session, int fds[3])
+{
+    bool ok = session->launcher != NULL;
+    for (int i = 0; i < 3; i++) {
+        struct stat info;
+        ok = ok && fstat(fds[i], &info) == 0 && S_ISFIFO(info.st_mode);
+    }
+    ok = ok && conn_send_fds(session->launcher->conn, PROTO_PIPES, fds, 3);
+    for (int i = 0; i < 3; i++)
+        fd_close(&fds[i]);
+    return ok;
+}
+
+static void on_started(void *context, int fds[3])
+{
+    struct life *life = context;
+    struct session *session = life->session;
+    if (session->piped ? !hand_over_pipes(session, fds)
+                       : !pane_connect(session->pane, fds[0], fds[1])) {
+        end(life, -1, "its terminal or pipes could not be taken over");
+        return;
+    }
+    life->adopting = false;
+    strv_free(&life->env);
+    server_touch_list(session->server);
+    if (life->ending)
+        return;
+    timer_stop(life->deadline);
+    session->phase = PHASE_RUNNING;
+    client_tell(session->launcher, session, js_new("event", "started"));
+}
+
+static void on_failed(void *context, const char *why)
+{
+    close_process(context);
+    end(context, -1, why);
+}
+
+static void on_exited(void *context, int code)
+{
+    end(context, code, NULL);
+}
+
+static void on_lost(void *context)
+{
+    struct life *life = context;
+    close_process(life);
+    /* While podman runs, it has the better explanation. */
+    if (life->session->phase == PHASE_STARTING && life->boot)
+        return;
+    if (life->session->phase == PHASE_STARTING)
+        end(life, -1, "abx-init ended before the command started");
+    else if (life->adopting)
+        end(life, -1, "it ended while no server was running");
+    else
+        end(life, 128 + SIGKILL, "it was killed from outside");
+}
+
+static void on_deadline(void *context)
+{
+    struct life *life = context;
+    close_process(life);
+    if (life->boot)
+        boot_cancel(life->boot, true);
+    end(life, -1, "abx-init does not answer");
+}
+
+static bool open_process(struct life *life, int socket)
+{
+    static const struct process_events events = {on_started, on_failed, on_exited, on_lost};
+    close_process(life);
+    if (socket >= 0)
+        life->process =
+            process_open(life->session->server->loop, socket, life->session->piped, &events, life);
+    return life->process != NULL;
+}
+
+static int connect_to_init(const struct session *session)
+{
+    if (session->parent)
+        session = session_by_id(session->server, session->parent);
+    AUTO_FREE char *path = session ? session_path(session, "init.sock") : NULL;
+    return path ? sock_connect(path) : -1;
+}
+
+static void on_connected(void *context, int socket)
+{
+    struct life *life = context;
+    const struct session *session = life->session;
+    const struct spec *spec = &session->spec;
+    const struct vt *vt = pane_vt(session->pane);
+    bool own_sandbox = spec_sandboxed(spec) && !session->parent;
+    life->removals = own_sandbox ? REMOVE_TRIES : 0;
+    if (open_process(life, socket))
+        process_spawn(life->process,
+                      &(struct init_spawn){.tag = session->id,
+                                           .first = !session->parent,
+                                           .pipes = session->piped,
+                                           .cols = vt_cols(vt),
+                                           .rows = vt_rows(vt),
+                                           .umask = life->umask,
+                                           .cwd = own_sandbox ? spec->mounts[0].target : spec->dir,
+                                           .argv = spec->command,
+                                           .env = life->env});
+}
+
+static void on_progress(void *context, const char *text, size_t len)
+{
+    struct session *session = ((struct life *)context)->session;
+    pane_print(session->pane, text, len);
+    if (!session->launcher || !client_keeps_up(session->launcher))
+        return;
+    json_object *event = js_new("event", "progress");
+    js_set(event, "text", json_object_new_string_len(text, (int)len));
+    client_tell(session->launcher, session, event);
+}
+
+static bool on_approve(void *context, const struct facts *facts, struct err *err)
+{
+    struct session *session = ((struct life *)context)->session;
+    session->protections = argv_protections(&session->spec, facts);
+    server_touch_list(session->server);
+    return argv_check(&session->spec, facts, &session->spec.warnings, err) &&
+           (((struct life *)context)->stopped || store_record(session, err));
+}
+
+static void on_booted(void *context, const char *why)
+{
+    struct life *life = context;
+    life->boot = NULL;
+    server_touch(life->session->server);
+    if (life->session->phase != PHASE_STARTING)
+        return;
+    if (why)
+        end(life, -1, life->stopped ? "it was stopped before it had started" : why);
+    else if (!life->process)
+        on_lost(life);
+    else if (!life->ending)
+        timer_start(life->deadline, ANSWER_MS);
+}
+
+struct life *life_new(struct session *session)
+{
+    struct life *life = xcalloc(1, sizeof *life);
+    life->session = session;
+    life->deadline = timer_new(session->server->loop, on_deadline, life);
+    return life;
+}
+
+void life_free(struct life *life)
+{
+    if (life->boot)
+        boot_abandon(life->boot);
+    if (life->remover)
+        child_abandon(life->remover);
+    process_close(life->process);
+    timer_free(life->deadline);
+    strv_free(&life->env);
+    free(life->trouble);
+    free(life);
+}
+
+void life_start(struct session *session, struct strv *env, unsigned umask)
+{
+    static const struct boot_events events = {on_progress, on_approve, on_connected, on_booted};
+    struct life *life = session->life;
+    struct err err;
+    life->env = *env;
+    life->umask = umask;
+    *env = (struct strv){0};
+    if (!store_record(session, &err)) {
+        end(life, -1, err.text);
+    } else if (session->parent) {
+        on_connected(life, connect_to_init(session));
+        on_booted(life, NULL);
+    } else {
+        AUTO_FREE char *socket = session_path(session, "init.sock");
+        life->boot = boot_start(session->server->loop, session->server->paths, &session->spec,
+                                session->id, socket, &events, life);
+    }
+}
+
+void life_adopt(struct session *session)
+{
+    struct life *life = session->life;
+    session->phase = PHASE_RUNNING;
+    life->adopting = true;
+    life->removals = spec_sandboxed(&session->spec) && !session->parent ? REMOVE_TRIES : 0;
+    /* No deadline: a paused container answers when it goes on. */
+    if (open_process(life, connect_to_init(session)))
+        process_adopt(life->process, session->id);
+    else
+        on_lost(life);
+}
+
+bool life_adopting(const struct server *server)
+{
+    for (const struct session *session = server->sessions; session; session = session->next)
+        if (session->life->adopting)
+            return true;
+    return false;
+}
+
+void life_signal(struct session *session, int number)
+{
+    if (session->life->process)
+        process_signal(session->life->process, number);
+}
+
+void life_resume(struct session *session)
+{
+    if (session->life->process)
+        process_resume(session->life->process);
+}
+
+void life_abort(struct session *session, const char *reason)
+{
+    end(session->life, -1, reason);
+}
+
+void life_stop(struct session *session)
+{
+    if (session->life->stopped)
+        return;
+    session->life->stopped = true;
+    store_forget(session);
+    wind_down(session->life);
+    for (struct session *other = session->server->sessions; other; other = other->next)
+        if (other->parent == session->id)
+            life_stop(other);
+}
+
+static void on_removed(void *context, const struct child_result *result)
+{
+    struct life *life = context;
+    life->remover = NULL;
+    life->removals = result->status == 0 ? 0 : life->removals - 1;
+    if (result->status != 0 && life->removals == 0) {
+        life->trouble = xasprintf("its container could not be removed: %s", result->why);
+        log_line("%s: %s", life->session->spec.name, life->trouble);
+    }
+    server_touch(life->session->server);
+}
+
+static void depart(struct session *session)
+{
+    const struct life *life = session->life;
+    json_object *event = js_new("event", "ended");
+    if (life->failed || session->phase == PHASE_STARTING)
+        js_set_str(event, "error", session->reason ? session->reason : "it was stopped");
+    client_tell(session->launcher, session, event);
+    waiters_gone(session, life->failed ? NULL : life->trouble);
+    store_remove(session);
+    session_free(session);
+}
+
+void life_settle(struct server *server)
+{
+    for (struct session *next, *session = server->sessions; session; session = next) {
+        struct life *life = session->life;
+        next = session->next;
+        if (!life->ending || life->boot || life->process || life->remover)
+            continue;
+        timer_stop(life->deadline);
+        if (life->removals > 0) {
+            /* --rm does it too, but only this tells us when the container is gone. */
+            AUTO_FREE char *container = session_container(session);
+            life->remover =
+                container_remove(server->loop, server->paths, container, on_removed, life);
+        } else if (life->stopped) {
+            depart(session);
+        }
+    }
+}

@@ -1,0 +1,25 @@
+/* A session's way from starting to gone. */
+#pragma once
+
+#include "backend/server/session.h"
+
+struct life *life_new(struct session *session);
+/* Leaves the session's processes running. */
+void life_free(struct life *life);
+
+/* Takes over `env`. A start that fails removes the session and tells its launcher why. */
+void life_start(struct session *session, struct strv *env, unsigned umask);
+/* Reconnects to a session that an earlier server left running. */
+void life_adopt(struct session *session);
+bool life_adopting(const struct server *server);
+
+void life_signal(struct session *session, int number);
+/* Continues a suspended program. */
+void life_resume(struct session *session);
+/* Ends its processes and its container, and leaves it listed as exited for this reason. */
+void life_abort(struct session *session, const char *reason);
+/* The same, and then removes it. */
+void life_stop(struct session *session);
+
+/* Moves each ending session on as far as it can go. Only this frees sessions that are stopped. */
+void life_settle(struct server *server);

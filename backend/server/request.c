@@ -1,0 +1,257 @@
+#include "backend/server/request.h"
+
+#include <limits.h>
+#include <signal.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "backend/proto/colors.h"
+#include "backend/proto/init.h"
+#include "backend/proto/proto.h"
+#include "backend/server/layout.h"
+#include "backend/server/life.h"
+#include "backend/server/reconcile.h"
+#include "backend/server/view.h"
+#include "backend/server/waiter.h"
+#include "config.h"
+
+enum {
+    TEXT_PIECE = 1 << 20
+};
+
+struct request {
+    struct client *client;
+    struct server *server;
+    json_object *message, *reply;
+    int64_t id;
+    struct session *session; /* if the operation takes one */
+    struct err err;
+};
+
+static bool op_hello(struct request *r)
+{
+    js_set_int(r->reply, "protocol", PROTO_VERSION);
+    js_set_str(r->reply, "version", PACKAGE_VERSION);
+    js_set_int(r->reply, "pid", getpid());
+    /* The protocol only grows, so the newer side speaks the older one's. */
+    r->client->greeted = js_int(r->message, "protocol", 0) >= 1;
+    return r->client->greeted || fail(&r->err, "the greeting has no protocol version");
+}
+
+static bool op_list(struct request *r)
+{
+    js_set(r->reply, "sessions", session_describe_all(r->server));
+    reconcile(r->server->reconciler);
+    return true;
+}
+
+static bool op_status(struct request *r)
+{
+    int64_t sessions = 0, cockpits = 0;
+    for (const struct session *session = r->server->sessions; session; session = session->next)
+        sessions++;
+    for (const struct client *client = r->server->clients; client; client = client->next)
+        cockpits += client->watching;
+    js_set_int(r->reply, "pid", getpid());
+    js_set_str(r->reply, "version", PACKAGE_VERSION);
+    js_set_int(r->reply, "protocol", PROTO_VERSION);
+    js_set_str(r->reply, "socket", r->server->paths->socket);
+    js_set_int(r->reply, "sessions", sessions);
+    js_set_int(r->reply, "cockpits", cockpits);
+    return true;
+}
+
+static bool op_shutdown(struct request *r)
+{
+    r->server->restarting = js_bool(r->message, "restart");
+    uv_stop(r->server->loop);
+    return op_status(r);
+}
+
+static bool fits_init(const struct strv *argv, const struct strv *env, struct err *err)
+{
+    size_t size = 2 * (size_t)PATH_MAX;
+    for (size_t i = 0; i < argv->len + env->len; i++)
+        size += 4 + strlen(i < argv->len ? argv->items[i] : env->items[i - argv->len]);
+    return (size <= INIT_REQUEST_MAX && argv->len <= INIT_STRINGS_MAX &&
+            env->len <= INIT_STRINGS_MAX / 4) ||
+           fail(err,
+                "the command and its environment are past the limit of 4 MiB, %d arguments "
+                "and %d variables",
+                INIT_STRINGS_MAX, INIT_STRINGS_MAX / 4);
+}
+
+static bool start(struct request *r, struct spec *spec, const struct session *parent)
+{
+    AUTO_STRV struct strv env = {0};
+    js_strv(r->message, "env", &env);
+    struct session *session =
+        fits_init(&spec->command, &env, &r->err) ? session_new(r->server, 0, spec, &r->err) : NULL;
+    if (!session)
+        return false;
+    session->launcher = r->client;
+    session->piped = js_bool(r->message, "piped");
+    if (parent) {
+        session->parent = parent->id;
+        session->protections = json_object_get(parent->protections);
+    }
+    js_set(r->reply, "session", session_describe(session));
+    life_start(session, &env, js_int(r->message, "umask", 022) & 0777);
+    return true;
+}
+
+static bool op_launch(struct request *r)
+{
+    AUTO_SPEC struct spec spec;
+    return spec_from_json(js_get(r->message, "spec"), &spec, &r->err) && start(r, &spec, NULL);
+}
+
+static bool op_exec(struct request *r)
+{
+    const struct session *parent =
+        r->session->parent ? session_by_id(r->server, r->session->parent) : r->session;
+    if (!parent || parent->phase != PHASE_RUNNING)
+        return fail(&r->err, "%s %s", r->session->spec.name,
+                    parent && parent->phase == PHASE_STARTING ? "is still starting" : "has exited");
+    AUTO_SPEC struct spec spec;
+    AUTO_JS json_object *copy = spec_to_json(&parent->spec);
+    json_object_object_del(copy, "name");
+    js_set_str(copy, "agent", "exec");
+    js_set(copy, "command", json_object_get(js_get(r->message, "command")));
+    js_set_str(copy, "size", js_str(r->message, "size", NULL));
+    return spec_from_json(copy, &spec, &r->err) && start(r, &spec, parent);
+}
+
+static bool op_get(struct request *r)
+{
+    js_set(r->reply, "session", session_describe(r->session));
+    return true;
+}
+
+static bool defer(struct request *r, enum wait_for what, uint64_t value)
+{
+    if (!waiter_add(r->client, r->id, r->session, what, value, &r->err))
+        return false;
+    r->id = 0;
+    return true;
+}
+
+static bool op_stop(struct request *r)
+{
+    life_stop(r->session);
+    return r->id == 0 || defer(r, WAIT_GONE, 0);
+}
+
+static bool op_wait(struct request *r)
+{
+    if (js_get(r->message, "generation"))
+        return defer(r, WAIT_OUTPUT, js_int(r->message, "generation", 0));
+    enum state state = state_parse(js_str(r->message, "state", ""));
+    return state == STATE_COUNT ? fail_usage(&r->err, "there is no such state")
+                                : defer(r, WAIT_STATE, state);
+}
+
+static bool op_signal(struct request *r)
+{
+    int64_t number = js_int(r->message, "signal", 0);
+    if (number < 1 || number >= NSIG)
+        return fail_usage(&r->err, "there is no such signal");
+    life_signal(r->session, (int)number);
+    return true;
+}
+
+static bool op_capture(struct request *r)
+{
+    struct vt *vt = pane_vt(r->session->pane);
+    uint64_t back = js_int(r->message, "history", 0);
+    uint64_t since = js_int(r->message, "since", 0);
+    if (since > 0 && since <= vt_scrolled(vt))
+        back = zmin(back, vt_scrolled(vt) - since);
+    unsigned flags = (js_bool(r->message, "join") ? VT_CAPTURE_JOIN : 0) |
+                     (js_bool(r->message, "ansi") ? VT_CAPTURE_ANSI : 0);
+    AUTO_BUF struct buf text = {0};
+    vt_capture(vt, back ? -(int)zmin(back, vt_history_rows(vt)) : 0, vt_rows(vt), flags, &text);
+    for (size_t at = 0; at < text.len; at += TEXT_PIECE)
+        conn_send(r->client->conn, PROTO_TEXT, text.data + at, zmin(text.len - at, TEXT_PIECE));
+    js_set_int(r->reply, "generation", (int64_t)r->session->generation);
+    js_set_int(r->reply, "scrolled", (int64_t)vt_scrolled(vt));
+    return op_get(r);
+}
+
+static bool op_watch(struct request *r)
+{
+    r->client->watching = true;
+    js_set(r->reply, "layout", json_object_get(layout_store_get(r->server->layout)));
+    return true;
+}
+
+static bool op_view(struct request *r)
+{
+    layout_store_set(r->server->layout, js_get(r->message, "layout"));
+    view_show(r->client, js_get(r->message, "panes"));
+    return true;
+}
+
+static bool op_colors(struct request *r)
+{
+    colors_read(r->message, &r->client->colors);
+    r->server->colors = r->client->colors;
+    for (struct session *session = r->server->sessions; session; session = session->next)
+        if (!session->owner || session->owner == r->client)
+            pane_set_colors(session->pane, &r->client->colors);
+    return true;
+}
+
+static const struct operation {
+    const char *name;
+    bool (*run)(struct request *request);
+    bool takes_session;
+} operations[] = {
+    {"hello", op_hello, false},  {"status", op_status, false},  {"shutdown", op_shutdown, false},
+    {"list", op_list, false},    {"launch", op_launch, false},  {"watch", op_watch, false},
+    {"view", op_view, false},    {"colors", op_colors, false},  {"get", op_get, true},
+    {"exec", op_exec, true},     {"stop", op_stop, true},       {"wait", op_wait, true},
+    {"signal", op_signal, true}, {"capture", op_capture, true},
+};
+
+static bool find_session(struct request *r)
+{
+    const char *name = js_str(r->message, "session", NULL);
+    if (name)
+        r->session = session_by_name(r->server, name, &r->err);
+    else if (!(r->session = session_by_id(r->server, js_int(r->message, "session", 0))))
+        fail(&r->err, "the session was stopped");
+    return r->session != NULL;
+}
+
+static bool dispatch(struct request *r)
+{
+    const char *name = js_str(r->message, "op", "");
+    for (size_t i = 0; i < COUNT(operations); i++) {
+        if (strcmp(operations[i].name, name) != 0)
+            continue;
+        if (!r->client->greeted && operations[i].run != op_hello)
+            return fail(&r->err, "a connection begins with \"hello\"");
+        return (!operations[i].takes_session || find_session(r)) && operations[i].run(r);
+    }
+    return fail(&r->err,
+                "the running server (" PACKAGE_VERSION ") does not know \"%.40s\"; after an "
+                "upgrade, run \"abx-tui server restart\"",
+                name);
+}
+
+void request_serve(struct client *client, json_object *message)
+{
+    AUTO_JS json_object *reply = json_object_new_object();
+    struct request request = {.client = client,
+                              .server = client->server,
+                              .message = message,
+                              .reply = reply,
+                              .id = js_int(message, "id", 0)};
+    if (!dispatch(&request)) {
+        js_set_str(reply, "error", request.err.text);
+        js_set_bool(reply, "usage", request.err.usage);
+    }
+    if (request.id != 0)
+        client_reply(client, request.id, reply);
+}

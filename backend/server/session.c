@@ -1,0 +1,261 @@
+#include "backend/server/session.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include "backend/base/file.h"
+#include "backend/base/text.h"
+#include "backend/sandbox/argv.h"
+#include "backend/server/life.h"
+#include "backend/server/notice.h"
+#include "backend/server/view.h"
+
+enum {
+    NAME_STEM_MAX = 40,
+    NAMES_SHOWN = 12
+};
+
+/* OSC 7501 is a list of key=value with colons between. */
+static enum state read_report(const char *status)
+{
+    for (const char *field = status; field; field = strchr(field, ':')) {
+        field += *field == ':';
+        if (!text_starts(field, "state="))
+            continue;
+        field += strlen("state=");
+        AUTO_FREE char *word = xstrndup(field, strcspn(field, ":"));
+        enum state state = state_parse(word);
+        if (state >= STATE_WORKING && state <= STATE_DONE)
+            return state;
+    }
+    return STATE_IDLE;
+}
+
+static void on_changed(void *context)
+{
+    struct session *session = context;
+    enum state reported = read_report(vt_status(pane_vt(session->pane)));
+    if (reported != session->reported) {
+        session->reported = reported;
+        session->seen = false;
+        server_touch_list(session->server);
+    }
+    session->generation++;
+    server_touch(session->server);
+}
+
+static void on_broken(void *context)
+{
+    life_abort(context, "the sandbox tampered with its terminal");
+}
+
+static void on_will_hold(void *context)
+{
+    views_keep_picture(context);
+}
+
+static const struct pane_events pane_events = {on_changed,  on_broken,     on_will_hold,
+                                               notice_bell, notice_notify, notice_clipboard};
+
+static struct session *find_name(const struct server *server, const char *name)
+{
+    for (struct session *session = server->sessions; session; session = session->next)
+        if (strcmp(session->spec.name, name) == 0)
+            return session;
+    return NULL;
+}
+
+static char *pick_name(const struct server *server, const struct spec *spec)
+{
+    AUTO_FREE char *raw = xasprintf("%s-%s", spec->agent, path_base(spec->dir));
+    AUTO_BUF struct buf stem = {0};
+    for (const char *c = raw; *c && stem.len < NAME_STEM_MAX; c++) {
+        if (isascii(*c) && (isalnum(*c) || *c == '_' || *c == '.'))
+            buf_u8(&stem, *c);
+        else if (stem.len > 0 && stem.data[stem.len - 1] != '-')
+            buf_u8(&stem, '-');
+    }
+    stem.len -= stem.len > 0 && stem.data[stem.len - 1] == '-';
+    char *name = xstrdup(buf_str(&stem));
+    for (int number = 2; find_name(server, name); number++) {
+        free(name);
+        name = xasprintf("%s-%d", stem.data, number);
+    }
+    return name;
+}
+
+static uint32_t pick_id(const struct server *server)
+{
+    uint32_t id = 0;
+    if (uv_random(NULL, NULL, &id, sizeof id, 0, NULL) < 0)
+        id = (uint32_t)uv_hrtime();
+    while (id == 0 || session_by_id(server, id))
+        id++;
+    return id;
+}
+
+static bool has_room(const struct server *server, const struct spec *spec, struct err *err)
+{
+    size_t count = 0;
+    for (const struct session *other = server->sessions; other; other = other->next)
+        count++;
+    if (count >= SERVER_SESSIONS_MAX)
+        return fail(err, "there are %d sessions, which is the limit; stop some", (int)count);
+    if (spec->name && find_name(server, spec->name))
+        return fail(err,
+                    "a session named %s already exists; attach to it, stop it, or pick "
+                    "another --name",
+                    spec->name);
+    return true;
+}
+
+struct session *session_new(struct server *server, uint32_t id, struct spec *spec, struct err *err)
+{
+    if (!has_room(server, spec, err))
+        return NULL;
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    struct session *session = xcalloc(1, sizeof *session);
+    *session = (struct session){.server = server,
+                                .id = id ? id : pick_id(server),
+                                .spec = *spec,
+                                .created = now.tv_sec * 1000LL + now.tv_nsec / 1000000,
+                                .exit_code = -1,
+                                .reported = STATE_IDLE,
+                                .generation = 1};
+    *spec = (struct spec){0};
+    spec = &session->spec;
+    if (!spec->name)
+        spec->name = pick_name(server, spec);
+    session->pane =
+        pane_new(server->loop, spec->cols, spec->rows, (int)spec->history, &pane_events, session);
+    pane_set_colors(session->pane, &server->colors);
+    session->life = life_new(session);
+
+    struct session **link = &server->sessions;
+    while (*link)
+        link = &(*link)->next;
+    *link = session;
+    server_touch_list(server);
+    return session;
+}
+
+void session_free(struct session *session)
+{
+    struct session **link = &session->server->sessions;
+    while (*link != session)
+        link = &(*link)->next;
+    *link = session->next;
+    server_touch_list(session->server);
+    views_forget(session);
+    life_free(session->life);
+    pane_free(session->pane);
+    spec_free(&session->spec);
+    json_object_put(session->protections);
+    free(session->reason);
+    free(session);
+}
+
+struct session *session_by_id(const struct server *server, uint32_t id)
+{
+    struct session *session = server->sessions;
+    while (session && session->id != id)
+        session = session->next;
+    return session;
+}
+
+struct session *session_by_name(const struct server *server, const char *name, struct err *err)
+{
+    struct session *found = find_name(server, name);
+    if (found)
+        return found;
+    AUTO_BUF struct buf names = {0};
+    int shown = 0;
+    for (const struct session *other = server->sessions; other && shown <= NAMES_SHOWN;
+         other = other->next, shown++)
+        buf_printf(&names, "%s%s",
+                   shown ? ", " : "there are: ", shown < NAMES_SHOWN ? other->spec.name : "...");
+    fail(err, "no session is named %.100s; %s", name, shown ? buf_str(&names) : "there are none");
+    return NULL;
+}
+
+char *session_path(const struct session *session, const char *file)
+{
+    return xasprintf("%s/sessions/%08" PRIx32 "/%s", session->server->paths->state, session->id,
+                     file);
+}
+
+char *session_container(const struct session *session)
+{
+    if (session->parent)
+        session = session_by_id(session->server, session->parent);
+    return session && spec_sandboxed(&session->spec)
+               ? argv_container_name(session->spec.name, session->id)
+               : NULL;
+}
+
+enum state session_state(const struct session *session)
+{
+    if (session->phase != PHASE_RUNNING)
+        return session->phase == PHASE_STARTING ? STATE_STARTING : STATE_EXITED;
+    return session->reported == STATE_DONE && session->seen ? STATE_IDLE : session->reported;
+}
+
+void session_mark_seen(struct session *session)
+{
+    if (session_state(session) == STATE_DONE) {
+        session->seen = true;
+        server_touch_list(session->server);
+    }
+}
+
+bool session_input(struct session *session, const struct buf *bytes, struct err *err)
+{
+    if (session->phase == PHASE_EXITED)
+        return fail(err, "%s has exited", session->spec.name);
+    if (session->piped)
+        return fail(err, "%s reads a pipe, not a terminal", session->spec.name);
+    return pane_input(session->pane, bytes->data, bytes->len) ||
+           fail(err, "%s is not reading its input, and %d MiB is the most that can wait",
+                session->spec.name, PANE_INPUT_MAX >> 20);
+}
+
+json_object *session_describe(const struct session *session)
+{
+    const struct vt *vt = pane_vt(session->pane);
+    const struct session *parent = session_by_id(session->server, session->parent);
+    AUTO_FREE char *container = session_container(session);
+    AUTO_FREE char *dir = text_cleaned(session->spec.dir);
+    json_object *object = js_new("name", session->spec.name);
+    js_set_str(object, "agent", session->spec.agent);
+    js_set_str(object, "state", state_name(session_state(session)));
+    js_set_str(object, "dir", dir);
+    js_set_str(object, "container", container);
+    js_set(object, "exit_code",
+           session->exit_code < 0 ? NULL : json_object_new_int(session->exit_code));
+    js_set_str(object, "reason", session->reason);
+    js_set_int(object, "id", session->id);
+    js_set_str(object, "parent", parent ? parent->spec.name : NULL);
+    js_set_int(object, "created", session->created / 1000);
+    js_set_int(object, "cols", vt_cols(vt));
+    js_set_int(object, "rows", vt_rows(vt));
+    js_set_str(object, "title", vt_title(vt));
+    js_set_bool(object, "piped", session->piped);
+    js_set_bool(object, "sandboxed", spec_sandboxed(&session->spec));
+    js_set_str(object, "image", container ? session->spec.image : NULL);
+    js_set(object, "protections", json_object_get(session->protections));
+    js_set_strv(object, "warnings", &session->spec.warnings);
+    return object;
+}
+
+json_object *session_describe_all(const struct server *server)
+{
+    json_object *list = json_object_new_array();
+    for (const struct session *session = server->sessions; session; session = session->next)
+        if (!(session->parent && session->piped))
+            json_object_array_add(list, session_describe(session));
+    return list;
+}
