@@ -1,7 +1,7 @@
 BASE_CFLAGS = -std=gnu11 -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes \
 	-Wmissing-prototypes -Wvla -fstack-protector-strong $(WERROR_CFLAGS)
 AM_CPPFLAGS = -I$(srcdir) -D_GNU_SOURCE $(VT_CFLAGS) $(BACKEND_CFLAGS) $(CURSES_CFLAGS) \
-	$(CMOCKA_CFLAGS)
+	$(CMOCKA_CFLAGS) -DABX_DATADIR='"$(pkgdatadir)"' -DABX_LIBEXECDIR='"$(pkglibexecdir)"'
 AM_CFLAGS = $(BASE_CFLAGS) $(SANITIZE_CFLAGS)
 AM_LDFLAGS = -Wl,--as-needed -Wl,-z,relro
 
@@ -12,6 +12,18 @@ EXTRA_DIST = COPYING .clang-format .clang-tidy
 CLEANFILES = $(EXTRA_PROGRAMS)
 TESTS = $(check_PROGRAMS)
 
+nobase_dist_pkgdata_DATA = \
+	images/shell/agent.yaml \
+	themes/dark.yaml \
+	themes/light.yaml
+
+# Through this link, the program finds its data before it is installed.
+all-local: abx-data
+abx-data:
+	$(AM_V_GEN)rm -f $@ && $(LN_S) $(srcdir) $@
+CLEANFILES += abx-data
+
 include vt/local.mk
-include tui/term/local.mk
+include backend/local.mk
+include tui/local.mk
 include tests/fuzz/local.mk

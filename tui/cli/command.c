@@ -1,0 +1,97 @@
+#include "tui/cli/command.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "backend/base/text.h"
+#include "backend/config/agent.h"
+#include "backend/config/spec.h"
+
+const struct command *const commands[] = {&command_agent,
+                                          &command_run,
+                                          &command_attach,
+                                          &command_list,
+                                          &command_stop,
+                                          &command_send,
+                                          &command_capture,
+                                          &command_wait,
+                                          &command_exec,
+                                          &command_server,
+                                          &command_version,
+                                          &command_help,
+                                          NULL};
+
+const struct command *command_find(const struct cli *cli, const char *name, struct err *err)
+{
+    AUTO_STRV struct strv known = {0};
+    for (const struct command *const *command = commands; *command; command++) {
+        if (*command == &command_agent)
+            continue;
+        if (strcmp((*command)->name, name) == 0)
+            return *command;
+        strv_add(&known, (*command)->name);
+    }
+    agent_names(&cli->paths, &known);
+    if (strv_has(&known, name))
+        return &command_agent;
+    const char *meant = text_nearest(name, (const char *const *)known.items);
+    if (meant)
+        fail_usage(err, "\"%s\" is not a command or an agent; did you mean \"%s\"?", name, meant);
+    else
+        fail_usage(err, "\"%s\" is not a command or an agent", name);
+    return NULL;
+}
+
+struct flag *command_flags(const struct command *command)
+{
+    struct buf rows = {0};
+    for (const struct flag *flag = command->flags; flag && flag->name; flag++)
+        buf_add(&rows, flag, sizeof *flag);
+    for (const struct spec_option *o = spec_options; command->launches && o->name; o++) {
+        struct flag flag = {o->name, o->letter, o->placeholder, o->help, o->fallback};
+        buf_add(&rows, &flag, sizeof flag);
+    }
+    static const struct flag last[] = {{"help", 'h', .help = "show this help"}, {0}};
+    buf_add(&rows, last, sizeof last);
+    return (struct flag *)(void *)rows.data;
+}
+
+bool cli_connect(struct cli *cli, struct err *err)
+{
+    if (!cli->link)
+        cli->link = link_open(uv_default_loop(), &cli->paths, err);
+    return cli->link != NULL;
+}
+
+json_object *cli_call(struct cli *cli, json_object *request, struct err *err)
+{
+    if (cli_connect(cli, err))
+        return link_call(cli->link, request, err);
+    json_object_put(request);
+    return NULL;
+}
+
+json_object *cli_ask(struct cli *cli, json_object *request, struct err *err)
+{
+    js_set_str(request, "session", cli->args.words.items[0]);
+    return cli_call(cli, request, err);
+}
+
+bool cli_has_terminal(void)
+{
+    return isatty(STDIN_FILENO) && isatty(STDOUT_FILENO);
+}
+
+void cli_say(const char *format, ...)
+{
+    char text[4096];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(text, sizeof text, format, args);
+    va_end(args);
+    AUTO_BUF struct buf clean = {0};
+    text_clean(text, strlen(text), "\n", &clean);
+    fprintf(stderr, "abx-tui: %s\n", buf_str(&clean));
+}

@@ -1,0 +1,48 @@
+/* The table of commands, from which parsing and help come, and what a command runs with. */
+#pragma once
+
+#include "backend/client/link.h"
+#include "tui/cli/args.h"
+
+struct cli {
+    struct paths paths;
+    struct link *link;
+    const char *agent; /* for the command that stands for every agent */
+    struct args args;
+    int status; /* the exit code on success */
+};
+
+struct command {
+    const char *name;
+    const char *usage; /* what follows the name */
+    const char *summary;
+    const char *details; /* optional */
+    size_t min_words, max_words;
+    bool takes_rest;
+    bool launches; /* also takes every launch option */
+    const struct flag *flags;
+    bool (*run)(struct cli *cli, struct err *err);
+};
+
+#define ANY_NUMBER SIZE_MAX
+
+extern const struct command command_agent, command_run, command_attach, command_list, command_stop,
+    command_send, command_capture, command_wait, command_exec, command_server, command_version,
+    command_help;
+/* Ends with NULL. */
+extern const struct command *const commands[];
+
+/* A command, or command_agent for an agent's name. */
+const struct command *command_find(const struct cli *cli, const char *name, struct err *err);
+/* All of its flags, --help among them. The caller frees the array. */
+struct flag *command_flags(const struct command *command);
+
+/* Connects to the server, starting it if need be. */
+bool cli_connect(struct cli *cli, struct err *err);
+/* Connects, and does as link_call. */
+json_object *cli_call(struct cli *cli, json_object *request, struct err *err);
+/* The same, about the session that the first word names. */
+json_object *cli_ask(struct cli *cli, json_object *request, struct err *err);
+bool cli_has_terminal(void);
+/* Writes "abx-tui: " and the cleaned text to standard error. */
+void cli_say(const char *format, ...) PRINTF(1, 2);

@@ -1,0 +1,6 @@
+#pragma once
+
+#include "tui/cli/command.h"
+
+void help_overview(const struct cli *cli);
+void help_command(const struct command *command, const char *name);

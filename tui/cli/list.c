@@ -1,0 +1,55 @@
+#include <stdio.h>
+#include <string.h>
+
+#include "backend/base/text.h"
+#include "tui/cli/command.h"
+#include "tui/cockpit/roster.h"
+
+enum {
+    COLUMNS = 5
+};
+
+static void print_table(const struct strv *cells)
+{
+    int widths[COLUMNS] = {0};
+    for (size_t i = 0; i < cells->len; i++)
+        widths[i % COLUMNS] = imax(widths[i % COLUMNS], (int)strlen(cells->items[i]));
+    for (size_t i = 0; i < cells->len; i++) {
+        AUTO_FREE char *text = text_cleaned(cells->items[i]);
+        if (i % COLUMNS == COLUMNS - 1)
+            puts(text);
+        else
+            printf("%-*s  ", widths[i % COLUMNS], text);
+    }
+}
+
+static bool run_list(struct cli *cli, struct err *err)
+{
+    AUTO_JS json_object *reply = cli_call(cli, js_new("op", "list"), err);
+    json_object *sessions = js_get(reply, "sessions");
+    if (!reply)
+        return false;
+    if (args_get(&cli->args, "json")) {
+        puts(js_len(sessions) ? js_text(sessions, true) : "[]");
+        return true;
+    }
+    if (js_len(sessions) == 0) {
+        puts("No sessions. Start one with \"abx-tui shell .\"");
+        return true;
+    }
+    CLEANUP(roster_free) struct roster roster = {0};
+    AUTO_STRV struct strv cells = {0};
+    roster_load(&roster, sessions, cli->paths.home);
+    strv_add_all(&cells, "NAME", "AGENT", "STATE", "SANDBOX", "FOLDER");
+    for (const struct entry *e = roster.entries; e < roster.entries + roster.count; e++)
+        strv_add_all(&cells, e->name, e->agent, e->state_text, e->protection_text, e->folder);
+    print_table(&cells);
+    return true;
+}
+
+const struct command command_list = {
+    .name = "list",
+    .usage = "[--json]",
+    .summary = "List the sessions",
+    .flags = (const struct flag[]){{"json", .help = "print an array of objects"}, {0}},
+    .run = run_list};

@@ -1,0 +1,124 @@
+#include "tui/cli/relay.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include "backend/base/file.h"
+#include "backend/base/text.h"
+
+enum {
+    CHUNK = 65536,
+    DRAIN_READS = 64
+};
+
+/* Not on libuv: the standard streams may be files, and must stay blocking for their other users. */
+struct stream {
+    int pipe;
+    struct buf held; /* input that the pipe has not taken; or the start of a cut character */
+    bool to_terminal;
+};
+
+static void feed(struct stream *input)
+{
+    if (input->held.len == 0) {
+        ssize_t n = read(STDIN_FILENO, buf_room(&input->held, CHUNK), CHUNK);
+        if (n == 0 || (n < 0 && errno != EAGAIN && errno != EINTR))
+            fd_close(&input->pipe);
+        if (n <= 0)
+            return;
+        input->held.len = n;
+    }
+    ssize_t n = write(input->pipe, input->held.data, input->held.len);
+    if (n > 0)
+        buf_drop(&input->held, n);
+    else if (errno != EAGAIN && errno != EINTR)
+        fd_close(&input->pipe);
+}
+
+static bool pass_on(struct stream *output, int fd)
+{
+    struct buf *held = &output->held;
+    ssize_t n = output->pipe < 0 ? 0 : read(output->pipe, buf_room(held, CHUNK), CHUNK);
+    if (n <= 0) {
+        if (n == 0 || (errno != EAGAIN && errno != EINTR))
+            fd_close(&output->pipe);
+        return false;
+    }
+    held->len += n;
+    AUTO_BUF struct buf clean = {0};
+    size_t len = held->len - (output->to_terminal ? text_partial_tail(held->data, held->len) : 0);
+    if (output->to_terminal)
+        text_clean(held->data, len, "\n\r\t\b", &clean);
+    /* When our reader has gone, closing the pipe gives the command its SIGPIPE. */
+    if (!fd_write_all(fd, output->to_terminal ? clean.data : held->data,
+                      output->to_terminal ? clean.len : len))
+        fd_close(&output->pipe);
+    buf_drop(held, len);
+    return true;
+}
+
+static int catch_signals(void)
+{
+    static const int forwarded[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
+    sigset_t set;
+    sigemptyset(&set);
+    for (size_t i = 0; i < COUNT(forwarded); i++) {
+        struct sigaction current;
+        if (sigaction(forwarded[i], NULL, &current) == 0 && current.sa_handler != SIG_IGN)
+            sigaddset(&set, forwarded[i]);
+    }
+    sigprocmask(SIG_BLOCK, &set, NULL);
+    signal(SIGPIPE, SIG_IGN);
+    return signalfd(-1, &set, SFD_CLOEXEC);
+}
+
+static void forward_signal(struct cli *cli, uint32_t session, int signals)
+{
+    struct signalfd_siginfo info;
+    if (read(signals, &info, sizeof info) != sizeof info)
+        return;
+    json_object *request = link_request("signal", session);
+    js_set_int(request, "signal", info.ssi_signo);
+    link_send(cli->link, request, NULL, NULL);
+}
+
+bool relay_run(struct cli *cli, uint32_t session, int pipes[3], const bool *ended, struct err *err)
+{
+    AUTO_CLOSE int signals = catch_signals();
+    struct stream streams[3];
+    for (int fd = 0; fd < 3; fd++) {
+        streams[fd] = (struct stream){.pipe = fd_take(&pipes[fd]), .to_terminal = isatty(fd)};
+        fcntl(streams[fd].pipe, F_SETFL, O_NONBLOCK);
+    }
+    while (!*ended && link_alive(cli->link)) {
+        bool full = streams[0].held.len > 0 || streams[0].pipe < 0;
+        struct pollfd fds[] = {{full ? streams[0].pipe : STDIN_FILENO, full ? POLLOUT : POLLIN, 0},
+                               {streams[1].pipe, POLLIN, 0},
+                               {streams[2].pipe, POLLIN, 0},
+                               {signals, POLLIN, 0},
+                               {uv_backend_fd(uv_default_loop()), POLLIN, 0}};
+        poll(fds, COUNT(fds), -1);
+        if (fds[0].revents)
+            feed(&streams[0]);
+        for (int fd = 1; fd < 3; fd++)
+            if (fds[fd].revents)
+                pass_on(&streams[fd], fd);
+        if (fds[3].revents)
+            forward_signal(cli, session, signals);
+        if (fds[4].revents)
+            uv_run(uv_default_loop(), UV_RUN_NOWAIT);
+    }
+    /* Not to the end of file, which a process left in the background can put off for ever. */
+    for (int fd = 0; fd < 3; fd++) {
+        for (int reads = 0; fd > 0 && reads < DRAIN_READS && pass_on(&streams[fd], fd); reads++)
+            continue;
+        fd_close(&streams[fd].pipe);
+        buf_free(&streams[fd].held);
+    }
+    return *ended || link_turn(cli->link, err);
+}

@@ -1,0 +1,106 @@
+#include <stdio.h>
+#include <string.h>
+
+#include "backend/sandbox/image.h"
+#include "backend/sandbox/probe.h"
+#include "backend/server/daemon.h"
+#include "tui/cli/command.h"
+
+static bool show_status(struct cli *cli, struct err *err)
+{
+    if (!link_has_server(&cli->paths))
+        return fail(err, "no server is running; any other command starts one");
+    AUTO_JS json_object *reply = cli_call(cli, js_new("op", "status"), err);
+    if (!reply)
+        return false;
+    json_object_object_del(reply, "reply");
+    if (args_get(&cli->args, "json")) {
+        puts(js_text(reply, true));
+        return true;
+    }
+    json_object_object_foreach(reply, key, value)
+        printf("%-9s %s\n", key, json_object_get_string(value));
+    return true;
+}
+
+static bool shut_down(struct cli *cli, bool restart, struct err *err)
+{
+    if (!link_has_server(&cli->paths))
+        return true;
+    json_object *request = js_new("op", "shutdown");
+    js_set_bool(request, "restart", restart);
+    AUTO_JS json_object *reply = cli_call(cli, request, err);
+    if (!reply)
+        return false;
+    /* It closes the connection when everything is saved. */
+    for (struct err closed; link_turn(cli->link, &closed);)
+        continue;
+    link_close(cli->link);
+    cli->link = NULL;
+    if (!restart && js_int(reply, "sessions", 0) > 0)
+        cli_say("the sessions keep running until \"abx-tui stop\"; the next command picks them up");
+    return true;
+}
+
+static bool stop(struct cli *cli, struct err *err)
+{
+    return shut_down(cli, false, err);
+}
+
+static bool restart(struct cli *cli, struct err *err)
+{
+    AUTO_JS json_object *reply =
+        shut_down(cli, true, err) ? cli_call(cli, js_new("op", "status"), err) : NULL;
+    return reply != NULL;
+}
+
+static bool run_here(struct cli *cli, struct err *err)
+{
+    return daemon_run(&cli->paths, false, err);
+}
+
+static bool run_in_background(struct cli *cli, struct err *err)
+{
+    return daemon_run(&cli->paths, true, err);
+}
+
+/* The server shows what this prints, so a failure is told without our name in front. */
+static bool provide(struct cli *cli, struct err *err)
+{
+    struct facts facts;
+    const char *image = cli->args.words.items[1];
+    if (!probe_host(&cli->paths, &facts, err) ||
+        (image && !image_provide(&cli->paths, &facts, image, err))) {
+        fprintf(stderr, "%s\n", err->text);
+        cli->status = 1;
+    }
+    return true;
+}
+
+static bool run_server(struct cli *cli, struct err *err)
+{
+    /* The last two are how abx-tui calls itself. */
+    static const struct {
+        const char *name;
+        bool (*run)(struct cli *cli, struct err *err);
+    } verbs[] = {{"status", show_status},       {"stop", stop},
+                 {"restart", restart},          {"run", run_here},
+                 {"daemon", run_in_background}, {"provide", provide}};
+    const struct strv *words = &cli->args.words;
+    for (size_t i = 0; i < COUNT(verbs); i++)
+        if (strcmp(verbs[i].name, words->items[0]) == 0 &&
+            (words->len == 1 || verbs[i].run == provide))
+            return verbs[i].run(cli, err);
+    return fail_usage(err, "give one of status, restart, stop and run");
+}
+
+const struct command command_server = {
+    .name = "server",
+    .usage = "status [--json] | restart | stop | run",
+    .summary = "Inspect or control the server that owns the sessions",
+    .details = "Any command starts the server when it is needed. Sessions keep running through\n"
+               "\"restart\" and \"stop\". \"run\" keeps the server in the foreground.",
+    .min_words = 1,
+    .max_words = 2,
+    .flags = (const struct flag[]){{"json", .help = "print the status as an object"}, {0}},
+    .run = run_server};

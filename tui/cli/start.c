@@ -1,0 +1,144 @@
+#include "tui/cli/start.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "backend/base/file.h"
+#include "backend/base/text.h"
+#include "tui/cli/relay.h"
+#include "tui/cockpit/run.h"
+
+enum {
+    FAREWELL_ROWS = 1000
+};
+
+struct launch {
+    struct cli *cli;
+    uint32_t id;
+    json_object *about; /* the session, as last told */
+    int pipes[3];
+    bool started, ended, failed;
+    struct err error;
+};
+
+static void on_event(void *context, const char *name, json_object *message)
+{
+    struct launch *launch = context;
+    if (js_get(message, "about")) {
+        json_object_put(launch->about);
+        launch->about = json_object_get(js_get(message, "about"));
+    }
+    if (strcmp(name, "progress") == 0 && isatty(STDERR_FILENO)) {
+        const char *text = js_str(message, "text", "");
+        AUTO_BUF struct buf clean = {0};
+        text_clean(text, strlen(text), "\n\r\t", &clean);
+        fputs(buf_str(&clean), stderr);
+    } else if (strcmp(name, "started") == 0) {
+        launch->started = true;
+        AUTO_STRV struct strv warnings = {0};
+        js_strv(launch->about, "warnings", &warnings);
+        for (size_t i = 0; i < warnings.len; i++)
+            cli_say("%s", warnings.items[i]);
+    } else if (strcmp(name, "ended") == 0) {
+        launch->ended = true;
+        launch->failed = !link_check(message, &launch->error);
+    }
+}
+
+static void on_frame(void *context, uint8_t type, struct reader *payload)
+{
+    struct launch *launch = context;
+    (void)payload;
+    if (type == PROTO_PIPES)
+        conn_take_fds(link_conn(launch->cli->link), launch->pipes, 3);
+}
+
+static bool await_start(struct launch *launch, json_object *request, struct err *err)
+{
+    AUTO_JS json_object *reply = link_call(launch->cli->link, json_object_get(request), err);
+    if (!reply)
+        return false;
+    launch->id = js_int(js_get(reply, "session"), "id", 0);
+    while (!launch->started && !launch->ended)
+        if (!link_turn(launch->cli->link, err))
+            return false;
+    return launch->started ||
+           fail(err, "cannot start %s: %s", js_str(launch->about, "name", ""), launch->error.text);
+}
+
+static bool run_piped(struct launch *launch, struct err *err)
+{
+    if (!relay_run(launch->cli, launch->id, launch->pipes, &launch->ended, err))
+        return false;
+    int64_t code = js_int(launch->about, "exit_code", -1);
+    launch->cli->status = (int)code;
+    return code >= 0 || fail(err, "%s", js_str(launch->about, "reason", "it was stopped"));
+}
+
+bool start_session(struct cli *cli, json_object *request, bool detach, struct err *err)
+{
+    static const struct link_events events = {.event = on_event, .frame = on_frame};
+    if (!detach && cli_has_terminal())
+        return start_cockpit(cli, NULL, request, err);
+    if (!cli_connect(cli, err))
+        return false;
+    struct launch launch = {.cli = cli, .pipes = {-1, -1, -1}};
+    js_set_bool(request, "piped", !detach);
+    link_listen(cli->link, &events, &launch);
+    bool ok = await_start(&launch, request, err);
+    if (ok && detach)
+        puts(js_str(launch.about, "name", ""));
+    else if (ok)
+        ok = run_piped(&launch, err);
+    link_listen(cli->link, NULL, NULL);
+    json_object_put(launch.about);
+    return ok;
+}
+
+/* What a finished command printed stays on the terminal, as if it had run there. */
+static bool take_leave(struct cli *cli, uint32_t id, struct err *err)
+{
+    json_object *request = link_request("capture", id);
+    js_set_int(request, "history", FAREWELL_ROWS);
+    js_set_bool(request, "join", true);
+    js_set_bool(request, "ansi", true);
+    AUTO_JS json_object *screen = link_call(cli->link, request, err);
+    if (!screen)
+        return true; /* someone else has removed it */
+    struct buf *text = link_text(cli->link);
+    while (text->len > 0 && text->data[text->len - 1] == '\n')
+        text->len--;
+    if (text->len > 0)
+        puts(buf_str(text));
+    fflush(stdout);
+    AUTO_JS json_object *stopped = link_call(cli->link, link_request("stop", id), err);
+    return stopped != NULL;
+}
+
+bool start_cockpit(struct cli *cli, const struct strv *names, json_object *request, struct err *err)
+{
+    for (size_t i = 0; names && i < names->len; i++) {
+        json_object *question = js_new("op", "get");
+        js_set_str(question, "session", names->items[i]);
+        AUTO_JS json_object *found = cli_call(cli, question, err);
+        if (!found)
+            return false;
+    }
+    if (!cli_has_terminal())
+        return fail(err, "the cockpit needs a terminal (over ssh, use \"ssh -t\"); scripts can use "
+                         "list, send, capture and wait");
+    struct cockpit_outcome outcome = {0};
+    if (!cli_connect(cli, err) ||
+        !cockpit_run(uv_default_loop(), &cli->paths, &cli->link, names, request, &outcome, err))
+        return false;
+    if (outcome.signal_number) {
+        signal(outcome.signal_number, SIG_DFL);
+        raise(outcome.signal_number);
+    }
+    if (*outcome.message)
+        puts(outcome.message);
+    cli->status = outcome.exit_code;
+    return !outcome.finished || take_leave(cli, outcome.finished, err);
+}

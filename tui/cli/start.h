@@ -1,0 +1,10 @@
+/* The three ways to start a session: detached, on pipes, or in the cockpit. */
+#pragma once
+
+#include "tui/cli/command.h"
+
+/* `request` is a "launch" or an "exec". */
+bool start_session(struct cli *cli, json_object *request, bool detach, struct err *err);
+/* Shows the sessions in `names`, or what `request` starts, or else the last view. */
+bool start_cockpit(struct cli *cli, const struct strv *names, json_object *request,
+                   struct err *err);

@@ -1,0 +1,26 @@
+/* Changing which sessions are on show and where, and telling the server. */
+#pragma once
+
+#include "tui/cockpit/cockpit.h"
+
+/* Works out the tiles from the view. A pane that is already on show keeps its picture. */
+void arrange_tiles(struct cockpit *cockpit);
+/* The same, and tells the server, which resizes the panes. Call it after changing the view. */
+void arrange(struct cockpit *cockpit);
+/* Tells the server which pane has the keyboard, if that has changed. */
+void arrange_focus(struct cockpit *cockpit);
+
+/* Gives it the focus, opening it first if it is not in the view. */
+void arrange_open(struct cockpit *cockpit, uint32_t session, enum opening where);
+void arrange_close(struct cockpit *cockpit, uint32_t session);
+/* The size that a session would get there, as COLSxROWS. The caller frees it. */
+char *arrange_size_of(const struct cockpit *cockpit, enum opening where);
+/* Whether the focused pane is large enough to split that way. */
+bool arrange_has_room(const struct cockpit *cockpit, enum opening where);
+/* The first session after the focused one, going round by `step`, that is not in the view; or 0. */
+uint32_t arrange_next_hidden(const struct cockpit *cockpit, int step);
+
+/* Drops the sessions that are gone, and fills an empty view if it can. */
+void arrange_follow_roster(struct cockpit *cockpit);
+void arrange_restore(struct cockpit *cockpit, json_object *layout);
+void arrange_side_by_side(struct cockpit *cockpit, const uint32_t *sessions, size_t count);

@@ -1,0 +1,55 @@
+/* Nested splits of sessions, and the rectangles that they come to. These are pure functions. */
+#pragma once
+
+#include "backend/base/js.h"
+#include "backend/proto/proto.h"
+#include "tui/term/frame.h"
+
+enum side {
+    SIDE_LEFT,
+    SIDE_RIGHT,
+    SIDE_UP,
+    SIDE_DOWN
+};
+
+/* NULL is the empty tree. A session is in a tree at most once. */
+struct tree {
+    uint32_t session; /* 0 for a split */
+    struct tree *first, *second;
+    bool stacked; /* one above the other */
+    int share;    /* of the first, in thousandths */
+};
+
+struct place {
+    uint32_t session;
+    struct rect area; /* its title row included; one column lies between neighbours */
+};
+
+struct places {
+    struct place items[PROTO_PANES_MAX];
+    size_t count;
+};
+
+struct tree *tree_leaf(uint32_t session);
+/* Rows of at most `per_row` equal panes. */
+struct tree *tree_grid(const uint32_t *sessions, size_t count, size_t per_row);
+void tree_free(struct tree *tree);
+
+size_t tree_count(const struct tree *tree);
+struct tree *tree_find(struct tree *tree, uint32_t session);
+/* Puts `session` to the right of `beside`, or below it. */
+void tree_split(struct tree *tree, uint32_t beside, uint32_t session, bool stacked);
+/* Returns a session of the part that takes its place, or 0. */
+uint32_t tree_remove(struct tree **tree, uint32_t session);
+/* Moves the nearest divider of `session` by `cells` towards `side`. */
+void tree_nudge(struct tree *tree, struct rect area, uint32_t session, enum side side, int cells);
+
+/* In reading order. */
+void tree_place(const struct tree *tree, struct rect area, struct places *places);
+/* The session next to `session` on that side, or 0. */
+uint32_t places_neighbour(const struct places *places, uint32_t session, enum side side);
+bool rect_contains(struct rect area, int x, int y);
+
+json_object *tree_to_json(const struct tree *tree);
+/* Leaves out whatever does not make sense. */
+struct tree *tree_from_json(json_object *json);

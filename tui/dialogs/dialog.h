@@ -1,0 +1,53 @@
+/* The frame that every dialog shares. One is open at a time, above panes that keep updating. */
+#pragma once
+
+#include "tui/cockpit/cockpit.h"
+#include "tui/cockpit/keys.h"
+#include "tui/views/draw.h"
+
+struct dialog;
+
+/* The inside of the frame, in the coordinates of the pen's window. */
+struct dialog_body {
+    struct pen pen;
+    int rows;
+};
+
+struct dialog_type {
+    int cols; /* the width that it would like, inside the frame */
+    int (*rows)(const struct dialog *dialog, int cols);
+    void (*draw)(struct dialog *dialog, struct dialog_body body);
+    /* Never gets Esc, which closes. These three may close the dialog. */
+    void (*key)(struct dialog *dialog, const struct vt_key *key);
+    void (*paste)(struct dialog *dialog, const char *text, size_t len); /* optional */
+    void (*click)(struct dialog *dialog, int x, int y);                 /* optional */
+    void (*release)(struct dialog *dialog);                             /* optional */
+};
+
+/* Each kind of dialog is allocated with this as its first member. */
+struct dialog {
+    const struct dialog_type *type;
+    struct cockpit *cockpit;
+    const char *title, *footer;
+    struct rect area, inside; /* on the screen, as last drawn */
+    struct vt_cursor cursor;
+};
+
+/* Closes the one that is open, and gives `size` zeroed bytes. */
+void *dialog_open(struct cockpit *cockpit, const struct dialog_type *type, size_t size,
+                  const char *title, const char *footer);
+/* Frees it. There need be none. */
+void dialog_close(struct cockpit *cockpit);
+void dialog_draw(struct cockpit *cockpit, struct pen pen);
+void dialog_key(struct cockpit *cockpit, const struct vt_key *key);
+void dialog_paste(struct cockpit *cockpit, const char *text, size_t len);
+void dialog_mouse(struct cockpit *cockpit, const struct vt_mouse *mouse);
+
+/* For `draw`: shows the cursor at this place in the window. */
+void dialog_put_cursor(struct dialog *dialog, int x, int y);
+
+void dialog_open_help(struct cockpit *cockpit);
+void dialog_open_launch(struct cockpit *cockpit, enum opening where);
+void dialog_open_message(struct cockpit *cockpit, const char *title, const char *text);
+void dialog_open_sessions(struct cockpit *cockpit);
+void dialog_open_stop(struct cockpit *cockpit, const struct entry *entry);

@@ -1,0 +1,45 @@
+include tui/term/local.mk
+
+noinst_LIBRARIES += libtui.a
+libtui_a_SOURCES = \
+	tui/cli/args.c tui/cli/args.h \
+	tui/cli/capture.c \
+	tui/cli/command.c tui/cli/command.h \
+	tui/cli/help.c tui/cli/help.h \
+	tui/cli/launch.c \
+	tui/cli/list.c \
+	tui/cli/relay.c tui/cli/relay.h \
+	tui/cli/send.c \
+	tui/cli/server.c \
+	tui/cli/start.c tui/cli/start.h \
+	tui/cli/stop.c \
+	tui/cli/version.c \
+	tui/cli/wait.c \
+	tui/cockpit/action.c tui/cockpit/action.h \
+	tui/cockpit/arrange.c tui/cockpit/arrange.h \
+	tui/cockpit/cockpit.c tui/cockpit/cockpit.h \
+	tui/cockpit/input.c tui/cockpit/input.h \
+	tui/cockpit/keys.c tui/cockpit/keys.h \
+	tui/cockpit/remote.c tui/cockpit/remote.h \
+	tui/cockpit/roster.c tui/cockpit/roster.h \
+	tui/cockpit/run.c tui/cockpit/run.h \
+	tui/cockpit/tree.c tui/cockpit/tree.h \
+	tui/dialogs/dialog.c tui/dialogs/dialog.h \
+	tui/dialogs/field.c tui/dialogs/field.h \
+	tui/dialogs/help.c \
+	tui/dialogs/launch.c \
+	tui/dialogs/message.c \
+	tui/dialogs/picker.c tui/dialogs/picker.h \
+	tui/dialogs/sessions.c \
+	tui/views/chrome.c tui/views/chrome.h \
+	tui/views/draw.c tui/views/draw.h \
+	tui/views/render.c tui/views/render.h \
+	tui/views/sidebar.c tui/views/sidebar.h \
+	tui/views/stage.c tui/views/stage.h \
+	tui/views/status.c tui/views/status.h \
+	tui/views/theme.c tui/views/theme.h
+TUI_LINK = libtui.a libbackend.a $(TERM_LINK)
+
+bin_PROGRAMS = abx-tui
+abx_tui_SOURCES = tui/main.c
+abx_tui_LDADD = $(TUI_LINK)
