@@ -30,23 +30,26 @@ static int on_scroll(VTermRect rect, int up, int left, void *context)
 {
     struct vt *vt = context;
     struct vt_grid *grid = &vt->screen->grid;
-    struct vt_area area = area_of(rect);
+    int top = rect.start_row, bottom = rect.end_row;
 
     if (left) {
-        vt_grid_shift(grid, area, left, vt->style.bg);
+        vt_grid_shift(grid, area_of(rect), left, vt->style.bg);
         return 1;
     }
-    bool whole_rows = area.right - area.left == vt->cols;
-    if (whole_rows && area.top == 0 && vt->engine.archiving && !vt->modes.alt_screen) {
+    if (rect.end_col - rect.start_col < vt->cols) {
+        vt_grid_scroll_columns(grid, area_of(rect), up, vt->style.bg);
+        return 1;
+    }
+    if (top == 0 && vt->engine.archiving && !vt->modes.alt_screen) {
         for (int y = 0; y < up; y++)
             vt_history_add(&vt->history, grid->lines[y], &vt->pool);
         vt->scrolled += up;
-    } else if (whole_rows) {
-        start_line_at(vt, area.top);
+    } else {
+        start_line_at(vt, top);
     }
-    vt_grid_scroll(grid, area, up, vt->style.bg);
-    if (whole_rows && up < 0)
-        start_line_at(vt, area.bottom);
+    vt_grid_scroll_rows(grid, top, bottom, up, vt->style.bg);
+    if (up < 0)
+        start_line_at(vt, bottom);
     return 1;
 }
 

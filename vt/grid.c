@@ -8,11 +8,12 @@
 void vt_grid_init(struct vt_grid *grid, int cols, int rows)
 {
     *grid = (struct vt_grid){
-        .lines = xcalloc(rows, sizeof *grid->lines),
+        .track = xcalloc(2 * rows, sizeof *grid->track),
         .storage = xcalloc(rows, sizeof *grid->storage),
         .cols = cols,
         .rows = rows,
     };
+    grid->lines = grid->track;
     for (int y = 0; y < rows; y++) {
         grid->storage[y].cols = cols;
         grid->lines[y] = &grid->storage[y];
@@ -23,7 +24,7 @@ void vt_grid_free(struct vt_grid *grid)
 {
     for (int y = 0; y < grid->rows; y++)
         vt_line_free(grid->lines[y]);
-    free(grid->lines);
+    free(grid->track);
     free(grid->storage);
     *grid = (struct vt_grid){0};
 }
@@ -42,12 +43,13 @@ void vt_grid_erase(struct vt_grid *grid, struct vt_area area, bool selective, ui
 }
 
 /* What every line of a flood costs. */
-static void rotate_once(struct vt_line **lines, int count, uint32_t bg)
+static void slide(struct vt_grid *grid, uint32_t bg)
 {
-    struct vt_line *leaving = lines[0];
-    vt_line_clear(leaving, bg);
-    memmove(lines, lines + 1, (count - 1) * sizeof *lines);
-    lines[count - 1] = leaving;
+    if (grid->lines == grid->track + grid->rows)
+        grid->lines = memcpy(grid->track, grid->lines, grid->rows * sizeof *grid->lines);
+    vt_line_clear(grid->lines[0], bg);
+    grid->lines[grid->rows] = grid->lines[0];
+    grid->lines++;
 }
 
 static void rotate(struct vt_line **lines, int count, int by, uint32_t bg)
@@ -65,7 +67,16 @@ static void rotate(struct vt_line **lines, int count, int by, uint32_t bg)
         lines[by > 0 ? kept + i : i] = leaving[i];
 }
 
-static void scroll_columns(struct vt_grid *grid, struct vt_area area, int by, uint32_t bg)
+void vt_grid_scroll_rows(struct vt_grid *grid, int top, int bottom, int by, uint32_t bg)
+{
+    int count = bottom - top;
+    if (by == 1 && count == grid->rows)
+        slide(grid, bg);
+    else
+        rotate(grid->lines + top, count, iclamp(by, -count, count), bg);
+}
+
+void vt_grid_scroll_columns(struct vt_grid *grid, struct vt_area area, int by, uint32_t bg)
 {
     int count = area.bottom - area.top;
     for (int i = 0; i < count; i++) {
@@ -75,18 +86,6 @@ static void scroll_columns(struct vt_grid *grid, struct vt_area area, int by, ui
         else
             vt_line_erase(grid->lines[y], area.left, area.right, bg);
     }
-}
-
-void vt_grid_scroll(struct vt_grid *grid, struct vt_area area, int by, uint32_t bg)
-{
-    int count = area.bottom - area.top;
-    by = iclamp(by, -count, count);
-    if (area.left > 0 || area.right < grid->cols)
-        scroll_columns(grid, area, by, bg);
-    else if (by == 1)
-        rotate_once(grid->lines + area.top, count, bg);
-    else
-        rotate(grid->lines + area.top, count, by, bg);
 }
 
 void vt_grid_shift(struct vt_grid *grid, struct vt_area area, int by, uint32_t bg)

@@ -10,7 +10,7 @@ enum {
     HEADING = 2, /* a row's length, the low byte first */
     BLOCK_BYTES = 16 << 10,
     BLOCK_MAX = BLOCK_BYTES + HEADING + VT_ROW_MAX,
-    HOT_BYTES_MAX = 4 << 20,
+    HOT_BYTES_MAX = 6 << 20,
     SPLIT_SEARCH_BLOCKS = 8,
 };
 
