@@ -27,3 +27,4 @@ include vt/local.mk
 include backend/local.mk
 include tui/local.mk
 include tests/fuzz/local.mk
+include tests/bench/local.mk

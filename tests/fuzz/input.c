@@ -68,10 +68,9 @@ static void check_mouse(const struct vt_modes *modes, const struct vt_mouse *mou
     vt_encode_mouse(modes, &copy, out);
 }
 
-static void drain(struct decoder *decoder, uint64_t now, const struct vt_modes *modes,
-                  struct buf *out)
+static void drain(struct decoder *decoder, struct dialog *dialog, uint64_t now,
+                  const struct vt_modes *modes, struct buf *out)
 {
-    struct dialog dialog = {.caps = {.colors = 256, .xterm_like = true}};
     for (struct input input; decoder_next(decoder, now, &input);) {
         require(input.kind != INPUT_PASTE || input.len <= PASTE_MAX);
         if (input.kind == INPUT_KEY)
@@ -83,7 +82,7 @@ static void drain(struct decoder *decoder, uint64_t now, const struct vt_modes *
         else if (input.kind == INPUT_PASTE && input.text)
             check_paste(modes, input.text, input.len);
         else
-            dialog_take_reply(&dialog, &input, out);
+            dialog_take_reply(dialog, &input, out);
     }
     require(!decoder->deadline || decoder->deadline > now);
 }
@@ -98,17 +97,18 @@ static void decode(struct reader in, const struct vt_modes *modes, unsigned setu
                               .paste_max = PASTE_MAX,
                               .kitty = setup & 2,
                               .replies_until = setup & 4 ? UINT64_MAX : 0};
+    struct dialog dialog = {.caps = {.colors = 256, .xterm_like = true}};
     uint64_t now = 1;
     for (unsigned random = pace; in.left;) {
         random = random * 1103515245 + 12345;
         size_t len = pace ? zmin(in.left, 1 + (random >> 16) % pace) : in.left;
         decoder_add(&decoder, reader_bytes(&in, len), len, now);
-        drain(&decoder, now, modes, out);
+        drain(&decoder, &dialog, now, modes, out);
         now += gaps[random >> 24 & setup >> 3 & 3];
-        drain(&decoder, now, modes, out);
+        drain(&decoder, &dialog, now, modes, out);
     }
     /* Whatever came, time brings the keyboard back. */
-    drain(&decoder, now += DECODER_PASTE_WAIT, modes, out);
+    drain(&decoder, &dialog, now += DECODER_PASTE_WAIT, modes, out);
     require(!decoder.deadline && !decoder.pasting);
     decoder_free(&decoder);
 }
