@@ -63,8 +63,7 @@ static void tmux_start(struct scene *scene, struct strv *argv)
     AUTO_STRV struct strv start = {0};
     buf_printf(&text, "set -g history-limit %d\nset -g default-size %dx%d\n", scene->history,
                BENCH_COLS, BENCH_ROWS);
-    /* It does not know our terminal by name, and margins save it bytes. */
-    buf_puts(&text, "set -as terminal-features ',*:RGB:margins'\n");
+    buf_puts(&text, "set -as terminal-features ',*:RGB'\n");
     for (int i = 0; i < scene->pane_count; i++) {
         buf_puts(&text, !i                   ? "new-session -d"
                         : i < scene->visible ? "split-window -dh"
