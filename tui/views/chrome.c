@@ -86,6 +86,8 @@ void chrome_finish(struct chrome *chrome, const struct theme *theme, int color_c
 {
     for (int role = 0; role < ROLE_COUNT; role++)
         chrome->styles[role] = theme_style(theme, role, color_count);
+    /* update_panels does this only once there has been a panel. */
+    wnoutrefresh(stdscr);
     update_panels();
 }
 
