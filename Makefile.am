@@ -8,7 +8,7 @@ AM_LDFLAGS = -Wl,--as-needed -Wl,-z,relro
 noinst_LIBRARIES =
 check_PROGRAMS =
 EXTRA_PROGRAMS =
-EXTRA_DIST = COPYING .clang-format .clang-tidy .flake8
+EXTRA_DIST = setup.sh COPYING .clang-format .clang-tidy .flake8
 CLEANFILES = $(EXTRA_PROGRAMS)
 TESTS = $(check_PROGRAMS)
 
@@ -26,6 +26,7 @@ CLEANFILES += abx-data
 include vt/local.mk
 include backend/local.mk
 include tui/local.mk
+include tests/unit/local.mk
 include tests/e2e/local.mk
 include tests/fuzz/local.mk
 include tests/bench/local.mk

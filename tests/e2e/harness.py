@@ -18,7 +18,7 @@ import unittest
 PROGRAM = os.path.abspath(os.environ.get("ABX_PROGRAM", "abx-tui"))
 SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin:/usr/local/sbin:/usr/sbin:/sbin"
 BUSYBOX_IMAGE = "localhost/abx-tui/busybox:1"
-PATIENCE = 30
+PATIENCE = int(os.environ.get("ABX_TESTS_PATIENCE", 30))  # seconds
 
 
 def find(program):

@@ -24,7 +24,7 @@ class Tmux:
         self.socket = f"{case.root}/tmux-{next(self.numbers)}"
         settings = case.write(f"{self.socket}.conf", "set -g status off\nset -g set-clipboard on\n")
         size = ("-x", str(cols), "-y", str(rows))
-        self.tmux("-f", settings, "new", "-d", *size, "-c", case.project, "sh")
+        self.tmux("-f", settings, "new", "-d", *size, "-c", case.project, "exec sh")
         case.addCleanup(self.close)
         self.expect("outer$")
         if command:

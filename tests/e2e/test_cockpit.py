@@ -43,14 +43,14 @@ class Views(CockpitCase):
         tmux.prefix("b")
         tmux.expect_screen(
             """
- Sessions                  │ left  ○ idle     UNSANDBOXED │ right            UNSANDBOXED
-                           │on the left                   │on the right
-▌1 left             ○ idle │                              │
-▌  run · ~/project    host │                              │
-                           │                              │
-▌2 right        × exited 3 │                              │
-▌  run · ~/project    host │                              │
-                           │                              │
+ Sessions                  │ left  ○ idle      UNSANDBOXED │ right  ×         UNSANDBOXED
+                           │on the left                    │on the right
+▌1 left             ○ idle │                               │
+▌  run · ~/project    host │                               │
+                           │                               │
+▌2 right        × exited 3 │                               │
+▌  run · ~/project    host │                               │
+                           │                               │
  ~/project                                                                  Ctrl+Q ? help"""
         )
 

@@ -38,7 +38,7 @@ class Ssh(SandboxCase):
             f"AuthorizedKeysFile {keys}/user.pub\nPasswordAuthentication no\nPermitUserRC no\n"
             f"SetEnv HOME={self.project}\nForceCommand sh {login} $SSH_ORIGINAL_COMMAND\n",
         )
-        sshd = subprocess.Popen([find("sshd"), "-D", "-e", "-f", settings], env={})
+        sshd = subprocess.Popen([find("sshd"), "-D", "-E", f"{keys}/log", "-f", settings], env={})
         self.addCleanup(sshd.wait)
         self.addCleanup(sshd.terminate)
         until(lambda: is_listening(port), "sshd")

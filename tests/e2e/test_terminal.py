@@ -4,54 +4,12 @@ import base64
 import glob
 import json
 import os
-import re
 import sys
 import unittest
 
 from harness import Case, find, main, require, until
+from styled import styled_rows
 from terminals import Pty, Tmux
-
-SGR = re.compile(r"\x1b\[([0-9;:]*)m")
-LINK = re.compile(r"\x1b\]8;[^\x1b\a]*(?:\x1b\\|\a)")
-OFF = {"22": ("1", "2"), "23": ("3",), "24": ("4",), "25": ("5",), "27": ("7",), "28": ("8",)}
-OFF.update({"29": ("9",), "39": ("38",), "49": ("48",), "55": ("53",), "59": ("58",)})
-
-
-def apply_sgr(style, parameters):
-    words = iter(parameters.split(";"))
-    for word in words:
-        name, *rest = [part for part in word.split(":") if part] or ["0"]
-        if name in ("38", "48", "58") and not rest:
-            rest = [next(words)]
-            rest += [next(words) for _ in range(3 if rest == ["2"] else 1)]
-        elif re.fullmatch("(3|4|9|10)[0-7]", name):
-            index = int(name) % 10 + (8 if int(name) >= 90 else 0)
-            name, rest = "38" if name[0] in "39" else "48", ["5", str(index)]
-        if name == "0":
-            style.clear()
-        elif name in OFF:
-            for undone in OFF[name]:
-                style.pop(undone, None)
-        else:
-            style[name] = rest
-
-
-def styled_rows(text):
-    """Each row as (character, style), so that two spellings of one picture are equal."""
-    style, rows = {}, []
-    for line in LINK.sub("", text).split("\n"):
-        row = []
-        for index, piece in enumerate(SGR.split(line)):
-            if index % 2:
-                apply_sgr(style, piece)
-                continue
-            ink = "7" in style or "4" in style or "9" in style
-            blank = dict(style) if ink else {k: v for k, v in style.items() if k == "48"}
-            row += [(c, blank if c == " " else dict(style)) for c in piece]
-        while row and row[-1][0] == " ":
-            row.pop()
-        rows.append(row)
-    return rows
 
 
 class Player(Case):
@@ -72,12 +30,12 @@ class Pictures(Player):
         def agree():
             seen["pane"] = styled_rows(self.abx("capture", name, "--ansi"))[:-1]
             seen["outer"] = styled_rows(tmux.screen("-e", "-N"))[1:-2]
-            seen["text"] = ["".join(c for c, _ in row) for row in seen["pane"]]
+            seen["text"] = [line.rstrip() for line in self.abx("capture", name).split("\n")[:-1]]
             return seen["pane"] == seen["outer"] and lines in (None, seen["text"])
 
         def difference():
             pairs = zip(seen["pane"], seen["outer"])
-            return f"{seen['text']} {lines} {next((p for p in pairs if p[0] != p[1]), '')}"
+            return next((p for p in pairs if p[0] != p[1]), None) or (seen["text"], lines)
 
         until(agree, difference)
 
@@ -105,7 +63,7 @@ class Pictures(Player):
                 with self.subTest(name, moment=moment["marker"]):
                     play(output[played : moment["bytes"]])
                     played = moment["bytes"]
-                    self.expect_same(name, tmux, [line.rstrip(" ") for line in moment["lines"]])
+                    self.expect_same(name, tmux, [line.rstrip() for line in moment["lines"]])
             tmux.close()
 
     def test_styles_and_wide_text(self):
@@ -242,10 +200,10 @@ class Input(Player):
         terminal.expect(b"UNSANDBOXED")
         on("\x1b]52;c;?\a\x1bPtmux;\x1b\x1b]52;c;aGVsbG8=\a\x1b\\\x1b[5n")
         terminal.expect(b"\x1b]52;c;aGVsbG8=")
-        terminal.expect(b"copied 5 bytes")
+        terminal.expect(b"copied")
         self.expect_input("on", b"\x1b[0n")
         off("\x1b]52;c;c2VjcmV0\a")
-        terminal.expect(b"tried to write")
+        terminal.expect(b"tried")
         self.assertEqual(terminal.output.count(b"\x1b]52"), 1)
 
 

@@ -20,8 +20,11 @@ static void draw_title(const struct cockpit *cockpit, const struct tile *tile,
         pen_right(&pen, ROLE_BADGE_BAD, " HOST ", 0);
     pen_printf(&pen, pen.raised ? ROLE_BADGE : ROLE_STRONG, " %.*s ", imax(1, pen.end - pen.x - 2),
                entry->name);
+    enum role state_role = draw_state_role(entry->state, entry->exit_code);
     if (pen.x + draw_width(state) <= pen.end)
-        pen_text(&pen, draw_state_role(entry->state, entry->exit_code), state);
+        pen_text(&pen, state_role, state);
+    else if (pen.x + 2 <= pen.end)
+        pen_printf(&pen, state_role, " %s", pen.symbols->states[entry->state]);
     if (cockpit->zoomed)
         pen_right(&pen, ROLE_ACCENT, " zoomed ", 0);
     if (entry->weakened && !pen_right(&pen, ROLE_WARN, protection, 0))

@@ -1,0 +1,204 @@
+#include "tests/unit/check.h"
+
+#include <fcntl.h>
+#include <pty.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "backend/base/file.h"
+#include "backend/base/ring.h"
+#include "backend/proto/init.h"
+#include "backend/proto/screen.h"
+#include "backend/proto/wire.h"
+#include "backend/server/stall.h"
+#include "tests/fuzz/protocol.h"
+
+TEST(a_frame_is_taken_only_when_whole_and_within_the_limit)
+{
+    AUTO_BUF struct buf bytes = {0};
+    struct reader in, payload;
+    uint8_t type;
+    wire_write(&bytes, 7, "hello", 5);
+    for (size_t len = 0; len < bytes.len; len++) {
+        in = reader_of(bytes.data, len);
+        assert_int_equal(wire_read(&in, 5, &type, &payload), WIRE_MORE);
+        assert_int_equal(in.left, len);
+    }
+    in = reader_of(bytes.data, 4);
+    assert_int_equal(wire_read(&in, 4, &type, &payload), WIRE_TOO_LONG);
+    in = reader_of(bytes.data, bytes.len);
+    assert_int_equal(wire_read(&in, 5, &type, &payload), WIRE_FRAME);
+    assert_int_equal(type, 7);
+    assert_memory_equal(payload.at, "hello", 5);
+}
+
+TEST(a_spawn_request_survives_the_wire_and_a_cut_one_is_refused)
+{
+    CLEANUP(init_spawn_free)
+    struct init_spawn sent = {9, true, false, 80, 24, 027, .cwd = xstrdup("/w")};
+    AUTO_BUF struct buf bytes = {0};
+    strv_add_all(&sent.argv, "sh", "", "a b");
+    strv_add(&sent.env, "A=1");
+    init_spawn_write(&sent, &bytes);
+    for (size_t len = 0; len <= bytes.len; len++) {
+        CLEANUP(init_spawn_free) struct init_spawn got;
+        struct reader in = reader_of(bytes.data, len);
+        assert_int_equal(init_spawn_read(&in, &got), len == bytes.len);
+        if (len < bytes.len)
+            continue;
+        assert_true(got.tag == 9 && got.first && !got.pipes && got.rows == 24 && got.umask == 027);
+        assert_string_equal(got.argv.items[2], "a b");
+        assert_string_equal(got.env.items[0], "A=1");
+    }
+}
+
+static size_t catch_up(struct screen_sent *sent, struct vt *vt, struct screen *screen)
+{
+    AUTO_BUF struct buf bytes = {0};
+    if (screen_diff(sent, vt, &bytes)) {
+        struct reader in = reader_of(bytes.data, bytes.len);
+        assert_true(screen_apply(screen, &in));
+    }
+    return bytes.len;
+}
+
+TEST(a_copy_follows_its_terminal_by_changed_rows)
+{
+    static const char *const pieces[] = {"text ",       "\r\n",        "\033[H",    "\033[2J",
+                                         "\033[31m",    "日本",        "\033[L",    "\033M",
+                                         "\033[?1049h", "\033[?1049l", "\033]0;t\a"};
+    CLEANUP(screen_sent_free) struct screen_sent sent = {0};
+    CLEANUP(screen_free) struct screen screen = {0};
+    struct vt *vt = vt_new(20, 6, 50);
+    uint64_t seed = 1;
+    for (int step = 0; step < 3000; step++) {
+        const char *piece = pieces[draw_below(&seed, COUNT(pieces))];
+        vt_write(vt, piece, strlen(piece));
+        if (draw_below(&seed, 50) == 0)
+            vt_resize(vt, 1 + (int)draw_below(&seed, 30), 1 + (int)draw_below(&seed, 9));
+        if (draw_below(&seed, 3) > 0)
+            continue;
+        catch_up(&sent, vt, &screen);
+        assert_int_equal(catch_up(&sent, vt, &screen), 0);
+        assert_int_equal(screen.cursor.y, vt_cursor(vt).y);
+        for (int y = 0; y < vt_rows(vt); y++) {
+            AUTO_BUF struct buf row = {0};
+            vt_row(vt, y, &row);
+            assert_int_equal(screen.row[y].bytes.len, row.len);
+            assert_memory_equal(buf_str(&screen.row[y].bytes), buf_str(&row), row.len);
+        }
+    }
+    vt_free(vt);
+}
+
+static void fill(struct ring *ring, const char *bytes, size_t len)
+{
+    int ends[2];
+    assert_int_equal(pipe(ends), 0);
+    assert_true(fd_write_all(ends[1], bytes, len));
+    close(ends[1]);
+    while (ring_fill(ring, ends[0]) > 0)
+        continue;
+    close(ends[0]);
+}
+
+TEST(the_ring_holds_the_newest_bytes_for_its_next_owner)
+{
+    AUTO_CLOSE int fd = ring_create();
+    struct ring ring;
+    char bytes[RING_READ_MAX];
+    uint64_t seed = 2, total = 0;
+    while (total < 1000000) {
+        size_t len = 1 + draw_below(&seed, sizeof bytes);
+        for (size_t i = 0; i < len; i++)
+            bytes[i] = (char)(1 + total++ % 251);
+        assert_true(ring_map(&ring, fd));
+        fill(&ring, bytes, len);
+        ring_unmap(&ring);
+    }
+    assert_true(ring_map(&ring, fd));
+    assert_int_equal(ring.head, total);
+    assert_in_range(total - ring_tail(&ring), ring.size - RING_READ_MAX, ring.size);
+    uint64_t at = ring_tail(&ring);
+    for (size_t len; (len = ring_copy(&ring, at, bytes)) > 0;)
+        for (size_t i = 0; i < len; i++)
+            assert_int_equal((uint8_t)bytes[i], 1 + at++ % 251);
+    assert_int_equal(at, total);
+
+    /* A writer that is killed after its read, before it counts the bytes. */
+    memcpy(ring.data + total % ring.size, (char[]){'l', 'a', 's', 't'}, 4);
+    ring_unmap(&ring);
+    assert_true(ring_map(&ring, fd));
+    assert_int_equal(ring_copy(&ring, total, bytes), 4);
+    assert_memory_equal(bytes, "last", 4);
+    ring_unmap(&ring);
+}
+
+TEST(a_ring_that_could_shrink_is_refused)
+{
+    AUTO_CLOSE int real = ring_create(), fake = memfd_create("fake", 0);
+    AUTO_BUF struct buf bytes = {0};
+    struct ring ring;
+    assert_true(fd_read_all(real, 1 << 20, &bytes) && fd_write_all(fake, bytes.data, bytes.len));
+    assert_false(ring_map(&ring, fake));
+    assert_int_equal(ftruncate(real, 0), -1);
+}
+
+TEST(a_read_of_a_pty_that_was_made_to_block_is_interrupted)
+{
+    AUTO_CLOSE int master, slave;
+    char byte;
+    assert_int_equal(openpty(&master, &slave, NULL, NULL, NULL), 0);
+    stall_enter();
+    assert_int_equal(read(master, &byte, 1), -1);
+    assert_false(stall_leave(master));
+}
+
+/* The target aborts if the server says anything malformed, and the sanitizers watch the rest. */
+TEST(the_server_withstands_random_scripts)
+{
+    static const char *const texts[] = {
+        "{\"op\":\"stop\",\"session\":1,\"id\":1}",
+        "{\"op\":\"wait\",\"session\":1,\"generation\":3,\"id\":2}",
+        "{\"op\":\"capture\",\"session\":\"a\",\"history\":-1,\"ansi\":true,\"id\":3}",
+        "{\"op\":\"view\",\"panes\":[{\"session\":1,\"cols\":-5,\"rows\":3,\"fresh\":true}]}",
+        "{\"op\":\"exec\",\"session\":1,\"command\":[\"x\"],\"piped\":true,\"id\":4}",
+        "\033[?2026h\033[6n\033]52;c;eA==\a\a",
+        "\033[?2026l\033[?1003;1004h\033]7501;state=done\atext\n",
+        "\001\002\003\377\377\377\377\377\377\377\377\377"};
+    uint64_t seed = 3;
+    for (int round = 0; round < 500; round++) {
+        AUTO_BUF struct buf script = {0};
+        if (round % 4)
+            buf_add(&script, (uint8_t[]){FUZZ_INIT_START, 0, 0}, 3);
+        for (int step = 0; step < 20; step++) {
+            const char *text = texts[draw_below(&seed, COUNT(texts))];
+            buf_u8(&script, draw_below(&seed, 3)
+                                ? draw_below(&seed, 2) ? FUZZ_CLIENT_JSON : FUZZ_OUTPUT
+                                : draw_below(&seed, FUZZ_MOVES));
+            buf_u8(&script, draw_below(&seed, 256));
+            buf_blob(&script, text, strlen(text));
+        }
+        AUTO_STRV struct strv before = {0}, after = {0};
+        file_list("/proc/self/fd", &before);
+        LLVMFuzzerTestOneInput((const uint8_t *)script.data, script.len);
+        file_list("/proc/self/fd", &after);
+        if (round > 0)
+            assert_int_equal(after.len, before.len);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_frame_is_taken_only_when_whole_and_within_the_limit),
+        cmocka_unit_test(a_spawn_request_survives_the_wire_and_a_cut_one_is_refused),
+        cmocka_unit_test(a_copy_follows_its_terminal_by_changed_rows),
+        cmocka_unit_test(the_ring_holds_the_newest_bytes_for_its_next_owner),
+        cmocka_unit_test(a_ring_that_could_shrink_is_refused),
+        cmocka_unit_test(a_read_of_a_pty_that_was_made_to_block_is_interrupted),
+        cmocka_unit_test(the_server_withstands_random_scripts),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
