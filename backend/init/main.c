@@ -148,6 +148,21 @@ static int print_limits(void)
     return 0;
 }
 
+/* Copies standard input to a new file, for images that have no tool to do it with. */
+static int receive_file(const char *path)
+{
+    enum { FILE_MAX = 16 << 20 };
+    AUTO_BUF struct buf bytes = {0};
+    AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_EXCL, 0600);
+    if (fd >= 0 && fd_read_all(STDIN_FILENO, FILE_MAX, &bytes) &&
+        fd_write_all(fd, bytes.data, bytes.len))
+        return 0;
+    perror(path);
+    if (fd >= 0)
+        unlink(path);
+    return 1;
+}
+
 static bool leave_parent(void)
 {
     pid_t pid = fork();
@@ -166,6 +181,8 @@ int main(int argc, char **argv)
     const char *mode = argc > 1 ? argv[1] : "";
     if (strcmp(mode, "--limits") == 0)
         return print_limits();
+    if (strcmp(mode, "--receive") == 0 && argc == 3)
+        return receive_file(argv[2]);
 
     int listening = 0;
     getsockopt(INIT_LISTEN_FD, SOL_SOCKET, SO_ACCEPTCONN, &listening,
