@@ -13,7 +13,6 @@ CLEANFILES = $(EXTRA_PROGRAMS)
 TESTS = $(check_PROGRAMS)
 
 nobase_dist_pkgdata_DATA = \
-	images/shell/agent.yaml \
 	themes/dark.yaml \
 	themes/light.yaml
 
@@ -23,6 +22,7 @@ abx-data:
 	$(AM_V_GEN)rm -f $@ && $(LN_S) $(srcdir) $@
 CLEANFILES += abx-data
 
+include images/local.mk
 include vt/local.mk
 include backend/local.mk
 include tui/local.mk

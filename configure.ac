@@ -16,7 +16,7 @@ PKG_PROG_PKG_CONFIG
 
 PKG_CHECK_MODULES([VT], [vterm >= 0.1.4 libutf8proc >= 2.5 liblz4])
 AC_DEFINE_UNQUOTED([ABX_VTERM_VERSION], ["$($PKG_CONFIG --modversion vterm)"], [libvterm, as built])
-PKG_CHECK_MODULES([BACKEND], [libuv >= 1.40 json-c >= 0.15 yaml-0.1 libpcre2-8])
+PKG_CHECK_MODULES([BACKEND], [libuv >= 1.40 json-c >= 0.15 yaml-0.1 libpcre2-8 libcrypto])
 PKG_CHECK_MODULES([CURSES], [menuw panelw ncursesw])
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [],
     [AC_MSG_WARN([cmocka is missing: "make check" will not build])])

@@ -14,10 +14,27 @@ libbackend_a_SOURCES = \
 	backend/base/watch.c backend/base/watch.h \
 	backend/client/link.c backend/client/link.h \
 	backend/config/agent.c backend/config/agent.h \
+	backend/config/conf.c backend/config/conf.h \
+	backend/config/conf_network.c \
+	backend/config/conf_path.c \
+	backend/config/conf_reader.h \
+	backend/config/digest.c backend/config/digest.h \
 	backend/config/environment.c backend/config/environment.h \
+	backend/config/fragment.c backend/config/fragment.h \
+	backend/config/git.c backend/config/git.h \
+	backend/config/layers.c backend/config/layers.h \
+	backend/config/lines.c backend/config/lines.h \
+	backend/config/mounts.c backend/config/mounts.h \
+	backend/config/outside.c backend/config/outside.h \
+	backend/config/place.c backend/config/place.h \
 	backend/config/plan.c backend/config/plan.h \
+	backend/config/question.c backend/config/question.h \
+	backend/config/recipe.c backend/config/recipe.h \
+	backend/config/signin.c backend/config/signin.h \
 	backend/config/spec.c backend/config/spec.h \
+	backend/config/trust.c backend/config/trust.h \
 	backend/config/value.c backend/config/value.h \
+	backend/config/wish.h \
 	backend/config/yaml.c backend/config/yaml.h \
 	backend/proto/colors.c backend/proto/colors.h \
 	backend/proto/conn.c backend/proto/conn.h \
@@ -28,10 +45,13 @@ libbackend_a_SOURCES = \
 	backend/proto/wire.c backend/proto/wire.h \
 	backend/sandbox/argv.c backend/sandbox/argv.h \
 	backend/sandbox/busybox.c backend/sandbox/busybox.h \
+	backend/sandbox/catalog.c backend/sandbox/catalog.h \
 	backend/sandbox/container.c backend/sandbox/container.h \
 	backend/sandbox/facts.c backend/sandbox/facts.h \
+	backend/sandbox/health.c backend/sandbox/health.h \
 	backend/sandbox/image.c backend/sandbox/image.h \
 	backend/sandbox/probe.c backend/sandbox/probe.h \
+	backend/sandbox/proof.c \
 	backend/server/boot.c backend/server/boot.h \
 	backend/server/client.c backend/server/client.h \
 	backend/server/daemon.c backend/server/daemon.h \

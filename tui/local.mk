@@ -3,12 +3,22 @@ include tui/term/local.mk
 noinst_LIBRARIES += libtui.a
 libtui_a_SOURCES = \
 	tui/cli/args.c tui/cli/args.h \
+	tui/cli/cache.c \
 	tui/cli/capture.c \
+	tui/cli/check.c \
 	tui/cli/command.c tui/cli/command.h \
+	tui/cli/completion.c \
+	tui/cli/doctor.c \
 	tui/cli/help.c tui/cli/help.h \
+	tui/cli/init.c \
 	tui/cli/launch.c \
 	tui/cli/list.c \
+	tui/cli/manual.c \
+	tui/cli/planning.c tui/cli/planning.h \
+	tui/cli/prepare.c \
+	tui/cli/prompt.c tui/cli/prompt.h \
 	tui/cli/relay.c tui/cli/relay.h \
+	tui/cli/reorder.c tui/cli/reorder.h \
 	tui/cli/send.c \
 	tui/cli/server.c \
 	tui/cli/start.c tui/cli/start.h \
@@ -43,3 +53,21 @@ TUI_LINK = libtui.a libbackend.a $(TERM_LINK)
 bin_PROGRAMS = abx-tui
 abx_tui_SOURCES = tui/main.c
 abx_tui_LDADD = $(TUI_LINK)
+
+# The manual page and the completions come from the program's own tables.
+nodist_man1_MANS = abx-tui.1
+bashdir = $(datadir)/bash-completion/completions
+zshdir = $(datadir)/zsh/site-functions
+fishdir = $(datadir)/fish/vendor_completions.d
+nodist_bash_DATA = completions/abx-tui
+nodist_zsh_DATA = completions/_abx-tui
+nodist_fish_DATA = completions/abx-tui.fish
+GENERATED = $(nodist_man1_MANS) $(nodist_bash_DATA) $(nodist_zsh_DATA) $(nodist_fish_DATA)
+CLEANFILES += $(GENERATED)
+
+abx-tui.1: ASK = help --manual
+completions/abx-tui: ASK = completion bash
+completions/_abx-tui: ASK = completion zsh
+completions/abx-tui.fish: ASK = completion fish
+$(GENERATED): abx-tui$(EXEEXT) | abx-data
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && ./abx-tui$(EXEEXT) $(ASK) >$@.new && mv $@.new $@

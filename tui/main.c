@@ -6,6 +6,7 @@
 
 #include "tui/cli/command.h"
 #include "tui/cli/help.h"
+#include "tui/cli/reorder.h"
 
 /* Otherwise the next descriptor that we open would be taken for a standard stream. */
 static void fill_standard_streams(void)
@@ -13,27 +14,6 @@ static void fill_standard_streams(void)
     for (int fd = 0; fd < 3; fd++)
         if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) < 0)
             _exit(1);
-}
-
-/* Launch options may stand before the agent's name. This moves the name to the front. */
-static bool hoist_name(char **argv, struct err *err)
-{
-    CLEANUP(args_free) struct args args = {0};
-    AUTO_FREE struct flag *flags = command_flags(&command_agent);
-    if (!args_parse(argv, flags, true, &args, err))
-        return false;
-    for (size_t i = 0; i < args.count; i++) {
-        if (args.items[i].flag)
-            continue;
-        size_t at = 0;
-        while (argv[at] != args.items[i].value)
-            at++;
-        char *name = argv[at];
-        memmove(argv + 1, argv, at * sizeof *argv);
-        argv[0] = name;
-        return true;
-    }
-    return fail_usage(err, "give a command or an agent");
 }
 
 static bool run_command(struct cli *cli, const char *name, char **argv, struct err *err)
@@ -46,7 +26,7 @@ static bool run_command(struct cli *cli, const char *name, char **argv, struct e
     cli->agent = command == &command_agent ? name : NULL;
     bool ok = args_parse(argv, flags, command->takes_rest, &cli->args, err);
     if (ok && args_get(&cli->args, "help"))
-        help_command(command, name);
+        help_command(cli, command, name);
     else if (ok && words->len < command->min_words)
         ok = fail_usage(err, "an argument is missing");
     else if (ok && words->len > command->max_words)
@@ -67,7 +47,10 @@ static bool dispatch(struct cli *cli, char **argv, struct err *err)
         return run_command(cli, "help", argv + 1, err);
     if (strcmp(*argv, "--version") == 0 || strcmp(*argv, "-V") == 0)
         return run_command(cli, "version", argv + 1, err);
-    return (**argv != '-' || hoist_name(argv, err)) && run_command(cli, *argv, argv + 1, err);
+    /* The arguments borrow from it until the end. */
+    static struct strv words;
+    return reorder_words(cli, argv, &words, err) &&
+           run_command(cli, words.items[0], words.items + 1, err);
 }
 
 int main(int argc, char **argv)

@@ -1,6 +1,9 @@
 #include "backend/config/environment.h"
 
 #include <string.h>
+#include <unistd.h>
+
+#include "backend/config/git.h"
 
 /* What any program needs to run as the user on the host. */
 static const char *const basic[] = {"PATH",   "HOME",   "USER",     "LOGNAME", "SHELL",
@@ -34,22 +37,109 @@ static void require_utf8(struct strv *env)
     strv_setenv(env, "LANG", "C.UTF-8");
 }
 
-void environment_make(const struct spec *spec, const struct agent *agent,
-                      const char *const *outside, struct strv *env)
+static void inherit(const struct wish *wish, struct plan *plan)
 {
-    if (spec_sandboxed(spec)) {
-        strv_setenv(env, "HOME", SPEC_HOME);
-        strv_setenv(env, "PWD", spec->mounts[0].target);
-    } else {
-        const char *const *declared = (const char *const *)agent->host_variables.items;
-        for (const char *const *variable = outside; *variable; variable++)
-            if (strchr(*variable, '=') && !strv_env_matches(*variable, outer_only) &&
-                (strv_env_matches(*variable, basic) || strv_env_matches(*variable, declared)))
-                strv_putenv(env, *variable);
-        strv_setenv(env, "PWD", spec->dir);
+    const char *const *declared = (const char *const *)plan->agent.host_variables.items;
+    const char *const *withheld =
+        wish->no_api_key ? (const char *const *)plan->agent.keys.items : NULL;
+    for (char **variable = environ; *variable; variable++)
+        if (strchr(*variable, '=') && !strv_env_matches(*variable, outer_only) &&
+            !strv_env_matches(*variable, withheld) &&
+            (strv_env_matches(*variable, basic) || strv_env_matches(*variable, declared)))
+            strv_putenv(&plan->env, *variable);
+}
+
+static void pass(struct plan *plan, const char *name, bool is_key)
+{
+    const char *value = outside_get(&plan->outside, name);
+    if (!value)
+        return;
+    strv_setenv(&plan->env, name, value);
+    if (is_key)
+        strv_setenv(&plan->spec.keys, name, outside_source(&plan->outside, name));
+}
+
+static void pass_declared(const struct wish *wish, struct plan *plan)
+{
+    const struct agent *agent = &plan->agent;
+    for (size_t i = 0; i < agent->keys.len && !wish->no_api_key; i++)
+        pass(plan, agent->keys.items[i], true);
+    for (size_t i = 0; i < agent->variables.len; i++)
+        pass(plan, agent->variables.items[i], false);
+    for (const char *const *name = git_identity_variables; *name; name++)
+        pass(plan, *name, false);
+    for (const char *const *option = agent_options; *option; option++) {
+        const char *variable = strv_getenv(&agent->option_variables, *option);
+        AUTO_FREE char *value = spec_get(&plan->spec, *option);
+        if (value && variable)
+            strv_setenv(&plan->env, variable, value);
+        else if (strv_getenv(&wish->settings, *option))
+            strv_addf(&plan->notes, "--%s has no effect on %s", *option, plan->spec.agent);
     }
+}
+
+static bool add_fixed(struct plan *plan, const struct strv *assignments, struct err *err)
+{
+    for (size_t i = 0; i < assignments->len; i++) {
+        AUTO_FREE char *expanded = variable_expand(assignments->items[i], &plan->env, err);
+        if (!expanded)
+            return fail_wrap(err, "%s: %.*s", plan->agent.path,
+                             (int)strcspn(assignments->items[i], "="), assignments->items[i]);
+        strv_putenv(&plan->env, expanded);
+    }
+    return true;
+}
+
+static void add_from_files(struct plan *plan)
+{
+    for (size_t i = 0; i < plan->item_count; i++) {
+        const struct conf_item *item = plan->items[i];
+        if (item->kind == CONF_VARIABLE)
+            pass(plan, item->name, true);
+        else if (item->kind == CONF_ENVIRONMENT)
+            strv_setenv(&plan->env, item->name, item->value);
+    }
+}
+
+static bool check_required(const struct paths *paths, const struct wish *wish,
+                           const struct plan *plan, struct err *err)
+{
+    const struct agent *agent = &plan->agent;
+    AUTO_BUF struct buf missing = {0};
+    bool key_missing = false;
+    for (size_t i = 0; i < agent->required.len; i++) {
+        const char *name = agent->required.items[i];
+        bool is_key = strv_has(&agent->keys, name);
+        if (strv_getenv(&plan->env, name) || (is_key && wish->no_api_key))
+            continue;
+        buf_printf(&missing, "%s%s", missing.len ? ", " : "", name);
+        key_missing |= is_key;
+    }
+    return missing.len == 0 ||
+           fail(err, "%s needs %s, in the environment or in %s/env%s%s%s", plan->spec.agent,
+                buf_str(&missing), paths->config,
+                key_missing ? ", or --no-api-key for an endpoint that takes none" : "",
+                agent->advice ? "; " : "", agent->advice ? agent->advice : "");
+}
+
+bool environment_make(const struct paths *paths, const struct wish *wish, struct plan *plan,
+                      struct err *err)
+{
+    const struct spec *spec = &plan->spec;
+    struct strv *env = &plan->env;
+    if (spec_sandboxed(spec))
+        strv_setenv(env, "HOME", SPEC_HOME);
+    else
+        inherit(wish, plan);
+    strv_setenv(env, "PWD", spec_sandboxed(spec) ? spec->mounts[0].target : spec->dir);
     strv_setenv(env, "TERM", "xterm-256color");
     strv_setenv(env, "COLORTERM", "truecolor");
     strv_setenv(env, "TERM_PROGRAM", "abx-tui");
+    pass_declared(wish, plan);
+    if (!add_fixed(plan, &plan->agent.environment, err) ||
+        (spec_sandboxed(spec) && !add_fixed(plan, &plan->agent.sandbox_environment, err)))
+        return false;
+    add_from_files(plan);
     require_utf8(env);
+    return check_required(paths, wish, plan, err) || plan_obstacle(wish, plan, err);
 }

@@ -1,8 +1,7 @@
 #pragma once
 
-#include "backend/config/agent.h"
-#include "backend/config/spec.h"
+#include "backend/config/plan.h"
 
-/* Fills `env` with the variables of a session that is launched from the environment `outside`. */
-void environment_make(const struct spec *spec, const struct agent *agent,
-                      const char *const *outside, struct strv *env);
+/* Fills the plan's variables, and its record of where each key came from. */
+bool environment_make(const struct paths *paths, const struct wish *wish, struct plan *plan,
+                      struct err *err);

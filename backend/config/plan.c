@@ -3,12 +3,17 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "backend/base/file.h"
-#include "backend/config/agent.h"
+#include "backend/config/digest.h"
 #include "backend/config/environment.h"
+#include "backend/config/git.h"
+#include "backend/config/layers.h"
+#include "backend/config/mounts.h"
+#include "backend/config/place.h"
+#include "backend/config/signin.h"
 #include "backend/sandbox/busybox.h"
+#include "backend/sandbox/catalog.h"
 #include "backend/sandbox/probe.h"
 
 void wish_free(struct wish *wish)
@@ -16,146 +21,218 @@ void wish_free(struct wish *wish)
     strv_free(&wish->args);
     strv_free(&wish->dirs);
     strv_free(&wish->settings);
+    strv_free(&wish->confirmed);
 }
 
 void plan_free(struct plan *plan)
 {
     spec_free(&plan->spec);
     strv_free(&plan->env);
+    recipe_free(&plan->recipe);
+    strv_free(&plan->folders);
+    strv_free(&plan->origins);
+    strv_free(&plan->notes);
+    question_free(&plan->question);
+    agent_free(&plan->agent);
+    outside_free(&plan->outside);
+    conf_free(&plan->user);
+    conf_free(&plan->project);
+    free(plan->items);
+    *plan = (struct plan){0};
 }
 
-static char *resolve_folder(const struct paths *paths, const char *given, struct err *err)
+char *plan_origin(const struct plan *plan, const struct conf_item *item)
 {
-    AUTO_FREE char *path = paths_expand(paths, ".", given);
-    char *real = realpath(path, NULL);
-    if (real && file_is_dir(real))
-        return real;
-    if (real)
-        fail(err, "%s is not a folder", given);
+    const char *path = plan->project.path;
+    conf_each(own, &plan->user)
+        if (own == item)
+            path = plan->user.path;
+    return xasprintf("%s:%zu", path, item->line);
+}
+
+bool plan_obstacle(const struct wish *wish, struct plan *plan, struct err *err)
+{
+    if (wish->purpose != FOR_REPORT)
+        return false;
+    if (plan->question.kind != QUESTION_NONE)
+        strv_addf(&plan->notes, "%s\n(%s)", plan->question.text, err->text);
     else
-        fail_errno(err, "cannot use the folder %s", given);
-    free(real);
-    return NULL;
-}
-
-static bool mount_folder(struct spec *spec, const char *source, const char *name, bool read_only,
-                         struct err *err)
-{
-    if (!name) {
-        /* Without a name of its own, a folder that is already there stays where it is. */
-        for (size_t i = 0; i < spec->mount_count && !name; i++)
-            if (strcmp(spec->mounts[i].source, source) == 0)
-                name = path_base(spec->mounts[i].target);
-        if (!name)
-            name = *path_base(source) ? path_base(source) : "root";
-    }
-    if (!*name || strcmp(name, ".") == 0 || strcmp(name, "..") == 0)
-        return fail_usage(err, "--dir: \"%s\" cannot name a mount", name);
-    AUTO_FREE char *target = xasprintf(SPEC_WORKSPACE "/%s", name);
-    return spec_add_mount(spec, source, target, read_only, err);
-}
-
-static bool names_a_folder(const struct paths *paths, const char *text)
-{
-    AUTO_FREE char *path = paths_expand(paths, ".", text);
-    return file_is_dir(path);
-}
-
-/* A folder whose own name has "=" or ":ro" in it is taken as it is. */
-static bool add_dir(const struct paths *paths, struct spec *spec, const char *given,
-                    struct err *err)
-{
-    AUTO_FREE char *text = xstrdup(given);
-    char *path = text, *name = NULL, *mode = strrchr(text, ':');
-    bool read_only = false;
-    if (mode && (strcasecmp(mode, ":ro") == 0 || strcasecmp(mode, ":rw") == 0) &&
-        !names_a_folder(paths, text)) {
-        read_only = strcasecmp(mode, ":ro") == 0;
-        *mode = '\0';
-    }
-    size_t name_len = strcspn(text, "=/");
-    if (text[name_len] == '=' && !names_a_folder(paths, text)) {
-        text[name_len] = '\0';
-        name = text;
-        path = text + name_len + 1;
-    }
-    if (!*path)
-        return fail_usage(err, "--dir: \"%s\" has no path; the form is [NAME=]PATH[:ro]", given);
-    AUTO_FREE char *source = resolve_folder(paths, path, err);
-    return source && mount_folder(spec, source, name, read_only, err);
-}
-
-static bool apply_settings(const struct strv *settings, struct spec *spec, struct err *err)
-{
-    for (size_t i = 0; i < settings->len; i++) {
-        const char *setting = settings->items[i];
-        AUTO_FREE char *name = xstrndup(setting, strcspn(setting, "="));
-        if (!spec_set(spec, name, setting + strlen(name) + 1, err))
-            return fail_wrap(err, "--%s", name);
-    }
+        strv_add(&plan->notes, err->text);
+    question_free(&plan->question);
     return true;
 }
 
-static void settle_preferred(const struct paths *paths, struct spec *spec)
+static void settle_preferred(const struct paths *paths, const struct wish *wish, struct spec *spec)
 {
     struct facts facts;
     struct err why;
-    if (spec->sandbox != SANDBOX_PREFERRED || probe_host(paths, &facts, &why))
+    if (spec->sandbox != SANDBOX_PREFERRED || wish->purpose > FOR_DRY_RUN ||
+        (wish->purpose == FOR_LAUNCH ? probe_host : probe_ask)(paths, &facts, &why))
         return;
     spec->sandbox = SANDBOX_OFF;
     strv_addf(&spec->warnings, "no sandbox is to be had: %s", why.text);
 }
 
 /* Nothing falls back to weaker silently. */
-static void warn_of_unapplied(const struct wish *wish, struct spec *spec)
+static void warn_of_unapplied(const struct wish *wish, struct plan *plan)
 {
     static const char *const sandbox_only[] = {"image",  "network", "dns",       "cpus",
                                                "memory", "pids",    "home-size", "tmp-size"};
-    for (size_t i = 0; i < COUNT(sandbox_only); i++)
-        if (strv_getenv(&wish->settings, sandbox_only[i]))
-            strv_addf(&spec->warnings, "--%s has no effect without a sandbox", sandbox_only[i]);
+    for (size_t i = 0; i < COUNT(sandbox_only); i++) {
+        const char *origin = strv_getenv(&plan->origins, sandbox_only[i]);
+        if (origin && *origin == '-')
+            strv_addf(&plan->spec.warnings, "%s has no effect without a sandbox", origin);
+        else if (origin)
+            strv_addf(&plan->spec.warnings, "%s, from %s, has no effect without a sandbox",
+                      sandbox_only[i], origin);
+    }
     if (wish->dirs.len > 0)
-        strv_add(&spec->warnings, "--dir has no effect without a sandbox");
+        strv_add(&plan->spec.warnings, "--dir has no effect without a sandbox");
 }
 
-static bool plan_sandbox(const struct paths *paths, const struct wish *wish,
-                         const struct agent *agent, struct spec *spec, struct err *err)
+/* With no network at all, there is nothing that a policy would have had to stop. */
+static bool check_supported(const struct wish *wish, struct plan *plan, struct err *err)
 {
-    if (!spec->image && !spec_set(spec, "image", agent->image ? agent->image : BUSYBOX_IMAGE, err))
-        return fail_wrap(err, "the image of %s", spec->agent);
-    if (!mount_folder(spec, spec->dir, NULL, false, err))
-        return false;
-    for (size_t i = 0; i < wish->dirs.len; i++)
-        if (!add_dir(paths, spec, wish->dirs.items[i], err))
+    if (outside_get(&plan->outside, "AI_SANDBOX_WEB"))
+        strv_add(&plan->notes, "AI_SANDBOX_WEB has no effect: every session can be detached, and "
+                               "this version has no web dashboard");
+    if (spec_sandboxed(&plan->spec) && plan->spec.network == NETWORK_OFF)
+        return true;
+    for (size_t i = 0; i < plan->item_count; i++) {
+        if (plan->items[i]->kind != CONF_UNSUPPORTED)
+            continue;
+        AUTO_FREE char *origin = plan_origin(plan, plan->items[i]);
+        fail(err,
+             "%s: this version cannot apply %s, and does not start without it; remove it, or "
+             "launch with --network off",
+             origin, plan->items[i]->name);
+        if (!plan_obstacle(wish, plan, err))
             return false;
+    }
     return true;
+}
+
+/* The value of the strongest item of this kind, or NULL. */
+static const char *strongest(struct plan *plan, enum conf_kind kind, const char *name)
+{
+    for (size_t i = plan->item_count; i-- > 0;) {
+        if (plan->items[i]->kind != kind)
+            continue;
+        AUTO_FREE char *origin = plan_origin(plan, plan->items[i]);
+        strv_setenv(&plan->origins, name, origin);
+        return plan->items[i]->value;
+    }
+    return NULL;
+}
+
+static void add_fragments(struct plan *plan, const char *parent)
+{
+    AUTO_BUF struct buf instructions = {0}, sources = {0};
+    for (size_t i = 0; i < plan->item_count; i++) {
+        if (plan->items[i]->kind == CONF_FRAGMENT) {
+            buf_puts(&instructions, plan->items[i]->value);
+            digest_add(&sources, plan->items[i]->content);
+        }
+    }
+    if (sources.len > 0)
+        recipe_add_fragments(&plan->recipe, plan->spec.agent, parent, buf_str(&instructions),
+                             &sources);
+}
+
+static bool plan_image(const struct paths *paths, struct plan *plan, struct err *err)
+{
+    const struct agent *agent = &plan->agent;
+    struct recipe *recipe = &plan->recipe;
+    if (plan->spec.image)
+        return true;
+    const char *base = strongest(plan, CONF_BASE, "base");
+    recipe->network = xstrdup(strongest(plan, CONF_BUILD_NETWORK, "prepare.network"));
+    plan->base = base;
+    if (agent->image)
+        strv_setenv(&plan->origins, "image", agent->path);
+    else if (agent->build && !recipe_add_agent(recipe, paths, base, agent->build, err))
+        return false;
+    else if (base)
+        strv_setenv(&plan->origins, "image", strv_getenv(&plan->origins, "base"));
+    const char *plain = agent->image    ? agent->image
+                        : recipe->count ? recipe_image(recipe)
+                        : base          ? base
+                                        : BUSYBOX_IMAGE;
+    add_fragments(plan, plain);
+    plan->spec.image = xstrdup(recipe->count ? recipe_image(recipe) : plain);
+    return true;
+}
+
+/* A script sees the user's arguments as "$@", and may change them. */
+static void plan_command(const struct wish *wish, struct plan *plan, struct buf *script)
+{
+    const struct agent *agent = &plan->agent;
+    struct spec *spec = &plan->spec;
+    AUTO_STRV struct strv head = {0};
+    if (wish->agent) {
+        strv_append(&head, &agent->command);
+        if (spec_sandboxed(spec))
+            strv_append(&head, &agent->sandbox_arguments);
+        if (mounts_has_extra(spec))
+            strv_append(&head, &agent->mount_arguments);
+        if (agent->setup)
+            buf_printf(script, "%s\n", agent->setup);
+    }
+    if (script->len > 0) {
+        buf_puts(script, "exec ");
+        strv_quote(&head, script);
+        buf_puts(script, " \"$@\"");
+        strv_add_all(&spec->command, "sh", "-c", buf_str(script), spec->agent);
+    } else {
+        strv_append(&spec->command, &head);
+    }
+    strv_append(&spec->command, &wish->args);
 }
 
 bool plan_make(const struct paths *paths, const struct wish *wish, struct plan *plan,
                struct err *err)
 {
     struct spec *spec = &plan->spec;
-    CLEANUP(agent_free) struct agent agent = {0};
+    AUTO_BUF struct buf script = {0};
     *plan = (struct plan){0};
     spec_init(spec);
-    if (!apply_settings(&wish->settings, spec, err) ||
-        !agent_load(paths, wish->agent ? wish->agent : AGENT_PLAIN, &agent, err))
+    spec->agent = xstrdup(wish->agent ? wish->agent : AGENT_RUN);
+    if (!agent_load(paths, wish->agent ? wish->agent : AGENT_PLAIN, &plan->agent, err) ||
+        !(spec->dir = place_resolve(paths, ".", wish->dir ? wish->dir : ".", err)) ||
+        !layers_apply(paths, wish, plan, err))
         return false;
-    spec->agent = xstrdup(wish->agent ? wish->agent : "run");
-    spec->dir = resolve_folder(paths, wish->dir ? wish->dir : ".", err);
-    if (!spec->dir)
-        return false;
-    if (wish->agent)
-        strv_append(&spec->command, &agent.command);
-    strv_append(&spec->command, &wish->args);
+    if (wish->purpose == FOR_BUILD)
+        return plan_image(paths, plan, err);
 
-    settle_preferred(paths, spec);
-    if (!spec_sandboxed(spec))
-        warn_of_unapplied(wish, spec);
-    else if (!plan_sandbox(paths, wish, &agent, spec, err))
+    settle_preferred(paths, wish, spec);
+    if (!check_supported(wish, plan, err))
         return false;
-    environment_make(spec, &agent, (const char *const *)environ, &plan->env);
+    if (!spec_sandboxed(spec))
+        warn_of_unapplied(wish, plan);
+    else if (!plan_image(paths, plan, err) || !mounts_plan(paths, wish, plan, err))
+        return false;
+    if (!environment_make(paths, wish, plan, err) ||
+        (spec_sandboxed(spec) && !signin_plan(paths, wish, plan, &script, err)))
+        return false;
+    plan_command(wish, plan, &script);
     return true;
+}
+
+bool plan_commit(const struct paths *paths, const struct wish *wish, struct plan *plan,
+                 struct err *err)
+{
+    const struct catalog_user user = {plan->spec.dir, plan->spec.agent, plan->project.path,
+                                      wish->profile};
+    if (!paths_prepare(paths, err))
+        return false;
+    for (size_t i = 0; i < plan->folders.len; i++)
+        if (!file_make_dirs(plan->folders.items[i], err))
+            return false;
+    if (plan->spec.mount_count > 0)
+        git_add_identity(plan->spec.dir, &plan->env);
+    /* --image says nothing about which image the project is on. */
+    return !plan->spec.image || strv_getenv(&wish->settings, "image") ||
+           catalog_record(paths, &user, &plan->recipe, err);
 }
 
 json_object *plan_request(const struct plan *plan)

@@ -30,10 +30,31 @@ bool spec_check_name(const char *name, struct err *err)
                       name, SPEC_NAME_MAX);
 }
 
-static bool check_image(const char *text, struct err *err)
+bool spec_check_image(const char *text, struct err *err)
 {
-    return (isalnum((unsigned char)*text) && strlen(text) <= 512 && has_only(text, "-_./:@")) ||
+    /* podman would take "dir:/path" and its like as files of the host. */
+    bool transport = strstr(text, ":/") || strstr(text, ":.");
+    return (isalnum((unsigned char)*text) && strlen(text) <= 512 && has_only(text, "-_./:@") &&
+            !transport) ||
            fail_usage(err, "\"%s\" is not an image reference such as debian:12", text);
+}
+
+/* A model and an address go into agents' JSON and TOML as they are, so they hold no quotes. */
+static bool check_model(const char *text, struct err *err)
+{
+    return (*text && *text != '-' && strlen(text) <= 256 && has_only(text, "-_./:@+=,~[]")) ||
+           fail_usage(err, "\"%s\" is not a model's name", text);
+}
+
+static bool check_url(const char *text, struct err *err)
+{
+    const char *host = text_starts(text, "https://")  ? text + strlen("https://")
+                       : text_starts(text, "http://") ? text + strlen("http://")
+                                                      : "";
+    if (memchr(host, '@', strcspn(host, "/")))
+        return fail_usage(err, "an address is shown and stored, so it cannot hold a password");
+    return (*host && *host != '/' && strlen(text) <= 2048 && has_only(host, "-_./:@+=,~[]%?&")) ||
+           fail_usage(err, "\"%s\" is not an address such as https://example.com/v1", text);
 }
 
 static bool check_address(const char *text, struct err *err)
@@ -61,29 +82,40 @@ const struct spec_option spec_options[] = {
     {"name", 0, "NAME", NULL, "the session's name; by default the agent's and the folder's",
      AT(name), .check = spec_check_name},
     {"sandbox", 0, "MODE", "required", "off runs on the host; preferred does so if podman cannot",
-     AT(sandbox), .type = {VALUE_CHOICE, .choices = "off|preferred|required"}},
+     AT(sandbox), .type = {VALUE_CHOICE, .choices = "off|preferred|required"}, .narrow = "required"},
     {"image", 0, "REF", NULL, "the image to run, in place of the agent's own",
-     AT(image), .check = check_image},
+     AT(image), .check = spec_check_image},
     {"network", 0, "MODE", "auto", "open, off, or auto: open where the host can provide it",
-     AT(network), .type = {VALUE_CHOICE, .choices = "auto|open|off"}},
+     AT(network), .type = {VALUE_CHOICE, .choices = "auto|open|off"}, .narrow = "off"},
     {"dns", 'd', "ADDRESS", "1.1.1.1", "the name server of an open network",
-     AT(dns), .check = check_address},
+     AT(dns), .check = check_address, .variable = "AI_SANDBOX_DNS"},
     {"cpus", 0, "N", "2", "the CPU limit",
-     AT(cpus), .type = {VALUE_MILLIS, 10, 4096000}},
+     AT(cpus), .type = {VALUE_MILLIS, 10, 4096000},
+     .variable = "AI_SANDBOX_CPUS", .widens = WIDENS_IF_LARGER},
     {"memory", 0, "SIZE", "4g", "the memory limit",
-     AT(memory), .type = {VALUE_BYTES, 6 * MIB, 64 * TIB}},
+     AT(memory), .type = {VALUE_BYTES, 6 * MIB, 64 * TIB},
+     .variable = "AI_SANDBOX_MEMORY", .widens = WIDENS_IF_LARGER},
     {"pids", 0, "N", "512", "the limit on processes and threads",
-     AT(pids), .type = {VALUE_COUNT, 8, 4194304}},
+     AT(pids), .type = {VALUE_COUNT, 8, 4194304}, .widens = WIDENS_IF_LARGER},
     {"home-size", 0, "SIZE", "1g", "the size of " SPEC_HOME,
-     AT(home_size), .type = {VALUE_BYTES, 4096, TIB}},
+     AT(home_size), .type = {VALUE_BYTES, 4096, TIB}, .widens = WIDENS_IF_LARGER},
     {"tmp-size", 0, "SIZE", "1g", "the size of /tmp",
-     AT(tmp_size), .type = {VALUE_BYTES, 4096, TIB}},
+     AT(tmp_size), .type = {VALUE_BYTES, 4096, TIB}, .widens = WIDENS_IF_LARGER},
     {"size", 0, "COLSxROWS", "120x32", "the terminal's size until a cockpit shows it",
-     AT(cols), .check = NULL},
+     AT(cols), .widens = WIDENS_NEVER},
     {"history", 0, "LINES", "10000", "how much scrolled-off output to keep",
-     AT(history), .type = {VALUE_COUNT, 0, VT_MAX_HISTORY}},
+     AT(history), .type = {VALUE_COUNT, 0, VT_MAX_HISTORY}, .widens = WIDENS_IF_LARGER},
     {"clipboard", 0, "on|off", "on", "whether the pane may write the clipboard",
-     AT(clipboard), .type = {VALUE_SWITCH}},
+     AT(clipboard), .type = {VALUE_SWITCH}, .narrow = "off"},
+    {"sign-in", 0, "MODE", "auto", "own: the agent's own folder; host: mount yours; copy: copy yours in",
+     AT(sign_in), .type = {VALUE_CHOICE, .choices = "auto|own|host|copy"}, .narrow = "own"},
+    {"linked-git", 0, "MODE", "ask", "mount or skip the repository of a linked git worktree",
+     AT(linked_git), .type = {VALUE_CHOICE, .choices = "skip|ask|mount"},
+     .widens = WIDENS_IF_LARGER},
+    {"model", 0, "NAME", NULL, "the model that the agent uses",
+     AT(model), .check = check_model, .widens = WIDENS_NEVER},
+    {"base-url", 0, "URL", NULL, "the API endpoint that the agent uses",
+     AT(base_url), .check = check_url},
     {0},
 };
 /* clang-format on */
@@ -130,6 +162,22 @@ char *spec_get(const struct spec *spec, const char *name)
     return buf_take(&text);
 }
 
+bool spec_widens(const struct spec *spec, const char *name, const char *text)
+{
+    const struct spec_option *option = spec_find_option(name);
+    AUTO_SPEC struct spec changed;
+    struct err ignored;
+    spec_init(&changed);
+    if (!spec_set(&changed, name, text, &ignored))
+        return true;
+    if (option->widens == WIDENS_IF_LARGER)
+        return *(const int64_t *)((const char *)&changed + option->offset) >
+               *(const int64_t *)((const char *)spec + option->offset);
+    AUTO_FREE char *before = spec_get(spec, name), *after = spec_get(&changed, name);
+    return option->widens == WIDENS_IF_CHANGED && (!before || strcmp(before, after) != 0) &&
+           (!option->narrow || strcmp(option->narrow, after) != 0);
+}
+
 void spec_init(struct spec *spec)
 {
     struct err never;
@@ -152,6 +200,7 @@ void spec_free(struct spec *spec)
     free(spec->agent);
     free(spec->dir);
     strv_free(&spec->command);
+    strv_free(&spec->keys);
     strv_free(&spec->warnings);
     *spec = (struct spec){0};
 }
@@ -206,6 +255,8 @@ json_object *spec_to_json(const struct spec *spec)
         json_object_array_add(mounts, mount);
     }
     js_set(object, "mounts", mounts);
+    js_set_bool(object, "keeps_labels", spec->keeps_labels);
+    js_set_strv(object, "keys", &spec->keys);
     js_set_strv(object, "warnings", &spec->warnings);
     return object;
 }
@@ -216,6 +267,8 @@ bool spec_from_json(json_object *object, struct spec *spec, struct err *err)
     spec->agent = xstrdup(js_str(object, "agent", ""));
     spec->dir = xstrdup(js_str(object, "dir", ""));
     js_strv(object, "command", &spec->command);
+    spec->keeps_labels = js_bool(object, "keeps_labels");
+    js_strv(object, "keys", &spec->keys);
     js_strv(object, "warnings", &spec->warnings);
     for (const struct spec_option *option = spec_options; option->name; option++) {
         const char *text = js_str(object, option->name, NULL);

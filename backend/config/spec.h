@@ -24,6 +24,19 @@ enum spec_network {
     NETWORK_OFF
 };
 
+/* "auto" is "own", after one question if only the host is signed in. */
+enum spec_sign_in {
+    SIGN_IN_AUTO,
+    SIGN_IN_OWN,
+    SIGN_IN_HOST,
+    SIGN_IN_COPY
+};
+enum spec_linked_git {
+    LINKED_GIT_SKIP,
+    LINKED_GIT_ASK,
+    LINKED_GIT_MOUNT
+};
+
 struct mount {
     char *source, *target; /* absolute; the source is resolved */
     bool read_only;
@@ -43,6 +56,10 @@ struct spec {
     int64_t memory, pids, home_size, tmp_size;
     int cols, rows;
     int64_t history, clipboard;
+    int64_t sign_in, linked_git;
+    char *model, *base_url;
+    bool keeps_labels;    /* it mounts something that SELinux must not relabel */
+    struct strv keys;     /* NAME=SOURCE, where the source is a file or "environment" */
     struct strv warnings; /* protections that are weaker than was asked */
 };
 
@@ -55,6 +72,14 @@ struct spec_option {
     struct value_type type;
     /* For a string in place of a number. */
     bool (*check)(const char *text, struct err *err);
+    const char *variable; /* from outside, which sets it too */
+    /* What counts as widening access: any change, a larger value, or never. */
+    enum {
+        WIDENS_IF_CHANGED,
+        WIDENS_IF_LARGER,
+        WIDENS_NEVER
+    } widens;
+    const char *narrow; /* a value that never does */
 };
 
 /* Ends with a row that has no name. */
@@ -70,11 +95,14 @@ void spec_free(struct spec *spec);
 bool spec_set(struct spec *spec, const char *name, const char *text, struct err *err);
 /* The option's value as text that spec_set takes, or NULL when it has none. The caller frees it. */
 char *spec_get(const struct spec *spec, const char *name);
+/* Whether changing the option to `text` gives the sandbox more than `spec` does. */
+bool spec_widens(const struct spec *spec, const char *name, const char *text);
 /* Adding the same mount again does nothing; another one at the same target is an error. */
 bool spec_add_mount(struct spec *spec, const char *source, const char *target, bool read_only,
                     struct err *err);
 bool spec_sandboxed(const struct spec *spec);
 bool spec_check_name(const char *name, struct err *err);
+bool spec_check_image(const char *text, struct err *err);
 
 json_object *spec_to_json(const struct spec *spec);
 /* Checks it as it goes. Free `spec` whatever the result. */

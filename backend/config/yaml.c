@@ -8,11 +8,13 @@
 
 #include "backend/base/file.h"
 #include "backend/base/text.h"
+#include "backend/config/outside.h"
 
 struct loader {
     yaml_parser_t parser;
     yaml_event_t event;
     json_object *anchors;
+    size_t merged;
     const char *path;
     struct err *err;
 };
@@ -56,11 +58,37 @@ static bool read_sequence(struct loader *loader, json_object *list, int depth)
     return false;
 }
 
+/* The key "<<" lends the keys of other mappings, where this one lacks them. */
+static bool merge(struct loader *loader, json_object *mapping, json_object *lender)
+{
+    if (!json_object_is_type(lender, json_type_object))
+        return yaml_fail(loader->path, lender, loader->err, "\"<<\" takes a mapping");
+    json_object_object_foreach(lender, key, value) {
+        if (++loader->merged > YAML_MERGED_MAX)
+            return refuse(loader, "\"<<\" brings in too many keys");
+        if (!js_get(mapping, key))
+            js_set(mapping, key, json_object_get(value));
+    }
+    return true;
+}
+
+static bool finish_mapping(struct loader *loader, json_object *mapping)
+{
+    AUTO_JS json_object *lenders = json_object_get(js_get(mapping, "<<"));
+    json_object_object_del(mapping, "<<");
+    if (!json_object_is_type(lenders, json_type_array))
+        return !lenders || merge(loader, mapping, lenders);
+    js_each(lender, lenders)
+        if (!merge(loader, mapping, lender))
+            return false;
+    return true;
+}
+
 static bool read_mapping(struct loader *loader, json_object *mapping, int depth)
 {
     while (next_event(loader)) {
         if (loader->event.type == YAML_MAPPING_END_EVENT)
-            return true;
+            return finish_mapping(loader, mapping);
         if (loader->event.type != YAML_SCALAR_EVENT)
             return refuse(loader, "a key must be plain text");
         AUTO_FREE char *key = xstrdup((const char *)loader->event.data.scalar.value);
@@ -85,6 +113,13 @@ static json_object *read_alias(struct loader *loader)
     return json_object_get(value);
 }
 
+static bool is_null(const yaml_event_t *event)
+{
+    const char *text = (const char *)event->data.scalar.value;
+    return event->data.scalar.style == YAML_PLAIN_SCALAR_STYLE &&
+           (strcmp(text, "~") == 0 || strcasecmp(text, "null") == 0);
+}
+
 static json_object *read_value(struct loader *loader, int depth)
 {
     const yaml_event_t *event = &loader->event;
@@ -107,7 +142,7 @@ static json_object *read_value(struct loader *loader, int depth)
     } else {
         const char *text = (const char *)event->data.scalar.value;
         anchor = xstrdup((const char *)event->data.scalar.anchor);
-        value = json_object_new_string(text);
+        value = json_object_new_string(is_null(event) ? "" : text);
         ok = strlen(text) == event->data.scalar.length || refuse(loader, "text cannot hold a NUL");
     }
     if (!ok)
@@ -118,9 +153,16 @@ static json_object *read_value(struct loader *loader, int depth)
     return json_object_get(value);
 }
 
-static bool is_empty(json_object *value)
+bool yaml_is_empty(json_object *value)
 {
-    return json_object_is_type(value, json_type_string) && !json_object_get_string_len(value);
+    return !value ||
+           (json_object_is_type(value, json_type_string) && !json_object_get_string_len(value));
+}
+
+size_t yaml_line(json_object *value)
+{
+    size_t line = value ? (size_t)json_object_get_userdata(value) : 0;
+    return line ? line : 1;
 }
 
 static json_object *read_stream(struct loader *loader)
@@ -134,7 +176,7 @@ static json_object *read_stream(struct loader *loader)
         AUTO_JS json_object *value = next_event(loader) ? read_value(loader, 0) : NULL;
         if (!value)
             break;
-        if (is_empty(value))
+        if (yaml_is_empty(value))
             continue;
         if (top || !json_object_is_type(value, json_type_object)) {
             yaml_fail(loader->path, value, loader->err, "%s",
@@ -173,16 +215,17 @@ bool yaml_fail(const char *path, json_object *value, struct err *err, const char
     va_start(args, format);
     vsnprintf(text, sizeof text, format, args);
     va_end(args);
-    size_t line = value ? (size_t)json_object_get_userdata(value) : 0;
-    return fail(err, "%s:%zu: %s", path, line ? line : 1, text);
+    return fail(err, "%s:%zu: %s", path, yaml_line(value), text);
 }
 
 bool yaml_check_keys(const char *path, json_object *value, const char *const *keys, struct err *err)
 {
-    if (is_empty(value))
+    if (yaml_is_empty(value))
         return true;
     if (!json_object_is_type(value, json_type_object))
         return yaml_fail(path, value, err, "expected lines of \"key: value\"");
+    if (!keys)
+        return true;
     json_object_object_foreach(value, key, item) {
         const char *const *known = keys;
         while (*known && strcmp(*known, key) != 0)
@@ -222,11 +265,25 @@ bool yaml_text(const char *path, json_object *mapping, const char *key, char **o
     return true;
 }
 
+bool yaml_assignments(const char *path, json_object *mapping, struct strv *out, struct err *err)
+{
+    if (!json_object_is_type(mapping, json_type_object))
+        return yaml_check_keys(path, mapping, NULL, err);
+    json_object_object_foreach(mapping, name, value) {
+        if (!variable_check_name(name, err))
+            return yaml_fail(path, value, err, "%s", err->text);
+        if (!json_object_is_type(value, json_type_string))
+            return yaml_fail(path, value, err, "\"%s\" takes one value", name);
+        strv_addf(out, "%s=%s", name, json_object_get_string(value));
+    }
+    return true;
+}
+
 bool yaml_list(const char *path, json_object *mapping, const char *key, struct strv *out,
                struct err *err)
 {
     json_object *value = js_get(mapping, key);
-    if (!value || is_empty(value))
+    if (yaml_is_empty(value))
         return true;
     if (json_object_is_type(value, json_type_object))
         return yaml_fail(path, value, err, "\"%s\" takes a list", key);

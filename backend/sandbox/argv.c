@@ -4,6 +4,9 @@
 #include <string.h>
 
 #include "backend/base/file.h"
+#include "backend/base/text.h"
+
+#define HOME_OPTIONS "tmpfs-mode=0700,exec,U=true"
 
 char *argv_init_copy(const struct paths *paths)
 {
@@ -29,6 +32,9 @@ bool argv_check(const struct spec *spec, const struct facts *facts, struct strv 
             return fail(err, "this host cannot give a sandbox a network: %s", remedy);
         strv_addf(warnings, "the network is off: %s", remedy);
     }
+    if (facts->selinux && spec->keeps_labels)
+        strv_add(warnings,
+                 "SELinux does not confine it: a folder that it mounts cannot be relabelled");
     const char *missing[3];
     size_t count = 0;
     if (!facts->memory)
@@ -159,6 +165,31 @@ static void add_tmpfs(struct strv *argv, const char *target, const char *size, c
     strv_take(argv, buf_take(&line));
 }
 
+static bool is_mounted(const struct spec *spec, const char *path)
+{
+    for (size_t i = 0; i < spec->mount_count; i++)
+        if (path_within(path, spec->mounts[i].target))
+            return true;
+    return false;
+}
+
+/* The runtime would make the folders on the way to a mount as root, and ~/.config unwritable. */
+static void add_home_folders(const struct spec *spec, const char *size, struct strv *argv)
+{
+    AUTO_STRV struct strv made = {0};
+    for (size_t i = 0; i < spec->mount_count; i++) {
+        const char *target = spec->mounts[i].target;
+        if (!text_starts(target, SPEC_HOME "/"))
+            continue;
+        for (const char *end = target + strlen(SPEC_HOME); (end = strchr(end + 1, '/'));) {
+            AUTO_FREE char *folder = xstrndup(target, end - target);
+            if (!strv_has(&made, folder) && !is_mounted(spec, folder))
+                add_tmpfs(argv, folder, size, HOME_OPTIONS);
+            strv_add(&made, folder);
+        }
+    }
+}
+
 static void add_scratch(const struct spec *spec, struct strv *argv)
 {
     /* In bytes where no unit fits, since the kernel does not know "b". */
@@ -166,7 +197,8 @@ static void add_scratch(const struct spec *spec, struct strv *argv)
     AUTO_FREE char *home = spec_get(spec, "home-size");
     tmp[strcspn(tmp, "b")] = home[strcspn(home, "b")] = '\0';
     add_tmpfs(argv, "/tmp", tmp, "tmpfs-mode=1777,exec");
-    add_tmpfs(argv, SPEC_HOME, home, "tmpfs-mode=0700,exec,U=true");
+    add_tmpfs(argv, SPEC_HOME, home, HOME_OPTIONS);
+    add_home_folders(spec, home, argv);
     /* --read-only would leave these two writable and unbounded. */
     add_tmpfs(argv, "/var/tmp", "64m", "tmpfs-mode=1777");
     add_tmpfs(argv, "/run", "16m", "tmpfs-mode=0755");
@@ -176,15 +208,41 @@ static void add_scratch(const struct spec *spec, struct strv *argv)
 static void hide_own_folders(const struct mount *mount, const struct paths *paths,
                              struct strv *argv)
 {
-    const char *folders[] = {paths->state, paths->config, paths->run};
+    /* The last two matter where the user has confirmed a mount of the state folder itself. */
+    AUTO_FREE char *sessions = xasprintf("%s/sessions", paths->state);
+    const char *folders[] = {paths->state, paths->config, paths->run, sessions};
     size_t prefix = strcmp(mount->source, "/") == 0 ? 0 : strlen(mount->source);
+    bool state_hidden = false;
     for (size_t i = 0; i < COUNT(folders); i++) {
         if (!path_within(folders[i], mount->source) || !folders[i][prefix] ||
-            (i > 0 && path_within(folders[i], paths->state)))
+            (state_hidden && path_within(folders[i], paths->state)))
             continue;
+        state_hidden |= i == 0;
         AUTO_FREE char *target = xasprintf("%s%s", mount->target, folders[i] + prefix);
         add_tmpfs(argv, target, "4k", "ro=true,notmpcopyup");
     }
+}
+
+void argv_confine(const struct spec *spec, const struct facts *facts, const struct paths *paths,
+                  struct strv *argv)
+{
+    struct facts labels = *facts;
+    argv_hardening(spec, facts, argv);
+    strv_add_all(argv, "--image-volume=ignore", "--no-healthcheck", "--stop-signal=SIGTERM");
+    add_network(spec, facts, argv);
+    add_scratch(spec, argv);
+    /* Relabelling a home folder or ~/.ssh would lock its owner out of sshd. */
+    if (facts->selinux && spec->keeps_labels) {
+        strv_add(argv, "--security-opt=label=disable");
+        labels.selinux = false;
+    }
+    AUTO_FREE char *init = argv_init_copy(paths);
+    argv_bind(&(struct mount){init, INIT_TARGET, true}, &labels, argv);
+    for (size_t i = 0; i < spec->mount_count; i++) {
+        argv_bind(&spec->mounts[i], &labels, argv);
+        hide_own_folders(&spec->mounts[i], paths, argv);
+    }
+    strv_add_all(argv, "--workdir", spec->mounts[0].target);
 }
 
 void argv_run(const struct spec *spec, const struct facts *facts, const struct paths *paths,
@@ -201,17 +259,6 @@ void argv_run(const struct spec *spec, const struct facts *facts, const struct p
     strv_addf(argv, "abx-tui.name=%s", spec->name);
     strv_add(argv, "--label");
     strv_addf(argv, "abx-tui.agent=%s", spec->agent);
-    argv_hardening(spec, facts, argv);
-    strv_add_all(argv, "--image-volume=ignore", "--no-healthcheck", "--stop-signal=SIGTERM");
-    add_network(spec, facts, argv);
-    add_scratch(spec, argv);
-
-    AUTO_FREE char *init = argv_init_copy(paths);
-    argv_bind(&(struct mount){init, INIT_TARGET, true}, facts, argv);
-    for (size_t i = 0; i < spec->mount_count; i++) {
-        argv_bind(&spec->mounts[i], facts, argv);
-        hide_own_folders(&spec->mounts[i], paths, argv);
-    }
-    strv_add_all(argv, "--workdir", spec->mounts[0].target, "--entrypoint", INIT_TARGET,
-                 spec->image);
+    argv_confine(spec, facts, paths, argv);
+    strv_add_all(argv, "--entrypoint", INIT_TARGET, spec->image);
 }

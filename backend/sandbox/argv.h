@@ -21,6 +21,9 @@ json_object *argv_protections(const struct spec *spec, const struct facts *facts
 /* The options that confine a container. The probe tries the very same. */
 void argv_hardening(const struct spec *spec, const struct facts *facts, struct strv *argv);
 void argv_bind(const struct mount *mount, const struct facts *facts, struct strv *argv);
+/* Those, with the network and the mounts: all that makes the sandbox. */
+void argv_confine(const struct spec *spec, const struct facts *facts, const struct paths *paths,
+                  struct strv *argv);
 /* The whole command. The session's own command and environment are no part of it. */
 void argv_run(const struct spec *spec, const struct facts *facts, const struct paths *paths,
               uint32_t id, struct strv *argv);

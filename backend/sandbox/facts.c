@@ -121,6 +121,17 @@ bool facts_store(const struct paths *paths, const struct facts *facts, struct er
     return js_store(path, FACTS_VERSION, file, err);
 }
 
+void facts_forget(const struct paths *paths)
+{
+    struct err ignored;
+    AUTO_FREE char *path = xasprintf("%s/host.json", paths->state);
+    AUTO_JS json_object *file = js_load(path, FACTS_VERSION, &ignored);
+    if (!file)
+        return;
+    js_set_str(file, "host", "");
+    js_store(path, FACTS_VERSION, file, &ignored);
+}
+
 void facts_podman(const struct facts *facts, struct strv *argv)
 {
     strv_add(argv, "podman");

@@ -27,5 +27,7 @@ void facts_assume(struct facts *facts);
 /* False when there are none, or when podman, its helpers or the kernel have changed since. */
 bool facts_load(const struct paths *paths, struct facts *facts);
 bool facts_store(const struct paths *paths, const struct facts *facts, struct err *err);
+/* Makes the next launch probe again. They still serve as a guess until then. */
+void facts_forget(const struct paths *paths);
 /* Appends "podman" and the options that every call needs. */
 void facts_podman(const struct facts *facts, struct strv *argv);

@@ -141,10 +141,15 @@ bool probe_host(const struct paths *paths, struct facts *facts, struct err *err)
     return ok && facts_store(paths, facts, err);
 }
 
+bool probe_ask(const struct paths *paths, struct facts *facts, struct err *err)
+{
+    return facts_load(paths, facts) || ask_podman(facts, err);
+}
+
 void probe_guess(const struct paths *paths, struct facts *facts)
 {
     struct err ignored;
-    if (!facts_load(paths, facts) && !ask_podman(facts, &ignored))
+    if (!probe_ask(paths, facts, &ignored))
         facts_assume(facts);
 }
 

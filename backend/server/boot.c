@@ -83,8 +83,24 @@ static void on_ran(void *context, const struct child_result *result)
     }
 }
 
+/* A build can take minutes, in which another sandbox could put a link where a folder was. */
+static bool check_sources(const struct spec *spec, struct err *err)
+{
+    for (size_t i = 0; i < spec->mount_count; i++) {
+        const char *source = spec->mounts[i].source;
+        AUTO_FREE char *real = realpath(source, NULL);
+        if (!real)
+            return fail_errno(err, "cannot mount %s", source);
+        if (strcmp(real, source) != 0)
+            return fail(err, "cannot mount %s: it has become a link to %s", source, real);
+    }
+    return true;
+}
+
 static bool run_init(struct boot *boot, struct err *err)
 {
+    if (!check_sources(boot->spec, err))
+        return false;
     AUTO_CLOSE int listener = sock_listen(boot->socket_path);
     int socket = listener < 0 ? -1 : sock_connect(boot->socket_path);
     if (socket < 0)

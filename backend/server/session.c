@@ -247,6 +247,7 @@ json_object *session_describe(const struct session *session)
     js_set_bool(object, "sandboxed", spec_sandboxed(&session->spec));
     js_set_str(object, "image", container ? session->spec.image : NULL);
     js_set(object, "protections", json_object_get(session->protections));
+    js_set_strv(object, "key_sources", &session->spec.keys);
     js_set_strv(object, "warnings", &session->spec.warnings);
     return object;
 }

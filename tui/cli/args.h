@@ -10,6 +10,7 @@ struct flag {
     const char *placeholder; /* NULL when it takes no value */
     const char *help;
     const char *fallback; /* for the help only */
+    const char *choices;  /* "one|two", for completion */
 };
 
 struct arg {

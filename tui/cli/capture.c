@@ -21,6 +21,7 @@ const struct command command_capture = {
     .summary = "Print a session's screen",
     .min_words = 1,
     .max_words = 1,
+    .words = WORDS_SESSIONS,
     .flags = (const struct flag[]){{"history", .help = "begin with what has scrolled off"},
                                    {"join", .help = "undo soft wraps"},
                                    {"ansi", .help = "keep colours, attributes and links"},

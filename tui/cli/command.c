@@ -8,20 +8,13 @@
 #include "backend/base/text.h"
 #include "backend/config/agent.h"
 #include "backend/config/spec.h"
+#include "tui/cli/planning.h"
 
-const struct command *const commands[] = {&command_agent,
-                                          &command_run,
-                                          &command_attach,
-                                          &command_list,
-                                          &command_stop,
-                                          &command_send,
-                                          &command_capture,
-                                          &command_wait,
-                                          &command_exec,
-                                          &command_server,
-                                          &command_version,
-                                          &command_help,
-                                          NULL};
+const struct command *const commands[] = {
+    &command_agent, &command_run,        &command_attach,  &command_list,  &command_stop,
+    &command_send,  &command_capture,    &command_wait,    &command_exec,  &command_server,
+    &command_init,  &command_check,      &command_doctor,  &command_trust, &command_prepare,
+    &command_cache, &command_completion, &command_version, &command_help,  NULL};
 
 const struct command *command_find(const struct cli *cli, const char *name, struct err *err)
 {
@@ -49,8 +42,13 @@ struct flag *command_flags(const struct command *command)
     struct buf rows = {0};
     for (const struct flag *flag = command->flags; flag && flag->name; flag++)
         buf_add(&rows, flag, sizeof *flag);
+    for (const struct flag *flag = planning_flags; command->launches && flag->name; flag++)
+        buf_add(&rows, flag, sizeof *flag);
     for (const struct spec_option *o = spec_options; command->launches && o->name; o++) {
-        struct flag flag = {o->name, o->letter, o->placeholder, o->help, o->fallback};
+        struct flag flag = {o->name, o->letter,   o->placeholder,
+                            o->help, o->fallback, o->type.choices};
+        if (o->type.kind == VALUE_SWITCH)
+            flag.choices = "on|off";
         buf_add(&rows, &flag, sizeof flag);
     }
     static const struct flag last[] = {{"help", 'h', .help = "show this help"}, {0}};

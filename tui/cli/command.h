@@ -12,6 +12,14 @@ struct cli {
     int status; /* the exit code on success */
 };
 
+/* What completion offers for a command's plain words. */
+enum {
+    WORDS_FOLDERS = 1,
+    WORDS_AGENTS = 2,
+    WORDS_SESSIONS = 4,
+    WORDS_COMMANDS = 8
+};
+
 struct command {
     const char *name;
     const char *usage; /* what follows the name */
@@ -20,6 +28,8 @@ struct command {
     size_t min_words, max_words;
     bool takes_rest;
     bool launches; /* also takes every launch option */
+    unsigned words;
+    const char *verbs; /* "one|two", offered likewise */
     const struct flag *flags;
     bool (*run)(struct cli *cli, struct err *err);
 };
@@ -28,7 +38,8 @@ struct command {
 
 extern const struct command command_agent, command_run, command_attach, command_list, command_stop,
     command_send, command_capture, command_wait, command_exec, command_server, command_version,
-    command_help;
+    command_help, command_init, command_check, command_doctor, command_trust, command_prepare,
+    command_cache, command_completion;
 /* Ends with NULL. */
 extern const struct command *const commands[];
 

@@ -50,11 +50,42 @@ static void print_flag(const struct flag *flag)
     putchar('\n');
 }
 
-void help_command(const struct command *command, const char *name)
+static void print_list(const char *title, const struct strv *items)
+{
+    AUTO_BUF struct buf line = {0};
+    strv_quote(items, &line);
+    AUTO_FREE char *clean = text_cleaned(buf_str(&line));
+    if (items->len > 0)
+        printf("  %-12s %s\n", title, clean);
+}
+
+static void describe_agent(const struct cli *cli, const char *name)
+{
+    CLEANUP(agent_free) struct agent agent = {0};
+    struct err ignored;
+    if (!agent_load(&cli->paths, name, &agent, &ignored))
+        return;
+    AUTO_FREE char *about = text_cleaned(agent.description ? agent.description : name);
+    printf("\n%s\n", about);
+    print_list("file", &(struct strv){&agent.path, 1});
+    print_list("keys", &agent.keys);
+    print_list("variables", &agent.variables);
+    for (const char *const *option = agent_options; *option; option++) {
+        const char *variable = strv_getenv(&agent.option_variables, *option);
+        const char *fallback = strv_getenv(&agent.option_defaults, *option);
+        if (variable)
+            printf("  --%-10s or %s%s%s\n", *option, variable, *fallback ? "; default " : "",
+                   fallback);
+    }
+}
+
+void help_command(const struct cli *cli, const struct command *command, const char *name)
 {
     printf("Usage: abx-tui %s %s\n\n%s.\n", name, command->usage, command->summary);
     if (command->details)
         printf("\n%s\n", command->details);
+    if (command == &command_agent)
+        describe_agent(cli, name);
     puts("\nOptions:");
     AUTO_FREE struct flag *flags = command_flags(command);
     for (const struct flag *flag = flags; flag->name; flag++)
@@ -64,18 +95,21 @@ void help_command(const struct command *command, const char *name)
 static bool run_help(struct cli *cli, struct err *err)
 {
     if (cli->args.words.len == 0) {
-        help_overview(cli);
+        (args_get(&cli->args, "manual") ? help_manual : help_overview)(cli);
         return true;
     }
     const char *name = cli->args.words.items[0];
     const struct command *command = command_find(cli, name, err);
     if (command)
-        help_command(command, name);
+        help_command(cli, command, name);
     return command != NULL;
 }
 
-const struct command command_help = {.name = "help",
-                                     .usage = "[COMMAND]",
-                                     .summary = "Explain a command",
-                                     .max_words = 1,
-                                     .run = run_help};
+const struct command command_help = {
+    .name = "help",
+    .usage = "[COMMAND]",
+    .summary = "Explain a command",
+    .max_words = 1,
+    .words = WORDS_COMMANDS | WORDS_AGENTS,
+    .flags = (const struct flag[]){{"manual", .help = "print the manual page, in roff"}, {0}},
+    .run = run_help};

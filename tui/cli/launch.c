@@ -2,38 +2,17 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "backend/config/agent.h"
-#include "backend/config/plan.h"
 #include "backend/sandbox/argv.h"
 #include "backend/sandbox/probe.h"
-#include "tui/cli/command.h"
+#include "tui/cli/planning.h"
 #include "tui/cli/start.h"
 
 static const struct flag launch_flags[] = {
-    {"dir", .placeholder = "[NAME=]PATH[:ro]",
-     .help = "also mount this folder, at /workspace/NAME"},
     {"detach", .help = "print the name once the command runs, and return"},
-    {"network-off", 'n', .help = "the same as --network off"},
+    {"build", .help = "only build the image, as \"prepare\" does"},
     {"dry-run", .help = "print podman's command line, and start nothing"},
     {"verbose", 'v', .help = "print podman's command line on standard error"},
     {0}};
-
-static void read_wish(const struct cli *cli, struct wish *wish)
-{
-    const struct args *args = &cli->args;
-    *wish =
-        (struct wish){.agent = cli->agent, .dir = args->words.len ? args->words.items[0] : NULL};
-    strv_append(&wish->args, &args->rest);
-    for (const struct arg *arg = args->items; arg < args->items + args->count; arg++) {
-        const char *name = arg->flag ? arg->flag->name : "";
-        if (strcmp(name, "dir") == 0)
-            strv_add(&wish->dirs, arg->value);
-        else if (strcmp(name, "network-off") == 0)
-            strv_setenv(&wish->settings, "network", "off");
-        else if (spec_find_option(name))
-            strv_setenv(&wish->settings, name, arg->value);
-    }
-}
 
 static bool print_argv(const struct cli *cli, const struct spec *planned, FILE *out,
                        struct err *err)
@@ -60,18 +39,39 @@ static bool print_argv(const struct cli *cli, const struct spec *planned, FILE *
     return true;
 }
 
+/* These reach the sandbox over abx-init's socket, so podman's command line does not show them. */
+static void print_inside(const struct plan *plan)
+{
+    AUTO_BUF struct buf command = {0}, names = {0};
+    strv_quote(&plan->spec.command, &command);
+    for (size_t i = 0; i < plan->env.len; i++)
+        buf_printf(&names, " %.*s", (int)strcspn(plan->env.items[i], "="), plan->env.items[i]);
+    cli_say("inside, it runs: %s", buf_str(&command));
+    cli_say("with the variables%s", buf_str(&names));
+}
+
 static bool run_launch(struct cli *cli, struct err *err)
 {
-    CLEANUP(wish_free) struct wish wish;
+    const struct args *args = &cli->args;
+    CLEANUP(wish_free)
+    struct wish wish = {.purpose = args_get(args, "dry-run") ? FOR_DRY_RUN : FOR_LAUNCH,
+                        .agent = cli->agent,
+                        .dir = args->words.len ? args->words.items[0] : NULL};
     CLEANUP(plan_free) struct plan plan = {0};
-    read_wish(cli, &wish);
+    if (!planning_read(cli, &wish, err))
+        return false;
+    if (args_get(args, "build") && wish.purpose == FOR_LAUNCH)
+        return planning_build(cli, &wish, NULL, err);
     if (!wish.agent && wish.args.len == 0)
         return fail_usage(err, "give a command after \"--\", as in: abx-tui run . -- make test");
-    if (!plan_make(&cli->paths, &wish, &plan, err))
+    if (!planning_make(cli, &wish, &plan, err))
         return false;
-    if (args_get(&cli->args, "dry-run"))
+    if (spec_sandboxed(&plan.spec) && (wish.purpose == FOR_DRY_RUN || args_get(args, "verbose")))
+        print_inside(&plan);
+    if (wish.purpose == FOR_DRY_RUN)
         return print_argv(cli, &plan.spec, stdout, err);
-    if (args_get(&cli->args, "verbose") && !print_argv(cli, &plan.spec, stderr, err))
+    if ((args_get(args, "verbose") && !print_argv(cli, &plan.spec, stderr, err)) ||
+        !plan_commit(&cli->paths, &wish, &plan, err))
         return false;
     AUTO_JS json_object *request = plan_request(&plan);
     return start_session(cli, request, args_get(&cli->args, "detach"), err);
@@ -106,6 +106,7 @@ const struct command command_agent = {.name = "AGENT",
                                       .max_words = 1,
                                       .takes_rest = true,
                                       .launches = true,
+                                      .words = WORDS_FOLDERS,
                                       .flags = launch_flags,
                                       .run = run_launch};
 
@@ -116,6 +117,7 @@ const struct command command_run = {.name = "run",
                                     .max_words = 1,
                                     .takes_rest = true,
                                     .launches = true,
+                                    .words = WORDS_FOLDERS,
                                     .flags = launch_flags,
                                     .run = run_launch};
 
@@ -126,6 +128,7 @@ const struct command command_exec = {.name = "exec",
                                      .min_words = 1,
                                      .max_words = 1,
                                      .takes_rest = true,
+                                     .words = WORDS_SESSIONS,
                                      .run = run_exec};
 
 const struct command command_attach = {
@@ -135,4 +138,5 @@ const struct command command_attach = {
     .details = "Several names open side by side, and the first has the focus. With none, the\n"
                "cockpit is as it was last left.",
     .max_words = ANY_NUMBER,
+    .words = WORDS_SESSIONS,
     .run = run_attach};

@@ -79,6 +79,7 @@ const struct command command_send = {
                "\"--\" goes before text that starts with a dash.",
     .min_words = 1,
     .max_words = 2,
+    .words = WORDS_SESSIONS,
     .flags = (const struct flag[]){{"paste", .help = "send the text as one paste"},
                                    {"key", .placeholder = "KEY",
                                     .help = "a key such as Enter, C-c, S-Enter, M-x, Up or F5"},

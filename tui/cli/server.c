@@ -102,5 +102,6 @@ const struct command command_server = {
                "\"restart\" and \"stop\". \"run\" keeps the server in the foreground.",
     .min_words = 1,
     .max_words = 2,
+    .verbs = "status|restart|stop|run",
     .flags = (const struct flag[]){{"json", .help = "print the status as an object"}, {0}},
     .run = run_server};

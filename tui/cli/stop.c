@@ -52,5 +52,6 @@ const struct command command_stop = {
     .summary = "End sessions and remove their sandboxes",
     .details = "Their processes get SIGHUP and SIGTERM, and SIGKILL two seconds later.",
     .max_words = ANY_NUMBER,
+    .words = WORDS_SESSIONS,
     .flags = (const struct flag[]){{"all", .help = "every session"}, {0}},
     .run = run_stop};

@@ -114,6 +114,7 @@ const struct command command_wait = {
     .details = "It fails if the time runs out, or if the session exits first.",
     .min_words = 1,
     .max_words = 1,
+    .words = WORDS_SESSIONS,
     .flags = (const struct flag[]){{"state", .placeholder = "STATE",
                                     .help = "starting, working, blocked, done, idle or exited"},
                                    {"text", .placeholder = "REGEX",

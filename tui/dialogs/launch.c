@@ -12,9 +12,12 @@
 #include "tui/dialogs/dialog.h"
 #include "tui/dialogs/field.h"
 
+#define FOOTER "Enter start   Tab next   Esc cancel"
+
 enum {
     LABEL_COLS = 10,
-    NOTE_ROWS = 2
+    NOTE_ROWS = 2,
+    QUESTION_ROWS_MAX = 200
 };
 
 enum row {
@@ -52,7 +55,11 @@ struct launch {
     struct field fields[ROWS];
     struct strv choices[ROWS];
     size_t chosen[ROWS];
-    struct err problem; /* its text is empty when there is none */
+    bool touched[ROWS];       /* a choice that was left alone follows the configuration */
+    struct err problem;       /* its text is empty when there is none */
+    struct wish answers;      /* what was confirmed for the launch that is under way */
+    struct question question; /* while there is one, it is shown in place of the rows */
+    bool question_fits;
 };
 
 static const char *value_of(struct launch *self, enum row row)
@@ -61,40 +68,95 @@ static const char *value_of(struct launch *self, enum row row)
     return choices->len ? choices->items[self->chosen[row]] : field_text(&self->fields[row]);
 }
 
-static bool make_plan(struct launch *self, struct plan *plan)
+static void read_wish(struct launch *self, struct wish *wish)
 {
-    const struct cockpit *cockpit = self->dialog.cockpit;
     const char *command = value_of(self, ROW_COMMAND), *folder = value_of(self, ROW_FOLDER);
-    CLEANUP(wish_free)
-    struct wish wish = {.agent = *command ? NULL : value_of(self, ROW_AGENT),
-                        .dir = *folder ? folder : NULL};
+    wish->agent = *command ? NULL : value_of(self, ROW_AGENT);
+    wish->dir = *folder ? folder : NULL;
     if (*command)
-        strv_add_all(&wish.args, "sh", "-c", command);
+        strv_add_all(&wish->args, "sh", "-c", command);
+    strv_append(&wish->settings, &self->answers.settings);
+    strv_append(&wish->confirmed, &self->answers.confirmed);
     for (enum row row = 0; row < ROWS; row++)
         if (row_types[row].setting && *value_of(self, row) &&
-            (self->choices[row].len == 0 || self->chosen[row] > 0))
-            strv_setenv(&wish.settings, row_types[row].setting, value_of(self, row));
-    self->problem.text[0] = '\0';
-    if (!plan_make(cockpit->paths, &wish, plan, &self->problem))
-        return false;
-    return !plan->spec.name || !roster_find_name(&cockpit->roster, plan->spec.name) ||
-           fail(&self->problem, "a session named %s already exists", plan->spec.name);
+            (self->choices[row].len == 0 || self->touched[row]))
+            strv_setenv(&wish->settings, row_types[row].setting, value_of(self, row));
+}
+
+static void follow_configuration(struct launch *self, enum row row, const struct spec *spec)
+{
+    AUTO_FREE char *value = spec_get(spec, row_types[row].setting);
+    struct strv *choices = &self->choices[row];
+    if (!strv_has(choices, value))
+        strv_add(choices, value);
+    for (self->chosen[row] = 0; strcmp(value_of(self, row), value) != 0;)
+        self->chosen[row]++;
+}
+
+static bool make_plan(struct launch *self, struct wish *wish, struct plan *plan)
+{
+    const struct cockpit *cockpit = self->dialog.cockpit;
+    read_wish(self, wish);
+    bool ok = plan_make(cockpit->paths, wish, plan, &self->problem);
+    for (enum row row = 0; row < ROWS; row++)
+        if (row_types[row].setting && self->choices[row].len > 0 && !self->touched[row])
+            follow_configuration(self, row, &plan->spec);
+    if (ok || plan->question.kind != QUESTION_NONE)
+        self->problem.text[0] = '\0';
+    return ok && (!plan->spec.name || !roster_find_name(&cockpit->roster, plan->spec.name) ||
+                  fail(&self->problem, "a session named %s already exists", plan->spec.name));
 }
 
 static void check(struct launch *self)
 {
+    CLEANUP(wish_free) struct wish wish = {.purpose = FOR_PREVIEW};
     CLEANUP(plan_free) struct plan plan = {0};
-    make_plan(self, &plan);
+    wish_free(&self->answers);
+    if (make_plan(self, &wish, &plan) && plan.notes.len > 0)
+        fail(&self->problem, "%s", plan.notes.items[0]);
+}
+
+static void show_question(struct launch *self, struct question *question)
+{
+    question_free(&self->question);
+    self->question = *question;
+    self->question_fits = false;
+    *question = (struct question){0};
+    self->dialog.footer = self->question.kind == QUESTION_NONE ? FOOTER
+                          : self->question.kind == QUESTION_SIGN_IN
+                              ? "o own   h host   c copy   Esc cancel"
+                              : "y yes   n no   Esc cancel";
 }
 
 static void submit(struct launch *self)
 {
     struct cockpit *cockpit = self->dialog.cockpit;
+    CLEANUP(wish_free) struct wish wish = {.purpose = FOR_LAUNCH};
     CLEANUP(plan_free) struct plan plan = {0};
-    if (!make_plan(self, &plan))
+    if (!make_plan(self, &wish, &plan) ||
+        !plan_commit(cockpit->paths, &wish, &plan, &self->problem)) {
+        show_question(self, &plan.question);
         return;
+    }
     remote_start(cockpit, plan_request(&plan), self->where);
     dialog_close(cockpit);
+}
+
+/* Nobody agrees to what they could not read. */
+static void answer_question(struct launch *self, const struct vt_key *key)
+{
+    const struct answer *answer = question_answers(&self->question);
+    while (answer->word && !key_is(key, (char[]){*answer->word, '\0'}))
+        answer++;
+    if (!answer->word || (!answer->cancels && !self->question_fits))
+        return;
+    if (!answer->cancels && question_settle(self->dialog.cockpit->paths, &self->question, answer,
+                                            &self->answers, &self->problem)) {
+        submit(self);
+        return;
+    }
+    wish_free(&self->answers);
+    show_question(self, &(struct question){0});
 }
 
 /* Adds as much as all the folders that begin this way have in common. */
@@ -126,6 +188,11 @@ static void on_key(struct dialog *dialog, const struct vt_key *key)
     struct field *field = &self->fields[self->row];
     size_t choices = self->choices[self->row].len;
     int step = key_is(key, "Down Tab C-n") - key_is(key, "Up S-Tab C-p");
+    if (self->question.kind != QUESTION_NONE) {
+        answer_question(self, key);
+        return;
+    }
+    self->touched[self->row] |= key_is(key, "Right Space Left");
     if (key_is(key, "Enter")) {
         submit(self);
         return;
@@ -146,7 +213,7 @@ static void on_key(struct dialog *dialog, const struct vt_key *key)
 static void on_paste(struct dialog *dialog, const char *text, size_t len)
 {
     struct launch *self = (struct launch *)dialog;
-    if (self->choices[self->row].len > 0)
+    if (self->choices[self->row].len > 0 || self->question.kind != QUESTION_NONE)
         return;
     if (field_insert(&self->fields[self->row], text, len))
         check(self);
@@ -158,6 +225,8 @@ static void on_click(struct dialog *dialog, int x, int y)
 {
     struct launch *self = (struct launch *)dialog;
     (void)x;
+    if (self->question.kind != QUESTION_NONE)
+        return;
     if (self->top + y == (int)self->row && self->choices[self->row].len > 0)
         on_key(dialog, &(struct vt_key){.code = VT_KEY_RIGHT});
     else if (self->top + y < ROWS)
@@ -166,8 +235,22 @@ static void on_click(struct dialog *dialog, int x, int y)
 
 static int rows(const struct dialog *dialog, int cols)
 {
-    (void)dialog, (void)cols;
-    return ROWS + 1 + NOTE_ROWS;
+    const char *question = ((const struct launch *)dialog)->question.text;
+    return question
+               ? pen_paragraph((struct pen){.end = cols}, ROLE_TEXT, question, QUESTION_ROWS_MAX)
+               : ROWS + 1 + NOTE_ROWS;
+}
+
+static void draw_question(struct launch *self, struct dialog_body body)
+{
+    int needed = rows(&self->dialog, body.pen.end - body.pen.x);
+    self->question_fits = needed <= body.rows && needed < QUESTION_ROWS_MAX;
+    pen_paragraph(body.pen, self->question_fits ? ROLE_TEXT : ROLE_WARN,
+                  self->question_fits
+                      ? self->question.text
+                      : "This launch has a question that does not fit here. Enlarge "
+                        "the window, or launch from the command line.",
+                  body.rows);
 }
 
 static void draw_row(struct launch *self, enum row row, struct pen pen)
@@ -182,7 +265,7 @@ static void draw_row(struct launch *self, enum row row, struct pen pen)
             dialog_put_cursor(&self->dialog, x, pen.y);
         return;
     }
-    bool risky = row == ROW_SANDBOX && self->chosen[row] > 0;
+    bool risky = row == ROW_SANDBOX && strcmp(value_of(self, row), "required") != 0;
     pen_fill(&pen, ROLE_TEXT, " ");
     pen_printf(&pen, ROLE_MUTED, "%s ", pen.symbols->left);
     pen_text(&pen, risky ? ROLE_BAD : ROLE_TEXT, value_of(self, row));
@@ -192,6 +275,10 @@ static void draw_row(struct launch *self, enum row row, struct pen pen)
 static void draw(struct dialog *dialog, struct dialog_body body)
 {
     struct launch *self = (struct launch *)dialog;
+    if (self->question.kind != QUESTION_NONE) {
+        draw_question(self, body);
+        return;
+    }
     int shown = iclamp(body.rows - 1, 1, ROWS);
     int note = shown + (body.rows > shown + 1);
     self->top = iclamp(iclamp(self->top, (int)self->row - shown + 1, self->row), 0, ROWS - shown);
@@ -210,13 +297,14 @@ static void release(struct dialog *dialog)
         field_free(&self->fields[row]);
         strv_free(&self->choices[row]);
     }
+    wish_free(&self->answers);
+    question_free(&self->question);
 }
 
 void dialog_open_launch(struct cockpit *cockpit, enum opening where)
 {
     static const struct dialog_type type = {60, rows, draw, on_key, on_paste, on_click, release};
-    struct launch *self = dialog_open(cockpit, &type, sizeof *self, "New session",
-                                      "Enter start   Tab next   Esc cancel");
+    struct launch *self = dialog_open(cockpit, &type, sizeof *self, "New session", FOOTER);
     const struct entry *like = cockpit_focused(cockpit);
     struct strv *agents = &self->choices[ROW_AGENT];
     self->where = where;

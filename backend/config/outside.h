@@ -1,0 +1,35 @@
+/* The variables of the launching client: its environment, overridden by the "env" files. */
+#pragma once
+
+#include "backend/base/paths.h"
+#include "backend/base/strv.h"
+
+#define OUTSIDE_ENVIRONMENT "environment"
+/* Below the home folder. */
+#define OUTSIDE_AI_SANDBOX ".config/ai-sandbox"
+
+struct outside {
+    struct strv values;  /* NAME=VALUE */
+    struct strv sources; /* NAME=FILE, for those that a file has set */
+    struct strv notes;   /* lines that were passed over; they never quote a value */
+};
+
+/* Appends the paths of the files, whether they exist or not. A later one wins. */
+void outside_files(const struct paths *paths, struct strv *files);
+/* Free it whatever the result. */
+bool outside_load(const struct paths *paths, const char *const *environment,
+                  struct outside *outside, struct err *err);
+/* Takes in the lines of one file: a shell's assignments, read as data. */
+void outside_read(struct outside *outside, const char *path, const struct strv *lines);
+void outside_free(struct outside *outside);
+
+/* NULL when it is unset or empty. */
+const char *outside_get(const struct outside *outside, const char *name);
+/* A file's path, or OUTSIDE_ENVIRONMENT. */
+const char *outside_source(const struct outside *outside, const char *name);
+
+/* How much of the start of `text` is a variable's name. */
+size_t variable_name_len(const char *text);
+bool variable_check_name(const char *name, struct err *err);
+/* Replaces each ${NAME} from `values`, where it must be set. The caller frees the result. */
+char *variable_expand(const char *text, const struct strv *values, struct err *err);

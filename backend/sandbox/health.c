@@ -1,0 +1,177 @@
+#include "backend/sandbox/health.h"
+
+#include <pwd.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "backend/base/file.h"
+#include "backend/base/text.h"
+#include "backend/config/outside.h"
+#include "backend/sandbox/image.h"
+#include "backend/sandbox/probe.h"
+
+enum {
+    IDS_NEEDED = 65536
+};
+
+void health_add(json_object *findings, const char *check, enum health_grade grade,
+                const char *remedy, const char *format, ...)
+{
+    static const char *const statuses[] = {"ok", "warn", "fail"};
+    struct err detail;
+    va_list args;
+    va_start(args, format);
+    vsnprintf(detail.text, sizeof detail.text, format, args);
+    va_end(args);
+    AUTO_FREE char *clean = text_cleaned(detail.text);
+    json_object *finding = js_new("check", check);
+    js_set_str(finding, "status", statuses[grade]);
+    js_set_str(finding, "detail", clean);
+    js_set_str(finding, "remedy", grade == HEALTH_OK ? NULL : remedy);
+    json_object_array_add(findings, finding);
+}
+
+static const char *user_name(void)
+{
+    const struct passwd *user = getpwuid(geteuid());
+    return user ? user->pw_name : "USER";
+}
+
+static void check_subuids(json_object *host, json_object *findings)
+{
+    if (geteuid() == 0) {
+        health_add(findings, "subuids", HEALTH_WARN, "run abx-tui as an ordinary user",
+                   "not used: podman runs as root, so an escape from a sandbox would be root");
+        return;
+    }
+    int64_t count = 0;
+    json_object *ranges = js_get(js_get(host, "idMappings"), "uidmap");
+    js_each(range, ranges)
+        count += js_int(range, "container_id", 0) > 0 ? js_int(range, "size", 0) : 0;
+    AUTO_FREE char *remedy = xasprintf(
+        "install uidmap; sudo usermod --add-subuids 100000-165535 --add-subgids 100000-165535 %s "
+        "(a range that /etc/subuid leaves free); podman system migrate",
+        user_name());
+    health_add(findings, "subuids",
+               count >= IDS_NEEDED ? HEALTH_OK
+               : count > 1000      ? HEALTH_WARN
+                                   : HEALTH_FAIL,
+               remedy, "podman can map %lld subordinate ids", (long long)count);
+}
+
+static void check_cgroups(json_object *host, const struct facts *facts, json_object *findings)
+{
+    const char *version = js_str(host, "cgroupVersion", "unknown");
+    bool all = facts->memory && facts->cpus && facts->pids;
+    health_add(findings, "cgroups", all ? HEALTH_OK : HEALTH_WARN,
+               strcmp(version, "v2") != 0
+                   ? "boot with systemd.unified_cgroup_hierarchy=1"
+                   : "put \"[Service]\" and \"Delegate=cpu memory pids\" in "
+                     "/etc/systemd/system/user@.service.d/delegate.conf, and log in again",
+               "%s; %s%s%s%s", version,
+               all ? "the memory, CPU and process limits are enforced" : "not enforced:",
+               facts->memory ? "" : " memory", facts->cpus ? "" : " cpus",
+               facts->pids ? "" : " pids");
+}
+
+static void check_storage(json_object *store, json_object *findings)
+{
+    const char *driver = js_str(store, "graphDriverName", "unknown");
+    bool slow = strcmp(driver, "vfs") == 0;
+    health_add(findings, "storage driver", slow ? HEALTH_WARN : HEALTH_OK,
+               "put \"[storage]\" and 'driver = \"overlay\"' in ~/.config/containers/storage.conf; "
+               "\"podman system reset\" must come first, and removes all images and containers",
+               "%s%s", driver, slow ? ", which copies the whole image for every sandbox" : "");
+}
+
+static void check_network(const struct facts *facts, json_object *findings)
+{
+    static const char *const details[] = {
+        [FACTS_NO_NETWORK] = "neither pasta nor slirp4netns can be used, so sandboxes have none",
+        [FACTS_PASTA] = "pasta",
+        [FACTS_SLIRP] = "slirp4netns",
+        [FACTS_BRIDGE] = "podman's bridge, since neither pasta nor slirp4netns can be used"};
+    bool good = facts->network == FACTS_PASTA || facts->network == FACTS_SLIRP;
+    health_add(findings, "network", good ? HEALTH_OK : HEALTH_WARN,
+               access("/dev/net/tun", R_OK | W_OK) == 0
+                   ? "install passt (podman 4.4 and later) or slirp4netns"
+                   : "both need to open /dev/net/tun: load the module tun, and give it mode 0666",
+               "%s", details[facts->network]);
+}
+
+static void check_lingering(json_object *findings)
+{
+    AUTO_FREE char *marker = xasprintf("/var/lib/systemd/linger/%s", user_name());
+    AUTO_FREE char *remedy = xasprintf("loginctl enable-linger %s", user_name());
+    bool systemd = file_is_dir("/run/systemd/system"), needed = systemd && geteuid() != 0;
+    bool on = file_exists(marker);
+    health_add(findings, "lingering", needed && !on ? HEALTH_WARN : HEALTH_OK, remedy, "%s",
+               !systemd  ? "not needed: systemd does not run this machine"
+               : !needed ? "not needed for root"
+               : on      ? "on"
+                         : "off, so sandboxes end when you log out");
+}
+
+static void check_bpf(json_object *findings)
+{
+    struct err ignored;
+    AUTO_BUF struct buf modules = {0};
+    bool known = file_read("/sys/kernel/security/lsm", 4096, &modules, &ignored);
+    bool listed = strstr(buf_str(&modules), "bpf") != NULL;
+    bool described = file_exists("/sys/kernel/btf/vmlinux");
+    health_add(findings, "BPF", listed && described ? HEALTH_OK : HEALTH_WARN,
+               "nothing in this version needs it; for it, use a kernel with CONFIG_BPF_LSM and "
+               "CONFIG_DEBUG_INFO_BTF, and add bpf to its lsm= parameter",
+               "%s",
+               !known    ? "cannot read /sys/kernel/security/lsm"
+               : !listed ? "bpf is not among the kernel's security modules"
+               : described
+                   ? "the kernel lists the BPF security module; no program was loaded to try it"
+                   : "the kernel has no BTF");
+}
+
+static void check_key_files(const struct paths *paths, json_object *findings)
+{
+    AUTO_STRV struct strv files = {0};
+    outside_files(paths, &files);
+    for (size_t i = 0; i < files.len; i++) {
+        struct stat info;
+        AUTO_FREE char *remedy = xasprintf("chmod 600 %s", files.items[i]);
+        if (stat(files.items[i], &info) == 0 && (info.st_mode & 077))
+            health_add(findings, "keys", HEALTH_WARN, remedy, "%s is not private", files.items[i]);
+    }
+}
+
+bool health_check_host(const struct paths *paths, struct facts *facts, json_object *findings)
+{
+    struct err why, ignored;
+    bool works = probe_host(paths, facts, &why);
+    if (!works)
+        probe_guess(paths, facts);
+    AUTO_JS json_object *info =
+        image_query(facts, (const char *const[]){"info", "--format", "json", NULL}, &ignored);
+    json_object *host = js_get(info, "host");
+    if (works)
+        health_add(findings, "podman", HEALTH_OK, NULL, "%s, %s, with %s",
+                   js_str(js_get(info, "version"), "Version", "unknown"),
+                   facts->rootless ? "rootless" : "as root",
+                   js_str(js_get(host, "ociRuntime"), "name", "its default runtime"));
+    else
+        health_add(findings, "podman", HEALTH_FAIL,
+                   "install podman 4.3 or later with crun or runc, until \"podman info\" works",
+                   "%s", why.text);
+    check_subuids(host, findings);
+    if (works)
+        check_cgroups(host, facts, findings);
+    if (info) {
+        check_storage(js_get(info, "store"), findings);
+        check_network(facts, findings);
+    }
+    check_lingering(findings);
+    check_bpf(findings);
+    check_key_files(paths, findings);
+    return works;
+}

@@ -1,0 +1,30 @@
+version: 1
+description: Codex, with an API key or a ChatGPT sign-in
+command: [codex]
+first_words: ["-*", "* *", apply, e, exec, fork, login, logout, mcp, resume, review]
+# Its own sandbox needs user namespaces, which ours denies. The container is the boundary.
+sandbox_arguments: [--sandbox, danger-full-access]
+mount_arguments: [--add-dir, /agbx]
+keys: [OPENAI_API_KEY]
+options:
+  model: {variable: ABX_CODEX_MODEL}
+  base-url: {variable: OPENAI_BASE_URL}
+sandbox_environment:
+  CODEX_HOME: ${HOME}/.codex
+  ABX_CODEX_DEVICE_LOGIN: "1"
+state: [.codex]
+sign_in_files: [.codex/auth.json]
+setup: |
+  state=${CODEX_HOME:-$HOME/.codex}
+  # A browser cannot call back into a sandbox, so a sign-in there uses a code.
+  if [ "$*" = login ] && [ -n "${ABX_CODEX_DEVICE_LOGIN-}" ]; then set -- login --device-auth; fi
+  case ${1-} in login | logout | -h | --help | -V | --version) exec codex "$@" ;; esac
+  # "codex login --with-api-key" would store the key. A provider only names its variable.
+  if [ -n "${OPENAI_BASE_URL-}" ] || { [ -n "${OPENAI_API_KEY-}" ] && [ ! -e "$state/auth.json" ]; }; then
+      provider="name=\"OpenAI\",wire_api=\"responses\",base_url=\"${OPENAI_BASE_URL:-https://api.openai.com/v1}\""
+      set -- -c model_provider=abx -c "model_providers.abx={$provider${OPENAI_API_KEY:+,env_key=\"OPENAI_API_KEY\"}}" "$@"
+  elif [ -n "${ABX_CODEX_DEVICE_LOGIN-}" ] && [ -t 0 ] && [ ! -e "$state/auth.json" ] &&
+      ! grep -qs '^model_provider' "$state/config.toml"; then
+      codex login --device-auth || exit
+  fi
+  if [ -n "${ABX_CODEX_MODEL-}" ]; then set -- -c "model=\"$ABX_CODEX_MODEL\"" "$@"; fi

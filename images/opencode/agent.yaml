@@ -1,0 +1,21 @@
+version: 1
+description: opencode, on any OpenAI-compatible endpoint
+command: [opencode]
+first_words: ["-*", auth, export, mcp, models, run, session, stats]
+keys: [AI_SANDBOX_OPENCODE_API_KEY]
+required: [AI_SANDBOX_OPENCODE_API_KEY]
+options:
+  model: {variable: AI_SANDBOX_OPENCODE_MODEL, default: "glm-5.2:cloud"}
+  base-url: {variable: AI_SANDBOX_OPENCODE_BASE_URL, default: "https://ollama.com/v1"}
+environment:
+  # opencode itself fills in {env:...}, so the key is in no file.
+  OPENCODE_CONFIG_CONTENT: >-
+    {"model": "sandbox/${AI_SANDBOX_OPENCODE_MODEL}",
+    "autoupdate": false,
+    "provider": {"sandbox": {
+    "npm": "@ai-sdk/openai-compatible",
+    "name": "${AI_SANDBOX_OPENCODE_BASE_URL}",
+    "options": {"baseURL": "${AI_SANDBOX_OPENCODE_BASE_URL}",
+    "apiKey": "{env:AI_SANDBOX_OPENCODE_API_KEY}"},
+    "models": {"${AI_SANDBOX_OPENCODE_MODEL}": {}}}}}
+state: [.local/share/opencode, .local/state/opencode, .cache/opencode]

@@ -1,0 +1,105 @@
+#include "tui/cli/planning.h"
+
+#include <libgen.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "backend/sandbox/image.h"
+#include "backend/sandbox/probe.h"
+#include "tui/cli/prompt.h"
+
+#define NOT_YET "not in this version: "
+
+const struct flag planning_flags[] = {
+    {"dir", .placeholder = "[NAME=]PATH[:ro]",
+     .help = "also mount this folder, at /workspace/NAME"},
+    {"confirm-mount", .placeholder = "PATH", .help = "allow mounting a folder such as ~ or ~/.ssh"},
+    FLAG_CONFIG,
+    FLAG_PROFILE,
+    FLAG_NON_INTERACTIVE,
+    {"network-off", 'n', .help = "the same as --network off"},
+    {"no-api-key", .help = "pass no API key, and require none"},
+    {"block-cmd", 'b', "PROGRAM:ARGS", .help = NOT_YET "blocking commands"},
+    {"web", .help = NOT_YET "the web dashboard"},
+    {"web-name", .placeholder = "NAME", .help = NOT_YET "the web dashboard; see --name"},
+    {"web-size", .placeholder = "COLSxROWS", .help = NOT_YET "the web dashboard; see --size"},
+    {0}};
+
+static bool read_flag(const struct arg *arg, struct wish *wish, struct err *err)
+{
+    const char *name = arg->flag->name;
+    if (strncmp(arg->flag->help, NOT_YET, strlen(NOT_YET)) == 0)
+        return fail(err,
+                    "--%s is %s. Nothing was started; leave the option out to start without it",
+                    name, arg->flag->help);
+    if (strcmp(name, "dir") == 0)
+        strv_add(&wish->dirs, arg->value);
+    else if (strcmp(name, "confirm-mount") == 0)
+        strv_add(&wish->confirmed, arg->value);
+    else if (strcmp(name, "network-off") == 0)
+        strv_setenv(&wish->settings, "network", "off");
+    else if (spec_find_option(name))
+        strv_setenv(&wish->settings, name, arg->value);
+    return true;
+}
+
+bool planning_read(const struct cli *cli, struct wish *wish, struct err *err)
+{
+    const struct args *args = &cli->args;
+    wish->config = args_get(args, "config");
+    wish->profile = args_get(args, "profile");
+    wish->no_api_key = args_get(args, "no-api-key");
+    strv_append(&wish->args, &args->rest);
+    for (size_t i = 0; i < args->count; i++)
+        if (args->items[i].flag && !read_flag(&args->items[i], wish, err))
+            return false;
+    return true;
+}
+
+static bool ask(const struct cli *cli, const struct question *question, struct wish *wish,
+                struct err *err)
+{
+    if (!prompt_possible(cli)) {
+        fprintf(stderr, "%s\n", question->text);
+        return fail_wrap(err, "an answer is needed");
+    }
+    const struct answer *answer = prompt_choice(question->text, question_answers(question), err);
+    return answer && question_settle(&cli->paths, question, answer, wish, err);
+}
+
+bool planning_make(const struct cli *cli, struct wish *wish, struct plan *plan, struct err *err)
+{
+    bool ok;
+    do {
+        plan_free(plan);
+        ok = plan_make(&cli->paths, wish, plan, err);
+    } while (!ok && plan->question.kind != QUESTION_NONE && ask(cli, &plan->question, wish, err));
+    /* On failure too: a line that was passed over may be why a key is missing. */
+    for (size_t i = 0; i < plan->notes.len && (wish->purpose != FOR_BUILD || !ok); i++)
+        cli_say("%s", plan->notes.items[i]);
+    return ok;
+}
+
+bool planning_build(const struct cli *cli, const struct wish *wish, struct strv *rebuilt,
+                    struct err *err)
+{
+    CLEANUP(plan_free) struct plan plan = {0};
+    struct facts facts;
+    /* A shallow copy will do: the one question here, trust, changes no list of the wish. */
+    struct wish image_only = *wish;
+    image_only.purpose = FOR_BUILD;
+    if (!planning_make(cli, &image_only, &plan, err) ||
+        !plan_commit(&cli->paths, wish, &plan, err) || !probe_host(&cli->paths, &facts, err) ||
+        !(plan.recipe.count ? image_build(&cli->paths, &facts, &plan.recipe, rebuilt, err)
+                            : image_provide(&cli->paths, &facts, plan.spec.image, err)))
+        return false;
+    printf("%s is ready: %s\n", plan.spec.agent, plan.spec.image);
+    return true;
+}
+
+char *planning_folder(const struct cli *cli, const char *given)
+{
+    const char *config = args_get(&cli->args, "config");
+    AUTO_FREE char *copy = xstrdup(config);
+    return xstrdup(given ? given : copy ? dirname(copy) : ".");
+}

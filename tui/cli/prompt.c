@@ -1,0 +1,53 @@
+#include "tui/cli/prompt.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "backend/base/text.h"
+
+enum {
+    ANSWER_MAX = 4096
+};
+
+bool prompt_possible(const struct cli *cli)
+{
+    return !args_get(&cli->args, "non-interactive") && isatty(STDIN_FILENO) &&
+           isatty(STDERR_FILENO);
+}
+
+char *prompt_line(const char *text, struct err *err)
+{
+    char line[ANSWER_MAX + 1];
+    fflush(stdout);
+    fputs(text, stderr);
+    /* Unbuffered: a terminal gives one line, and what is typed after it belongs to the agent. */
+    ssize_t len = read(STDIN_FILENO, line, ANSWER_MAX);
+    if (len <= 0) {
+        fputc('\n', stderr);
+        fail(err, "cancelled");
+        return NULL;
+    }
+    line[len] = '\0';
+    return xstrdup(text_trim(line));
+}
+
+const struct answer *prompt_choice(const char *text, const struct answer *answers, struct err *err)
+{
+    AUTO_BUF struct buf words = {0};
+    for (const struct answer *answer = answers; answer->word; answer++)
+        buf_printf(&words, "%s%s%s", words.len ? "/" : "[", answer->word,
+                   answer[1].word ? "" : "] ");
+    fprintf(stderr, "%s ", text);
+    for (;;) {
+        AUTO_FREE char *line = prompt_line(buf_str(&words), err);
+        if (!line)
+            return NULL;
+        const struct answer *answer = answers;
+        while (answer->word &&
+               (*line ? strncasecmp(answer->word, line, strlen(line)) != 0 : !answer->cancels))
+            answer++;
+        if (answer->word)
+            return !answer->cancels || fail(err, "cancelled") ? answer : NULL;
+    }
+}
