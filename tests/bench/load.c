@@ -22,6 +22,7 @@ static int report_fd;
 static volatile uint64_t sent;
 static volatile sig_atomic_t interrupted;
 
+/* Async-signal-safe: it only reads the clock and writes. */
 static void report(void)
 {
     fd_write_all(report_fd, &(struct load_report){bench_now(), sent}, sizeof(struct load_report));
@@ -161,7 +162,8 @@ int load_main(char **args)
     cfmakeraw(&modes);
     modes.c_lflag |= ISIG | NOFLSH;
     tcsetattr(STDIN_FILENO, TCSANOW, &modes);
-    signal(SIGINT, on_interrupt);
+    sigaction(SIGINT, &(struct sigaction){.sa_handler = on_interrupt, .sa_flags = SA_RESTART},
+              NULL);
     report_fd = open(args[1], O_WRONLY);
     for (size_t i = 0; i < COUNT(kinds); i++)
         if (strcmp(args[0], kinds[i].name) == 0)

@@ -14,8 +14,9 @@
 
 static void launch_command(const char *project, const char *flag, struct strv *argv)
 {
+    const char *script = SCRIPT "; read -r line";
     strv_add_all(argv, bench.program, "run", project, "--network-off", flag, "--", "/bin/sh", "-c",
-                 SCRIPT "; read -r line");
+                 script);
 }
 
 /* The same flags, less those that are there for abx-init and the server. */

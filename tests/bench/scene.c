@@ -18,7 +18,7 @@ enum {
 
 static struct scene *scenes;
 static unsigned installed = 1 << ABX | 1 << BARE;
-static bool closing;
+static bool ignore_failures;
 
 void peers_find(void)
 {
@@ -32,9 +32,9 @@ void peers_find(void)
         }
         installed |= 1 << id;
         /* screen ends with a failure when it has shown its version. */
-        closing = true;
+        ignore_failures = true;
         SCENE_RUN(scene, &version, path, peers[id].version_flag);
-        closing = false;
+        ignore_failures = false;
         printf("%.*s\n", (int)strcspn(buf_str(&version), "\r\n"), buf_str(&version));
     }
     scene_close_all();
@@ -117,7 +117,7 @@ void scene_detach(struct scene *scene)
 
 void scene_close_all(void)
 {
-    closing = true;
+    ignore_failures = true;
     for (struct scene *scene = scenes; scene; scene = scene->next) {
         scene_detach(scene);
         if (scene->started && peers[scene->peer].stop)
@@ -135,7 +135,7 @@ void scene_close_all(void)
         free(scene->home);
         free(scene);
     }
-    closing = false;
+    ignore_failures = false;
 }
 
 void scene_run(const struct scene *scene, const struct strv *argv, struct buf *out)
@@ -143,7 +143,7 @@ void scene_run(const struct scene *scene, const struct strv *argv, struct buf *o
     struct child_options options = {
         .argv = argv, .env = &scene->env, .timeout_s = COMMAND_TIMEOUT_S};
     struct err err;
-    if (!child_run(options, out, &err) && !closing)
+    if (!child_run(options, out, &err) && !ignore_failures)
         bench_die("%s %s: %s", argv->items[0], argv->items[1], err.text);
 }
 

@@ -108,7 +108,7 @@ static void decode(struct reader in, const struct vt_modes *modes, unsigned setu
         drain(&decoder, &dialog, now, modes, out);
     }
     /* Whatever came, time brings the keyboard back. */
-    drain(&decoder, &dialog, now += DECODER_PASTE_WAIT, modes, out);
+    drain(&decoder, &dialog, now + DECODER_PASTE_WAIT, modes, out);
     require(!decoder.deadline && !decoder.pasting);
     decoder_free(&decoder);
 }

@@ -5,6 +5,7 @@
  */
 #include "tui/term/scroll.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -104,7 +105,6 @@ static void add_up_savings(const struct frame *frame, const struct scroll *scrol
                            struct savings *sums)
 {
     int left = scroll->left, right = scroll->right;
-    sums->moved[0] = sums->blanked[0] = 0;
     for (int i = 0; i < frame->rows; i++) {
         int y = row_at(frame, scroll->distance, i), source = y + scroll->distance;
         const uint64_t *want = frame_cells(frame, y);
@@ -121,11 +121,11 @@ static void add_up_savings(const struct frame *frame, const struct scroll *scrol
 static void choose_rows(const struct writer *writer, struct scroll *scroll)
 {
     const struct frame *frame = writer->frame;
-    int distance = scroll->distance, count = imax(distance, -distance);
+    int distance = scroll->distance, count = abs(distance);
     int fixed = SCROLL_COST + (scroll->right - scroll->left < frame->cols ? MARGINS_COST : 0);
     int current_start = row_at(frame, distance, distance > 0 ? writer->top : writer->bottom);
     int current_size = writer->bottom - writer->top + 1;
-    struct savings sums;
+    struct savings sums = {0};
     add_up_savings(frame, scroll, &sums);
 
     /* Indexes start..end-1 are moved into, and the next `count` are blanked. */
@@ -246,7 +246,7 @@ static struct scroll find_scroll(const struct writer *writer)
 static void write_scroll(struct writer *writer, const struct scroll *scroll)
 {
     bool up = scroll->distance > 0;
-    int count = up ? scroll->distance : -scroll->distance;
+    int count = abs(scroll->distance);
     int edge = up ? scroll->bottom : scroll->top;
     writer_set_eraser(writer, 0);
     writer_set_region(writer, scroll->top, scroll->bottom);
