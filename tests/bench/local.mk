@@ -11,6 +11,8 @@ tests_bench_driver_SOURCES = \
 	tests/bench/work.c tests/bench/work.h
 tests_bench_driver_LDADD = $(BACKEND_LINK) -lutil -lm
 
+# One after the other: "all" is a make of its own, which would race for the libraries.
 .PHONY: bench
-bench: all tests/bench/driver$(EXEEXT)
+bench: all
+	$(MAKE) $(AM_MAKEFLAGS) tests/bench/driver$(EXEEXT)
 	tests/bench/driver abx-tui$(EXEEXT) $(BENCH)
