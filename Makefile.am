@@ -25,6 +25,7 @@ CLEANFILES += abx-data
 include images/local.mk
 include vt/local.mk
 include backend/local.mk
+include backend/status/local.mk
 include tui/local.mk
 include tests/unit/local.mk
 include tests/e2e/local.mk

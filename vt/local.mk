@@ -1,5 +1,6 @@
 noinst_LIBRARIES += libvt.a
 libvt_a_SOURCES = \
+	vt/base64.c vt/base64.h \
 	vt/buf.c vt/buf.h \
 	vt/capture.c \
 	vt/cell.c vt/cell.h \

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "vt/base64.h"
 #include "vt/query.h"
 #include "vt/row.h"
 #include "vt/state.h"
@@ -34,35 +35,6 @@ static void set_clean(struct buf *out, const char *text, size_t max)
     out->len = 0;
     vt_clean_text(out, text, strlen(text), max);
     buf_str(out);
-}
-
-static int base64_digit(char letter)
-{
-    if (letter >= 'A' && letter <= 'Z')
-        return letter - 'A';
-    if (letter >= 'a' && letter <= 'z')
-        return letter - 'a' + 26;
-    if (letter >= '0' && letter <= '9')
-        return letter - '0' + 52;
-    return letter == '+' ? 62 : letter == '/' ? 63 : -1;
-}
-
-/* Decodes in place. The length, or 0 when the text is not base64. */
-static size_t base64_decode(char *text)
-{
-    size_t len = 0;
-    unsigned bits = 0, count = 0;
-    const char *at = text;
-
-    for (int digit; (digit = base64_digit(*at)) >= 0; at++) {
-        bits = bits << 6 | digit;
-        count += 6;
-        if (count >= 8) {
-            count -= 8;
-            text[len++] = (char)(bits >> count);
-        }
-    }
-    return at[strspn(at, "=")] ? 0 : len;
 }
 
 /* A request to read, "?", is not base64, so it ends here like any other mistake. */

@@ -51,6 +51,9 @@ static const char *const server_variables[] = {"PATH",
                                                "SSL_CERT_*",
                                                "*_proxy",
                                                "*_PROXY",
+                                               "DISPLAY",
+                                               "WAYLAND_DISPLAY",
+                                               "XAUTHORITY",
                                                "LD_LIBRARY_PATH",
                                                "*SAN_OPTIONS",
                                                NULL};
@@ -105,6 +108,7 @@ static void on_reply(struct link *link, json_object *reply)
         asked->answer(asked->context, reply);
         return;
     }
+    link->text.len = 0;
 }
 
 static void on_frame(void *context, uint8_t type, struct reader *payload)
@@ -177,13 +181,23 @@ void link_close(struct link *link)
     free(link);
 }
 
+void link_forget(struct link *link, const void *context)
+{
+    for (struct asked **at = &link->asked; *at;) {
+        struct asked *asked = *at;
+        if (asked->context == context) {
+            *at = asked->next;
+            free(asked);
+        } else {
+            at = &asked->next;
+        }
+    }
+}
+
 void link_listen(struct link *link, const struct link_events *events, void *context)
 {
     static const struct link_events none;
-    /* Answers to the last listener go nowhere. */
-    for (struct asked *asked = link->asked; asked; asked = asked->next)
-        if (asked->context == link->context)
-            asked->id = -1;
+    link_forget(link, link->context);
     link->events = events ? events : &none;
     link->context = context;
 }
@@ -245,10 +259,9 @@ json_object *link_call(struct link *link, json_object *request, struct err *err)
     AUTO_JS json_object *reply = NULL;
     link->text.len = 0;
     link_send(link, request, keep_reply, &reply);
-    struct asked *asked = link->asked;
     while (!reply) {
         if (!link_turn(link, err)) {
-            asked->id = -1; /* `reply` is about to go out of scope */
+            link_forget(link, &reply);
             return NULL;
         }
     }

@@ -29,6 +29,8 @@ struct conn *link_conn(const struct link *link);
 
 /* These take over `request`. With no `answer`, the server sends no reply. */
 void link_send(struct link *link, json_object *request, link_answer *answer, void *context);
+/* No answer will be given to `context`, which is about to go. */
+void link_forget(struct link *link, const void *context);
 /* Turns the loop until the reply comes, and gives it to the caller. NULL for an error. */
 json_object *link_call(struct link *link, json_object *request, struct err *err);
 /* False, and the reason, if the reply is an error. */
@@ -37,7 +39,7 @@ bool link_check(json_object *reply, struct err *err);
 bool link_turn(struct link *link, struct err *err);
 /* After this long link_turn fails. */
 void link_set_timeout(struct link *link, uint64_t milliseconds);
-/* The text that came before the last reply. The next link_call clears it. */
+/* The text that came before the last reply. An `answer` that asked for it must clear it. */
 struct buf *link_text(struct link *link);
 
 /* One input frame. */

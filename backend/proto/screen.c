@@ -61,6 +61,16 @@ bool screen_diff(struct screen_sent *sent, struct vt *vt, struct buf *out)
     return changed;
 }
 
+void screen_write_rows(struct vt *vt, int from, struct buf *out)
+{
+    AUTO_BUF struct buf row = {0};
+    for (int y = from; y < vt_rows(vt); y++) {
+        row.len = 0;
+        vt_row(vt, y, &row);
+        buf_blob(out, row.data, row.len);
+    }
+}
+
 void screen_sent_free(struct screen_sent *sent)
 {
     buf_free(&sent->header);

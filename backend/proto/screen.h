@@ -15,6 +15,9 @@ struct screen_sent {
 bool screen_diff(struct screen_sent *sent, struct vt *vt, struct buf *out);
 void screen_sent_free(struct screen_sent *sent);
 
+/* Appends the rows from `from`, which may be in history, to the last: each as a blob. */
+void screen_write_rows(struct vt *vt, int from, struct buf *out);
+
 struct screen_row {
     struct buf bytes; /* vt/row.h */
     bool changed;     /* for the reader to clear */

@@ -5,6 +5,7 @@
 
 #include "backend/proto/proto.h"
 #include "backend/server/input.h"
+#include "backend/server/layout.h"
 #include "backend/server/life.h"
 #include "backend/server/request.h"
 #include "backend/server/view.h"
@@ -37,6 +38,7 @@ static void on_ended(void *context)
     for (struct session *session = client->server->sessions; session; session = session->next)
         if (session->launcher == client && session->piped)
             life_stop(session);
+    layout_store_set(client->server->layout, client->layout);
     view_leave(client);
     client_free(client);
 }
@@ -82,6 +84,7 @@ void client_free(struct client *client)
     }
     waiters_forget(client);
     view_free(client->view);
+    json_object_put(client->layout);
     conn_close(client->conn);
     free(client);
 }

@@ -11,10 +11,12 @@ struct client {
     struct server *server;
     struct conn *conn;
     bool greeted;
-    bool watching; /* is sent the list of sessions, and their notices */
+    bool watching;   /* is sent the list of sessions, and their notices */
+    bool subscribed; /* is sent only the notices */
     uint64_t list_version, list_at;
     size_t waiting; /* unanswered requests */
     struct view *view;
+    json_object *layout; /* as it last told it */
     struct vt_outer colors;
 };
 

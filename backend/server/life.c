@@ -12,8 +12,10 @@
 #include "backend/proto/proto.h"
 #include "backend/sandbox/argv.h"
 #include "backend/sandbox/container.h"
+#include "backend/server/adjust.h"
 #include "backend/server/boot.h"
 #include "backend/server/client.h"
+#include "backend/server/notice.h"
 #include "backend/server/process.h"
 #include "backend/server/store.h"
 #include "backend/server/waiter.h"
@@ -24,6 +26,12 @@ enum {
     REMOVE_TRIES = 2
 };
 
+struct restart {
+    struct spec spec;
+    struct strv env;
+    unsigned umask;
+};
+
 struct life {
     struct session *session;
     struct strv env; /* only until it has started */
@@ -32,9 +40,10 @@ struct life {
     struct process *process;
     struct child *remover;
     struct timer *deadline;
-    int removals;  /* how many tries at removing its container are left */
-    char *trouble; /* why the last of them failed */
-    bool adopting, ending, failed, stopped;
+    int removals;            /* how many tries at removing its container are left */
+    char *trouble;           /* why the last of them failed */
+    struct restart *restart; /* what starts once the old has gone */
+    bool adopting, ending, failed, stopped, restarted;
 };
 
 static void wind_down(struct life *life)
@@ -56,18 +65,17 @@ static void end(struct life *life, int code, const char *reason)
 {
     struct session *session = life->session;
     enum phase was = session->phase;
-    if (was != PHASE_EXITED) {
+    if (was != PHASE_EXITED && !life->restart) {
         session->phase = PHASE_EXITED;
         session->exit_code = code;
-        session->reason = xstrdup(reason);
-        life->failed = was == PHASE_STARTING;
+        session->reason = code > 0 && !life->ending ? meter_blame(session) : NULL;
+        session->reason = session->reason ? session->reason : xstrdup(reason);
+        life->failed = was == PHASE_STARTING && !life->restarted;
         pane_disconnect(session->pane);
-        if (life->failed || session->piped) {
+        if (life->failed || session->piped || (session->transient && code == 0))
             life_stop(session);
-        } else if (!life->stopped) {
-            store_screen(session);
-            store_record_or_log(session);
-        }
+        else if (!life->stopped)
+            store_checkpoint(session);
     }
     wind_down(life);
 }
@@ -108,6 +116,7 @@ static void on_started(void *context, int fds[3])
         return;
     timer_stop(life->deadline);
     session->phase = PHASE_RUNNING;
+    meter_sample(session);
     client_tell(session->launcher, session, js_new("event", "started"));
 }
 
@@ -170,7 +179,7 @@ static void on_connected(void *context, int socket)
     const struct session *session = life->session;
     const struct spec *spec = &session->spec;
     const struct vt *vt = pane_vt(session->pane);
-    bool own_sandbox = spec_sandboxed(spec) && !session->parent;
+    bool own_sandbox = session->container != NULL;
     life->removals = own_sandbox ? REMOVE_TRIES : 0;
     if (open_process(life, socket))
         process_spawn(life->process,
@@ -199,10 +208,12 @@ static void on_progress(void *context, const char *text, size_t len)
 static bool on_approve(void *context, const struct facts *facts, struct err *err)
 {
     struct session *session = ((struct life *)context)->session;
+    json_object_put(session->protections);
     session->protections = argv_protections(&session->spec, facts);
+    adjust_describe(facts, session->protections);
     server_touch_list(session->server);
     return argv_check(&session->spec, facts, &session->spec.warnings, err) &&
-           (((struct life *)context)->stopped || store_record(session, err));
+           store_record(session, err);
 }
 
 static void on_booted(void *context, const char *why)
@@ -228,8 +239,19 @@ struct life *life_new(struct session *session)
     return life;
 }
 
+static void drop_restart(struct life *life)
+{
+    if (!life->restart)
+        return;
+    spec_free(&life->restart->spec);
+    strv_free(&life->restart->env);
+    free(life->restart);
+    life->restart = NULL;
+}
+
 void life_free(struct life *life)
 {
+    drop_restart(life);
     if (life->boot)
         boot_abandon(life->boot);
     if (life->remover)
@@ -249,6 +271,10 @@ void life_start(struct session *session, struct strv *env, unsigned umask)
     life->env = *env;
     life->umask = umask;
     *env = (struct strv){0};
+    free(session->container);
+    session->container = spec_sandboxed(&session->spec) && !session->parent
+                             ? argv_container_name(session->spec.name, session->id)
+                             : NULL;
     if (!store_record(session, &err)) {
         end(life, -1, err.text);
     } else if (session->parent) {
@@ -261,12 +287,64 @@ void life_start(struct session *session, struct strv *env, unsigned umask)
     }
 }
 
+static void stop_children(const struct session *session)
+{
+    for (struct session *other = session->server->sessions; other; other = other->next)
+        if (other->parent == session->id)
+            life_stop(other);
+}
+
+bool life_restart(struct session *session, struct spec *spec, struct strv *env, unsigned umask,
+                  struct err *err)
+{
+    struct life *life = session->life;
+    if (session->parent || session->piped || life->stopped || session->phase == PHASE_STARTING)
+        return fail(err, "%s cannot be restarted: it is %s", session->spec.name,
+                    session->parent || session->piped ? "a command that runs for another"
+                    : life->stopped                   ? "being stopped"
+                                                      : "still starting");
+    life->restart = xmalloc(sizeof *life->restart);
+    *life->restart = (struct restart){*spec, *env, umask};
+    *spec = (struct spec){0};
+    *env = (struct strv){0};
+    session->phase = PHASE_STARTING;
+    session->exit_code = -1;
+    free(session->reason);
+    session->reason = NULL;
+    stop_children(session);
+    wind_down(life);
+    return true;
+}
+
+static void start_again(struct session *session)
+{
+    struct restart restart = *session->life->restart;
+    struct err never;
+    *session->life->restart = (struct restart){0};
+    life_free(session->life);
+    session->life = life_new(session);
+    session->life->restarted = true;
+    spec_set(&restart.spec, "name", session->spec.name, &never);
+    spec_free(&session->spec);
+    session->spec = restart.spec;
+    session->reading = (struct reading){0};
+    json_object_put(session->protections);
+    session->protections = NULL;
+    pane_disconnect(session->pane);
+    pane_renew(session->pane, "abx-tui: restarted");
+    attention_restore(session, false);
+    life_start(session, &restart.env, restart.umask);
+    /* The old checkpoint has a place in the old ring. */
+    store_checkpoint(session);
+    server_touch_list(session->server);
+}
+
 void life_adopt(struct session *session)
 {
     struct life *life = session->life;
     session->phase = PHASE_RUNNING;
     life->adopting = true;
-    life->removals = spec_sandboxed(&session->spec) && !session->parent ? REMOVE_TRIES : 0;
+    life->removals = session->container ? REMOVE_TRIES : 0;
     /* No deadline: a paused container answers when it goes on. */
     if (open_process(life, connect_to_init(session)))
         process_adopt(life->process, session->id);
@@ -305,10 +383,14 @@ void life_stop(struct session *session)
         return;
     session->life->stopped = true;
     store_forget(session);
+    drop_restart(session->life);
     wind_down(session->life);
-    for (struct session *other = session->server->sessions; other; other = other->next)
-        if (other->parent == session->id)
-            life_stop(other);
+    stop_children(session);
+}
+
+bool life_is_stopped(const struct session *session)
+{
+    return session->life->stopped;
 }
 
 static void on_removed(void *context, const struct child_result *result)
@@ -327,9 +409,10 @@ static void depart(struct session *session)
 {
     const struct life *life = session->life;
     json_object *event = js_new("event", "ended");
-    if (life->failed || session->phase == PHASE_STARTING)
+    if (life->failed)
         js_set_str(event, "error", session->reason ? session->reason : "it was stopped");
     client_tell(session->launcher, session, event);
+    notice_removed(session);
     waiters_gone(session, life->failed ? NULL : life->trouble);
     store_remove(session);
     session_free(session);
@@ -345,9 +428,10 @@ void life_settle(struct server *server)
         timer_stop(life->deadline);
         if (life->removals > 0) {
             /* --rm does it too, but only this tells us when the container is gone. */
-            AUTO_FREE char *container = session_container(session);
             life->remover =
-                container_remove(server->loop, server->paths, container, on_removed, life);
+                container_remove(server->loop, server->paths, session->container, on_removed, life);
+        } else if (life->restart) {
+            start_again(session);
         } else if (life->stopped) {
             depart(session);
         }

@@ -9,6 +9,12 @@ void life_free(struct life *life);
 
 /* Takes over `env`. A start that fails removes the session and tells its launcher why. */
 void life_start(struct session *session, struct strv *env, unsigned umask);
+/*
+ * Ends what runs, and starts `spec` in the same pane. It takes over `spec` and `env`. If this start
+ * fails, the session stays, as exited.
+ */
+bool life_restart(struct session *session, struct spec *spec, struct strv *env, unsigned umask,
+                  struct err *err);
 /* Reconnects to a session that an earlier server left running. */
 void life_adopt(struct session *session);
 bool life_adopting(const struct server *server);
@@ -20,6 +26,7 @@ void life_resume(struct session *session);
 void life_abort(struct session *session, const char *reason);
 /* The same, and then removes it. */
 void life_stop(struct session *session);
+bool life_is_stopped(const struct session *session);
 
 /* Moves each ending session on as far as it can go. Only this frees sessions that are stopped. */
 void life_settle(struct server *server);

@@ -36,7 +36,8 @@ struct pane {
     struct timer *hold, *trim;
     uint64_t trimmed_at;
     struct vt_outer colors;
-    bool printed; /* our own text is on the screen */
+    bool printed; /* only our own text is there, and goes when the program starts */
+    bool renewed;
 };
 
 static void on_reply(void *context, const char *bytes, size_t len)
@@ -268,6 +269,32 @@ void pane_disconnect(struct pane *pane)
     on_hold_over(pane);
 }
 
+void pane_renew(struct pane *pane, const char *line)
+{
+    AUTO_BUF struct buf text = {0};
+    vt_set_events(pane->vt, NULL, NULL);
+    /* Leaving the alternate screen also restores the cursor, so only where it is needed. */
+    buf_printf(
+        &text,
+        "\030%s\033]7501;state=clear\a\033]0;\a\0337\033[r\0338\033[m\r\n\033[J\033[2m[%s]\033[m",
+        vt_modes(pane->vt)->alt_screen ? "\033[?1049l" : "", line);
+    for (int y = 0; y < vt_rows(pane->vt); y++)
+        buf_u8(&text, '\n');
+    buf_puts(&text, "\033c");
+    vt_write(pane->vt, text.data, text.len);
+    pane->parsed = pane->trimmed_at = 0;
+    pane->renewed = true;
+    announce(pane);
+}
+
+pid_t pane_leader(const struct pane *pane)
+{
+    pid_t leader = 0;
+    if (pane->pty)
+        ioctl(watch_fd(pane->pty), TIOCGSID, &leader);
+    return leader;
+}
+
 bool pane_input(struct pane *pane, const char *bytes, size_t len)
 {
     if (pane->input.len - pane->written + len > PANE_INPUT_MAX)
@@ -305,7 +332,7 @@ void pane_print(struct pane *pane, const char *text, size_t len)
             vt_write(pane->vt, "\r", 1);
         vt_write(pane->vt, text + i, 1);
     }
-    pane->printed = true;
+    pane->printed = !pane->renewed;
     announce(pane);
 }
 

@@ -35,6 +35,11 @@ bool pane_connect(struct pane *pane, int master, int ring);
 /* Reads what is left, and lets go of the pty. */
 void pane_disconnect(struct pane *pane);
 
+/* Moves the screen into history under a line of text, and resets the terminal for a new pty. */
+void pane_renew(struct pane *pane, const char *line);
+/* The leader of the pty's session, as we number processes; or 0. */
+pid_t pane_leader(const struct pane *pane);
+
 /* Queues it whole, or is false. It waits for a pty that is not connected yet. */
 bool pane_input(struct pane *pane, const char *bytes, size_t len);
 void pane_resize(struct pane *pane, int cols, int rows);

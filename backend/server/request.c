@@ -8,15 +8,19 @@
 #include "backend/proto/colors.h"
 #include "backend/proto/init.h"
 #include "backend/proto/proto.h"
+#include "backend/proto/screen.h"
+#include "backend/server/adjust.h"
 #include "backend/server/layout.h"
 #include "backend/server/life.h"
 #include "backend/server/reconcile.h"
+#include "backend/server/store.h"
 #include "backend/server/view.h"
 #include "backend/server/waiter.h"
 #include "config.h"
 
 enum {
-    TEXT_PIECE = 1 << 20
+    TEXT_PIECE = 1 << 20,
+    FIRST_SAMPLE_MS = 30
 };
 
 struct request {
@@ -40,6 +44,7 @@ static bool op_hello(struct request *r)
 
 static bool op_list(struct request *r)
 {
+    meter_tick(r->server);
     js_set(r->reply, "sessions", session_describe_all(r->server));
     reconcile(r->server->reconciler);
     return true;
@@ -89,7 +94,13 @@ static bool start(struct request *r, struct spec *spec, const struct session *pa
         fits_init(&spec->command, &env, &r->err) ? session_new(r->server, 0, spec, &r->err) : NULL;
     if (!session)
         return false;
+    if (!attention_set_rules(session, js_get(r->message, "status"), &r->err)) {
+        session_free(session);
+        return false;
+    }
+    session_set_wish(session, js_get(r->message, "wish"));
     session->launcher = r->client;
+    session->transient = js_bool(r->message, "transient");
     session->piped = js_bool(r->message, "piped");
     if (parent) {
         session->parent = parent->id;
@@ -128,6 +139,38 @@ static bool op_get(struct request *r)
     return true;
 }
 
+static bool op_inspect(struct request *r)
+{
+    js_set(r->reply, "spec", spec_to_json(&r->session->spec));
+    js_set(r->reply, "wish", json_object_get(r->session->wish));
+    js_set(r->reply, "status", json_object_get(r->session->attention.section));
+    js_set(r->reply, "why", attention_explain(r->session));
+    js_set_bool(r->reply, "has_worked", r->session->has_worked);
+    return op_get(r);
+}
+
+static bool op_rename(struct request *r)
+{
+    if (!session_rename(r->session, js_str(r->message, "name", ""), &r->err))
+        return false;
+    store_record_or_log(r->session);
+    return op_get(r);
+}
+
+static bool op_restart(struct request *r)
+{
+    AUTO_SPEC struct spec spec;
+    AUTO_STRV struct strv env = {0};
+    js_strv(r->message, "env", &env);
+    if (!spec_from_json(js_get(r->message, "spec"), &spec, &r->err) ||
+        !fits_init(&spec.command, &env, &r->err) ||
+        !life_restart(r->session, &spec, &env, js_int(r->message, "umask", 022) & 0777, &r->err))
+        return false;
+    session_set_wish(r->session, js_get(r->message, "wish"));
+    r->session->launcher = r->client;
+    return attention_set_rules(r->session, js_get(r->message, "status"), &r->err) && op_get(r);
+}
+
 static bool defer(struct request *r, enum wait_for what, uint64_t value)
 {
     if (!waiter_add(r->client, r->id, r->session, what, value, &r->err))
@@ -140,6 +183,13 @@ static bool op_stop(struct request *r)
 {
     life_stop(r->session);
     return r->id == 0 || defer(r, WAIT_GONE, 0);
+}
+
+static bool op_limit(struct request *r)
+{
+    return adjust_start(r->session, js_get(r->message, "limits"), js_get(r->message, "wish"),
+                        &r->err) &&
+           (r->id == 0 || defer(r, WAIT_ADJUSTED, 0));
 }
 
 static bool op_wait(struct request *r)
@@ -170,7 +220,11 @@ static bool op_capture(struct request *r)
     unsigned flags = (js_bool(r->message, "join") ? VT_CAPTURE_JOIN : 0) |
                      (js_bool(r->message, "ansi") ? VT_CAPTURE_ANSI : 0);
     AUTO_BUF struct buf text = {0};
-    vt_capture(vt, back ? -(int)zmin(back, vt_history_rows(vt)) : 0, vt_rows(vt), flags, &text);
+    int from = back ? -(int)zmin(back, vt_history_rows(vt)) : 0;
+    if (js_bool(r->message, "rows"))
+        screen_write_rows(vt, from, &text);
+    else
+        vt_capture(vt, from, vt_rows(vt), flags, &text);
     for (size_t at = 0; at < text.len; at += TEXT_PIECE)
         conn_send(r->client->conn, PROTO_TEXT, text.data + at, zmin(text.len - at, TEXT_PIECE));
     js_set_int(r->reply, "generation", (int64_t)r->session->generation);
@@ -181,13 +235,23 @@ static bool op_capture(struct request *r)
 static bool op_watch(struct request *r)
 {
     r->client->watching = true;
+    /* Later, so that the first picture does not wait for it. */
+    timer_start(r->server->meter, FIRST_SAMPLE_MS);
     js_set(r->reply, "layout", json_object_get(layout_store_get(r->server->layout)));
+    return true;
+}
+
+static bool op_subscribe(struct request *r)
+{
+    r->client->subscribed = true;
     return true;
 }
 
 static bool op_view(struct request *r)
 {
-    layout_store_set(r->server->layout, js_get(r->message, "layout"));
+    json_object_put(r->client->layout);
+    r->client->layout = json_object_get(js_get(r->message, "layout"));
+    layout_store_set(r->server->layout, r->client->layout);
     view_show(r->client, js_get(r->message, "panes"));
     return true;
 }
@@ -207,11 +271,25 @@ static const struct operation {
     bool (*run)(struct request *request);
     bool takes_session;
 } operations[] = {
-    {"hello", op_hello, false},  {"status", op_status, false},  {"shutdown", op_shutdown, false},
-    {"list", op_list, false},    {"launch", op_launch, false},  {"watch", op_watch, false},
-    {"view", op_view, false},    {"colors", op_colors, false},  {"get", op_get, true},
-    {"exec", op_exec, true},     {"stop", op_stop, true},       {"wait", op_wait, true},
-    {"signal", op_signal, true}, {"capture", op_capture, true},
+    {"hello", op_hello, false},
+    {"status", op_status, false},
+    {"shutdown", op_shutdown, false},
+    {"list", op_list, false},
+    {"launch", op_launch, false},
+    {"watch", op_watch, false},
+    {"view", op_view, false},
+    {"colors", op_colors, false},
+    {"get", op_get, true},
+    {"exec", op_exec, true},
+    {"stop", op_stop, true},
+    {"wait", op_wait, true},
+    {"signal", op_signal, true},
+    {"capture", op_capture, true},
+    {"inspect", op_inspect, true},
+    {"rename", op_rename, true},
+    {"restart", op_restart, true},
+    {"limit", op_limit, true},
+    {"subscribe", op_subscribe, false},
 };
 
 static bool find_session(struct request *r)

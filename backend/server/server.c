@@ -1,8 +1,11 @@
 #include "backend/server/server.h"
 
 #include "backend/server/client.h"
+#include "backend/server/hook.h"
 #include "backend/server/layout.h"
 #include "backend/server/life.h"
+#include "backend/server/meter.h"
+#include "backend/server/notice.h"
 #include "backend/server/reconcile.h"
 #include "backend/server/store.h"
 #include "backend/server/waiter.h"
@@ -13,6 +16,8 @@ static void settle(uv_prepare_t *handle)
     while (server->unsettled) {
         server->unsettled = false;
         life_settle(server);
+        notices_settle(server);
+        meter_settle(server);
         for (struct client *client = server->clients; client; client = client->next)
             client_settle(client);
         waiters_settle(server);
@@ -29,6 +34,8 @@ void server_init(struct server *server, uv_loop_t *loop, const struct paths *pat
     *server = (struct server){.loop = loop, .paths = paths, .list_version = 1};
     server->wake = timer_new(loop, on_wake, server);
     server->layout = layout_store_new(loop, paths);
+    server->hooks = hooks_new(server);
+    server->meter = timer_new(loop, meter_tick, server);
     server->reconciler = reconciler_new(server);
     uv_prepare_init(loop, &server->settler);
     server->settler.data = server;
@@ -38,8 +45,8 @@ void server_init(struct server *server, uv_loop_t *loop, const struct paths *pat
 void server_finish(struct server *server)
 {
     for (struct session *session = server->sessions; session; session = session->next)
-        if (session->phase == PHASE_RUNNING)
-            store_screen(session);
+        if (session->phase == PHASE_RUNNING && !life_is_stopped(session))
+            store_checkpoint(session);
     layout_store_free(server->layout);
     AUTO_JS json_object *bye = js_new("event", "bye");
     js_set_bool(bye, "restarting", server->restarting);
@@ -50,6 +57,8 @@ void server_finish(struct server *server)
     while (server->sessions)
         session_free(server->sessions);
     reconciler_free(server->reconciler);
+    hooks_free(server->hooks);
+    timer_free(server->meter);
     timer_free(server->wake);
     uv_close((uv_handle_t *)&server->settler, NULL);
 }

@@ -20,6 +20,8 @@ struct server {
     struct waiter *waiters;
     struct reconciler *reconciler;
     struct layout_store *layout;
+    struct hooks *hooks;
+    struct timer *meter;
     struct vt_outer colors; /* of the cockpit that last told them */
     uv_prepare_t settler;
     struct timer *wake;

@@ -4,11 +4,11 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
+#include "backend/base/clock.h"
 #include "backend/base/file.h"
 #include "backend/base/text.h"
-#include "backend/sandbox/argv.h"
+#include "backend/server/adjust.h"
 #include "backend/server/life.h"
 #include "backend/server/notice.h"
 #include "backend/server/view.h"
@@ -18,31 +18,10 @@ enum {
     NAMES_SHOWN = 12
 };
 
-/* OSC 7501 is a list of key=value with colons between. */
-static enum state read_report(const char *status)
-{
-    for (const char *field = status; field; field = strchr(field, ':')) {
-        field += *field == ':';
-        if (!text_starts(field, "state="))
-            continue;
-        field += strlen("state=");
-        AUTO_FREE char *word = xstrndup(field, strcspn(field, ":"));
-        enum state state = state_parse(word);
-        if (state >= STATE_WORKING && state <= STATE_DONE)
-            return state;
-    }
-    return STATE_IDLE;
-}
-
 static void on_changed(void *context)
 {
     struct session *session = context;
-    enum state reported = read_report(vt_status(pane_vt(session->pane)));
-    if (reported != session->reported) {
-        session->reported = reported;
-        session->seen = false;
-        server_touch_list(session->server);
-    }
+    attention_pane_changed(session);
     session->generation++;
     server_touch(session->server);
 }
@@ -116,15 +95,14 @@ struct session *session_new(struct server *server, uint32_t id, struct spec *spe
 {
     if (!has_room(server, spec, err))
         return NULL;
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
     struct session *session = xcalloc(1, sizeof *session);
     *session = (struct session){.server = server,
                                 .id = id ? id : pick_id(server),
                                 .spec = *spec,
-                                .created = now.tv_sec * 1000LL + now.tv_nsec / 1000000,
+                                .created = clock_wall_ms(),
                                 .exit_code = -1,
-                                .reported = STATE_IDLE,
+                                .since = clock_wall_ms(),
+                                .announced = STATE_COUNT,
                                 .generation = 1};
     *spec = (struct spec){0};
     spec = &session->spec;
@@ -132,6 +110,7 @@ struct session *session_new(struct server *server, uint32_t id, struct spec *spe
         spec->name = pick_name(server, spec);
     session->pane =
         pane_new(server->loop, spec->cols, spec->rows, (int)spec->history, &pane_events, session);
+    attention_init(session);
     pane_set_colors(session->pane, &server->colors);
     session->life = life_new(session);
 
@@ -151,10 +130,14 @@ void session_free(struct session *session)
     *link = session->next;
     server_touch_list(session->server);
     views_forget(session);
+    adjust_abandon(session->adjustment);
+    attention_free(&session->attention);
     life_free(session->life);
     pane_free(session->pane);
     spec_free(&session->spec);
     json_object_put(session->protections);
+    json_object_put(session->wish);
+    free(session->container);
     free(session->reason);
     free(session);
 }
@@ -188,28 +171,43 @@ char *session_path(const struct session *session, const char *file)
                      file);
 }
 
-char *session_container(const struct session *session)
+bool session_rename(struct session *session, const char *name, struct err *err)
 {
-    if (session->parent)
-        session = session_by_id(session->server, session->parent);
-    return session && spec_sandboxed(&session->spec)
-               ? argv_container_name(session->spec.name, session->id)
-               : NULL;
+    const struct session *other = find_name(session->server, name);
+    if (other && other != session)
+        return fail(err, "a session named %s already exists", name);
+    if (session->phase == PHASE_STARTING)
+        return fail(err, "%s is still starting", session->spec.name);
+    server_touch_list(session->server);
+    return spec_set(&session->spec, "name", name, err);
+}
+
+void session_set_wish(struct session *session, json_object *wish)
+{
+    if (!wish)
+        return;
+    json_object_get(wish);
+    json_object_put(session->wish);
+    session->wish = wish;
 }
 
 enum state session_state(const struct session *session)
 {
     if (session->phase != PHASE_RUNNING)
         return session->phase == PHASE_STARTING ? STATE_STARTING : STATE_EXITED;
-    return session->reported == STATE_DONE && session->seen ? STATE_IDLE : session->reported;
+    return attention_state(&session->attention);
 }
 
-void session_mark_seen(struct session *session)
+const char *session_detail(const struct session *session)
 {
-    if (session_state(session) == STATE_DONE) {
-        session->seen = true;
-        server_touch_list(session->server);
-    }
+    if (session->phase == PHASE_RUNNING)
+        return attention_detail(&session->attention);
+    return session->reason ? session->reason : "";
+}
+
+bool session_is_listed(const struct session *session)
+{
+    return !(session->parent && session->piped);
 }
 
 bool session_input(struct session *session, const struct buf *bytes, struct err *err)
@@ -227,7 +225,7 @@ json_object *session_describe(const struct session *session)
 {
     const struct vt *vt = pane_vt(session->pane);
     const struct session *parent = session_by_id(session->server, session->parent);
-    AUTO_FREE char *container = session_container(session);
+    const char *container = (parent ? parent : session)->container;
     AUTO_FREE char *dir = text_cleaned(session->spec.dir);
     json_object *object = js_new("name", session->spec.name);
     js_set_str(object, "agent", session->spec.agent);
@@ -237,6 +235,9 @@ json_object *session_describe(const struct session *session)
     js_set(object, "exit_code",
            session->exit_code < 0 ? NULL : json_object_new_int(session->exit_code));
     js_set_str(object, "reason", session->reason);
+    js_set_str(object, "detail", session_detail(session));
+    js_set_int(object, "since_ms",
+               session_state(session) == session->timed ? session->since : clock_wall_ms());
     js_set_int(object, "id", session->id);
     js_set_str(object, "parent", parent ? parent->spec.name : NULL);
     js_set_int(object, "created", session->created / 1000);
@@ -248,6 +249,7 @@ json_object *session_describe(const struct session *session)
     js_set_str(object, "image", container ? session->spec.image : NULL);
     js_set(object, "protections", json_object_get(session->protections));
     js_set_strv(object, "key_sources", &session->spec.keys);
+    meter_describe(session, object);
     js_set_strv(object, "warnings", &session->spec.warnings);
     return object;
 }
@@ -256,7 +258,7 @@ json_object *session_describe_all(const struct server *server)
 {
     json_object *list = json_object_new_array();
     for (const struct session *session = server->sessions; session; session = session->next)
-        if (!(session->parent && session->piped))
+        if (session_is_listed(session))
             json_object_array_add(list, session_describe(session));
     return list;
 }

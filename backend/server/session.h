@@ -3,6 +3,8 @@
 
 #include "backend/config/spec.h"
 #include "backend/proto/state.h"
+#include "backend/server/attention.h"
+#include "backend/server/meter.h"
 #include "backend/server/pane.h"
 #include "backend/server/server.h"
 
@@ -20,21 +22,29 @@ struct session {
     struct spec spec;
     int64_t created;          /* milliseconds since 1970 */
     bool piped;               /* on three pipes, so its pane stays empty */
+    bool transient;           /* is removed if it exits with 0 */
+    char *container;          /* NULL unless it has a sandbox of its own */
     json_object *protections; /* what was really applied; NULL without a sandbox */
+    json_object *wish;        /* what it was planned from, kept for the client that restarts it */
 
     enum phase phase;
-    int exit_code;       /* -1 when it is not known */
-    char *reason;        /* why it ended, where the exit code does not say */
-    enum state reported; /* by the program itself */
-    bool seen;           /* that report has been looked at */
+    int exit_code; /* -1 when it is not known */
+    char *reason;  /* why it ended, where the exit code does not say */
+    struct attention attention;
+    bool has_worked;  /* so its agent has a conversation to resume */
+    enum state timed; /* the state that it has been in `since` */
+    int64_t since;
+    enum state announced; /* STATE_COUNT before the first */
+    struct reading reading;
 
     struct pane *pane;
     uint64_t generation;     /* counts changes to the pane */
     struct client *owner;    /* the cockpit whose size the pane has */
     struct client *launcher; /* told how the start goes, and of the end */
-    uint64_t bell_at, notice_at, clipboard_at;
+    uint64_t bell_at, notice_at, clipboard_at, announce_at;
 
     struct life *life;
+    struct adjustment *adjustment;
 };
 
 /* Takes over `spec`. With an `id` of 0 it picks one, and a name if the spec has none. */
@@ -47,11 +57,15 @@ struct session *session_by_id(const struct server *server, uint32_t id);
 struct session *session_by_name(const struct server *server, const char *name, struct err *err);
 /* The path of one of its files, or of its folder for "". The caller frees it. */
 char *session_path(const struct session *session, const char *file);
-/* NULL without a sandbox. The caller frees it. */
-char *session_container(const struct session *session);
+bool session_rename(struct session *session, const char *name, struct err *err);
+/* NULL keeps the one that it has. */
+void session_set_wish(struct session *session, json_object *wish);
 
 enum state session_state(const struct session *session);
-void session_mark_seen(struct session *session);
+/* What it waits for or works on, or why it ended; else "". */
+const char *session_detail(const struct session *session);
+/* All but an "exec" on pipes. */
+bool session_is_listed(const struct session *session);
 bool session_input(struct session *session, const struct buf *bytes, struct err *err);
 
 /* As "list --json" shows them. */

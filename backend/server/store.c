@@ -18,8 +18,8 @@ enum {
 
 bool store_record(const struct session *session, struct err *err)
 {
-    /* It ends with its launcher's connection, so no later server could use the record. */
-    if (session->piped && session->parent)
+    /* No later server could use the record. */
+    if (!session_is_listed(session) || life_is_stopped(session))
         return true;
     AUTO_FREE char *folder = session_path(session, "");
     AUTO_FREE char *path = session_path(session, RECORD);
@@ -32,6 +32,13 @@ bool store_record(const struct session *session, struct err *err)
     js_set_int(record, "exit_code", session->exit_code);
     js_set_str(record, "reason", session->reason);
     js_set(record, "protections", json_object_get(session->protections));
+    js_set_bool(record, "transient", session->transient);
+    js_set_str(record, "container", session->container);
+    js_set(record, "wish", json_object_get(session->wish));
+    js_set(record, "status", json_object_get(session->attention.section));
+    js_set_str(record, "state", state_name(session_state(session)));
+    js_set_int(record, "since", session->since);
+    js_set_bool(record, "has_worked", session->has_worked);
     js_set(record, "spec", spec_to_json(&session->spec));
     return file_make_dirs(folder, err) && js_store(path, RECORD_VERSION, record, err);
 }
@@ -43,11 +50,12 @@ void store_record_or_log(const struct session *session)
         log_line("%s: %s", session->spec.name, err.text);
 }
 
-void store_screen(const struct session *session)
+void store_checkpoint(const struct session *session)
 {
     struct err err;
     AUTO_FREE char *path = session_path(session, SCREEN);
     AUTO_BUF struct buf bytes = {0};
+    store_record_or_log(session);
     if (session->piped)
         return;
     pane_save(session->pane, &bytes);
@@ -95,7 +103,16 @@ static bool load_session(struct server *server, json_object *record, struct err 
     session->created = js_int(record, "created", 0);
     session->piped = js_bool(record, "piped");
     session->protections = json_object_get(js_get(record, "protections"));
+    session->transient = js_bool(record, "transient");
+    session->container = xstrdup(js_str(record, "container", NULL));
+    session->has_worked = js_bool(record, "has_worked");
+    session->since = js_int(record, "since", 0);
+    session->timed = session->announced = state_parse(js_str(record, "state", ""));
+    session_set_wish(session, js_get(record, "wish"));
+    if (!attention_set_rules(session, js_get(record, "status"), err))
+        log_line("%s: %s", session->spec.name, err->text);
     load_screen(session);
+    attention_restore(session, session->timed == STATE_DONE);
     if (!js_bool(record, "exited")) {
         life_adopt(session);
         return true;

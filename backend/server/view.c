@@ -209,7 +209,7 @@ void view_settle(struct client *client)
 {
     struct view *view = client->view;
     if (view->focus)
-        session_mark_seen(view->focus);
+        attention_seen(view->focus);
     if (view->painting)
         return;
     view->batch.len = 0;

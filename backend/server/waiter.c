@@ -49,7 +49,7 @@ static void answer(struct waiter **link, const char *error)
 
 static bool is_over(const struct waiter *waiter)
 {
-    if (waiter->what == WAIT_GONE)
+    if (waiter->what < WAIT_STATE)
         return false;
     if (waiter->session->phase == PHASE_EXITED)
         return true;
@@ -67,16 +67,20 @@ void waiters_settle(struct server *server)
     }
 }
 
-void waiters_gone(struct session *session, const char *trouble)
+void waiters_answer(struct session *session, enum wait_for what, const char *error)
 {
     for (struct waiter **link = &session->server->waiters; *link;) {
-        if ((*link)->session != session)
-            link = &(*link)->next;
-        else if ((*link)->what == WAIT_GONE)
-            answer(link, trouble);
+        if ((*link)->session == session && (*link)->what == what)
+            answer(link, is_over(*link) ? NULL : error);
         else
-            answer(link, is_over(*link) ? NULL : "the session was stopped");
+            link = &(*link)->next;
     }
+}
+
+void waiters_gone(struct session *session, const char *trouble)
+{
+    for (enum wait_for what = 0; what <= WAIT_OUTPUT; what++)
+        waiters_answer(session, what, what == WAIT_GONE ? trouble : "the session was stopped");
 }
 
 void waiters_forget(struct client *client)

@@ -6,14 +6,17 @@
 
 enum wait_for {
     WAIT_GONE,
+    WAIT_ADJUSTED,
     WAIT_STATE,  /* `value` is an enum state */
     WAIT_OUTPUT, /* `value` is the generation that the client has seen */
 };
 
-/* Except for WAIT_GONE, an exit ends the wait too. The answer describes the session. */
+/* An exit ends the last two kinds too. The answer describes the session. */
 bool waiter_add(struct client *client, int64_t request, struct session *session, enum wait_for what,
                 uint64_t value, struct err *err);
 void waiters_settle(struct server *server);
-/* `trouble` makes the answer to WAIT_GONE an error, unless it is NULL. */
+/* Answers those who wait for `what`: with an error, unless that is NULL. */
+void waiters_answer(struct session *session, enum wait_for what, const char *error);
+/* Answers all. `trouble` makes the answer to WAIT_GONE an error, unless it is NULL. */
 void waiters_gone(struct session *session, const char *trouble);
 void waiters_forget(struct client *client);

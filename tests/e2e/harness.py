@@ -166,6 +166,10 @@ class Case(unittest.TestCase):
         until(lambda: len(read()) >= len(expected), lambda: f"{expected[:99]} in {read()[:99]}")
         self.assertEqual(read(), expected)
 
+    def lasting(self):
+        """The sessions, less what changes by itself."""
+        return {name: {**s, "usage": None} for name, s in self.sessions().items()}
+
     def sessions(self):
         return {session["name"]: session for session in json.loads(self.abx("list", "--json"))}
 

@@ -66,7 +66,7 @@ class Ssh(SandboxCase):
         tmux.type("until [ -e go ]; do sleep 0.1; done; seq 6000 >&2; touch gone")
         tmux.prefix("o")
         tmux.expect("left is first", "touch gone")
-        before = self.sessions()
+        before = self.lasting()
         self.assertEqual([s["protections"]["network"] for s in before.values()], ["off", "off"])
 
         os.kill(tmux.child(), signal.SIGKILL)
@@ -79,7 +79,7 @@ class Ssh(SandboxCase):
         self.assertLess(tmux.locate("left is first")[0], tmux.locate("6000")[0])
         tmux.type("echo still $mark")
         tmux.expect("still first")
-        self.assertEqual(self.sessions(), before)
+        self.assertEqual(self.lasting(), before)
 
 
 if __name__ == "__main__":

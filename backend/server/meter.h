@@ -1,0 +1,25 @@
+/* Each session's CPU, memory and branch, sampled on one shared tick while a cockpit shows them. */
+#pragma once
+
+#include "backend/base/js.h"
+#include "backend/server/server.h"
+#include "backend/status/usage.h"
+
+struct session;
+
+/* All zeros is "never sampled". */
+struct reading {
+    struct usage usage;
+    uint64_t at;
+    int cpu_percent; /* of one core */
+    char branch[64];
+    const char *trouble; /* the limit that it last ran into */
+};
+
+/* Starts or stops the tick, by whether any cockpit wants it. */
+void meter_settle(struct server *server);
+void meter_tick(void *server);
+void meter_sample(struct session *session);
+/* The limit to blame if the session ends now, or NULL. The caller frees it. */
+char *meter_blame(struct session *session);
+void meter_describe(const struct session *session, json_object *object);

@@ -1,0 +1,6 @@
+#pragma once
+
+#include <stddef.h>
+
+/* Decodes in place. The length, or 0 when the text is not base64. */
+size_t base64_decode(char *text);
