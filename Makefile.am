@@ -25,9 +25,11 @@ CLEANFILES += abx-data
 include images/local.mk
 include vt/local.mk
 include backend/local.mk
+include backend/rules/local.mk
 include backend/status/local.mk
 include tui/local.mk
 include tests/unit/local.mk
+include tests/rules/local.mk
 include tests/e2e/local.mk
 include tests/fuzz/local.mk
 include tests/bench/local.mk

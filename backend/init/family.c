@@ -49,6 +49,11 @@ void family_signal(int signal_number)
     }
 }
 
+pid_t family_process(pid_t thread)
+{
+    return (pid_t)status_field(thread, "\nTgid:", 10);
+}
+
 bool family_ignores(pid_t pid, int signal_number)
 {
     return status_field(pid, "\nSigIgn:", 16) >> (signal_number - 1) & 1;

@@ -27,18 +27,21 @@ static void report_failure(struct job *job, const char *why)
     report(job, INIT_FAILED, why, strlen(why), 0);
 }
 
-static void report_state(struct job *job)
+static void report_state(struct jobs *jobs, struct job *job)
 {
+    if (job->exited && job->first)
+        denials_finish(&jobs->blocker.denials, job->socket);
     if (job->exited)
         report(job, INIT_EXITED, &job->exit_code, 1, 0);
     else if (job->stopped)
         report(job, INIT_STOPPED, NULL, 0, 0);
 }
 
-static void report_start(struct job *job)
+static void report_start(struct jobs *jobs, struct job *job)
 {
-    report(job, INIT_STARTED, &(uint8_t){INIT_VERSION}, 1, job->pipes ? 3 : 2);
-    report_state(job);
+    uint8_t facts[] = {INIT_VERSION, jobs->blocker.on};
+    report(job, INIT_STARTED, facts, sizeof facts, job->pipes ? 3 : 2);
+    report_state(jobs, job);
 }
 
 static void signal_job(struct job *job, int number)
@@ -99,13 +102,14 @@ static void spawn(struct jobs *jobs, struct job *job, struct reader *in)
     if (job->first)
         jobs->first = job;
     inherit(jobs, &request);
-    if (!spawn_process(&request, &job->process, &err)) {
+    if ((job->first && !blocker_start(&jobs->blocker, &request.rules, &err)) ||
+        !spawn_process(&request, &jobs->blocker, &job->process, &err)) {
         job->process.pid = 0;
         report_failure(job, err.text);
         release(jobs, job);
         return;
     }
-    report_start(job);
+    report_start(jobs, job);
     /* Our copies would keep either end from seeing the other close. */
     if (job->pipes)
         spawned_close(&job->process);
@@ -123,11 +127,19 @@ static void adopt(struct jobs *jobs, struct job *caller, uint32_t tag)
         job->in = caller->in;
         caller->in = (struct buf){0};
         ring_unmap(&job->ring);
-        report_start(job);
+        report_start(jobs, job);
         job_serve(jobs, job);
         return;
     }
     report_failure(caller, "the process is gone");
+}
+
+static void change_rules(struct jobs *jobs, struct reader *in)
+{
+    AUTO_STRV struct strv rules = {0};
+    struct err ignored; /* the server has checked them */
+    if (init_rules_read(in, &rules))
+        blocker_set_rules(&jobs->blocker, &rules, &ignored);
 }
 
 static void hang_up(struct jobs *jobs, struct job *job)
@@ -163,6 +175,8 @@ static bool obey(struct jobs *jobs, struct job *job)
         adopt(jobs, job, reader_u32(&payload));
     else if (type == INIT_SIGNAL)
         signal_job(job, reader_u8(&payload));
+    else if (type == INIT_RULES)
+        change_rules(jobs, &payload);
     else if (type == INIT_RELEASE)
         release(jobs, job);
     return true;
@@ -217,8 +231,15 @@ void jobs_reaped(struct jobs *jobs, pid_t pid, int status)
         job->stopped = WIFSTOPPED(status);
         job->exited = !job->stopped;
         job->exit_code = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
-        report_state(job);
+        report_state(jobs, job);
     }
+}
+
+int jobs_report_denials(struct jobs *jobs, int64_t now_ms)
+{
+    if (!jobs->blocker.on || jobs->first->process.pid == 0)
+        return -1;
+    return denials_send(&jobs->blocker.denials, jobs->first->socket, now_ms);
 }
 
 void jobs_sweep(struct jobs *jobs)

@@ -30,6 +30,7 @@ struct jobs {
     char *cwd; /* the first process's, like `env` and `umask` */
     struct strv env;
     unsigned umask;
+    struct blocker blocker;
     bool quitting;
 };
 
@@ -39,5 +40,7 @@ struct pollfd job_poll(const struct job *job);
 void job_serve(struct jobs *jobs, struct job *job);
 /* Passes on what waitpid told. */
 void jobs_reaped(struct jobs *jobs, pid_t pid, int status);
+/* Sends the denials that are due. Returns the milliseconds until more are, or -1. */
+int jobs_report_denials(struct jobs *jobs, int64_t now_ms);
 /* Frees the jobs that are over. */
 void jobs_sweep(struct jobs *jobs);

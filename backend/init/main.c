@@ -76,17 +76,21 @@ static void take_signals(struct init *init)
 /* False when the time ran out. */
 static bool turn(struct init *init, int timeout_ms)
 {
-    struct pollfd fds[JOBS_MAX + 2] = {{.fd = init->signals, .events = POLLIN},
-                                       {.fd = INIT_LISTEN_FD, .events = POLLIN}};
-    nfds_t count = 2;
+    struct pollfd fds[JOBS_MAX + 3] = {{.fd = init->signals, .events = POLLIN},
+                                       {.fd = INIT_LISTEN_FD, .events = POLLIN},
+                                       {.fd = blocker_fd(&init->jobs.blocker), .events = POLLIN}};
+    nfds_t count = 3;
     for (const struct job *job = init->jobs.list; job; job = job->next)
         fds[count++] = job_poll(job);
     if (poll(fds, count, timeout_ms) == 0)
         return false;
-    count = 2;
+    count = 3;
     for (struct job *job = init->jobs.list; job; job = job->next)
         if (fds[count++].revents)
             job_serve(&init->jobs, job);
+    /* After the requests, so that new rules hold for an exec that came with them. */
+    if (fds[2].revents & POLLIN)
+        blocker_serve(&init->jobs.blocker);
     if (fds[0].revents)
         take_signals(init);
     if (fds[1].revents)
@@ -123,9 +127,10 @@ static int serve(void)
     setsid();
     prctl(PR_SET_CHILD_SUBREAPER, 1);
 
-    const struct jobs *jobs = &init.jobs;
+    struct jobs *jobs = &init.jobs;
     while (!jobs->quitting && !(init.terminated && (!jobs->first || jobs->first->exited)))
-        if (!turn(&init, jobs->first ? -1 : FIRST_REQUEST_MS))
+        if (!turn(&init, jobs->first ? jobs_report_denials(jobs, now_ms()) : FIRST_REQUEST_MS) &&
+            !jobs->first)
             break;
     end_everything(&init);
     return jobs->first ? jobs->first->exit_code : 1;
@@ -151,7 +156,9 @@ static int print_limits(void)
 /* Copies standard input to a new file, for images that have no tool to do it with. */
 static int receive_file(const char *path)
 {
-    enum { FILE_MAX = 16 << 20 };
+    enum {
+        FILE_MAX = 16 << 20
+    };
     AUTO_BUF struct buf bytes = {0};
     AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_EXCL, 0600);
     if (fd >= 0 && fd_read_all(STDIN_FILENO, FILE_MAX, &bytes) &&

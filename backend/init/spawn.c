@@ -2,9 +2,11 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <pty.h>
 #include <signal.h>
 #include <sys/ioctl.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <termios.h>
 #include <unistd.h>
@@ -65,10 +67,8 @@ static bool take_terminal(const struct init_spawn *request)
     return setsid() >= 0 && (request->pipes || ioctl(STDIN_FILENO, TIOCSCTTY, 0) == 0);
 }
 
-static void become(const struct init_spawn *request, const int stdio[3], struct err *err)
+static void become(const struct init_spawn *request, struct err *err)
 {
-    for (int i = 0; i < 3; i++)
-        dup2(stdio[i], i);
     if (!take_terminal(request)) {
         fail_errno(err, "cannot take the terminal");
         return;
@@ -92,7 +92,42 @@ static void become(const struct init_spawn *request, const int stdio[3], struct 
         fail_errno(err, "cannot run %s", program);
 }
 
-static bool start(const struct init_spawn *request, const int stdio[3], pid_t *pid, struct err *err)
+/*
+ * Our exec is judged like any other, so our memory must be readable. That opens us to the agent as
+ * well, so first every descriptor of abx-init goes. Returns where `tell` now is.
+ */
+static int allow_inspection(int tell)
+{
+    int kept = STDERR_FILENO + 1;
+    if (dup3(tell, kept, O_CLOEXEC) < 0)
+        return tell;
+    fd_close_from(kept + 1);
+    prctl(PR_SET_DUMPABLE, 1);
+    return kept;
+}
+
+/* A successful exec closes the pipe with nothing said, but under a filter it waits for us first. */
+static bool await_exec(int hear, pid_t pid, const char *program, struct blocker *blocker,
+                       struct err *err)
+{
+    struct pollfd fds[] = {{.fd = hear, .events = POLLIN},
+                           {.fd = blocker_fd(blocker), .events = POLLIN}};
+    bool denied = false;
+    while (poll(fds, COUNT(fds), -1) < 0 || !fds[0].revents) {
+        blocker->last_denied = 0;
+        if (fds[1].revents & POLLIN)
+            blocker_serve(blocker);
+        if (blocker->last_denied == pid)
+            denied = !fail(err, "cannot run %s: it is %s", program, blocker->last_reason);
+    }
+    struct err said = {0};
+    if (read(hear, &said, sizeof said) <= 0)
+        return true;
+    return !denied && fail(err, "%.*s", (int)sizeof said.text - 1, said.text);
+}
+
+static bool start(const struct init_spawn *request, struct blocker *blocker, const int stdio[3],
+                  pid_t *pid, struct err *err)
 {
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) < 0)
@@ -102,16 +137,20 @@ static bool start(const struct init_spawn *request, const int stdio[3], pid_t *p
     if (*pid < 0)
         return fail_errno(err, "cannot start a process (is the limit of --pids reached?)");
     if (*pid == 0) {
-        become(request, stdio, err);
+        for (int i = 0; i < 3; i++)
+            dup2(stdio[i], i);
+        if (blocker->on)
+            tell = allow_inspection(tell);
+        become(request, err);
         fd_write_all(tell, err, sizeof *err);
         _exit(127);
     }
-    /* A successful exec closes the pipe with nothing said. */
     fd_close(&tell);
-    return read(hear, err, sizeof *err) <= 0;
+    return await_exec(hear, *pid, request->argv.items[0], blocker, err);
 }
 
-bool spawn_process(const struct init_spawn *request, struct spawned *out, struct err *err)
+bool spawn_process(const struct init_spawn *request, struct blocker *blocker, struct spawned *out,
+                   struct err *err)
 {
     struct spawned theirs = {.fds = {-1, -1, -1}};
     *out = theirs;
@@ -119,7 +158,7 @@ bool spawn_process(const struct init_spawn *request, struct spawned *out, struct
         request->pipes ? open_pipes(out->fds, theirs.fds) : open_pty(request, out->fds, theirs.fds);
     if (ok && runs_as_job(request))
         ok = ioctl(theirs.fds[0], TIOCSCTTY, 0) == 0;
-    ok = ok ? start(request, theirs.fds, &out->pid, err)
+    ok = ok ? start(request, blocker, theirs.fds, &out->pid, err)
             : fail_errno(err, "cannot open %s", request->pipes ? "pipes" : "a pty");
     spawned_close(&theirs);
     if (!ok)

@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include "backend/base/err.h"
+#include "backend/init/blocker.h"
 #include "backend/proto/init.h"
 
 struct spawned {
@@ -12,5 +13,6 @@ struct spawned {
 };
 
 /* Returns once the program runs. `request->env` is its whole environment. */
-bool spawn_process(const struct init_spawn *request, struct spawned *out, struct err *err);
+bool spawn_process(const struct init_spawn *request, struct blocker *blocker, struct spawned *out,
+                   struct err *err);
 void spawned_close(struct spawned *spawned);

@@ -24,6 +24,17 @@ static void read_strings(struct reader *in, size_t max, struct strv *list)
         strv_take(list, read_string(in, INIT_REQUEST_MAX));
 }
 
+void init_rules_write(const struct strv *rules, struct buf *out)
+{
+    write_strings(rules, out);
+}
+
+bool init_rules_read(struct reader *in, struct strv *rules)
+{
+    read_strings(in, INIT_STRINGS_MAX, rules);
+    return !in->bad;
+}
+
 void init_spawn_write(const struct init_spawn *spawn, struct buf *out)
 {
     buf_u32(out, spawn->tag);
@@ -34,6 +45,8 @@ void init_spawn_write(const struct init_spawn *spawn, struct buf *out)
     buf_blob(out, spawn->cwd, spawn->cwd ? strlen(spawn->cwd) : 0);
     write_strings(&spawn->argv, out);
     write_strings(&spawn->env, out);
+    if (spawn->rules.len > 0)
+        init_rules_write(&spawn->rules, out);
 }
 
 bool init_spawn_read(struct reader *in, struct init_spawn *spawn)
@@ -48,6 +61,8 @@ bool init_spawn_read(struct reader *in, struct init_spawn *spawn)
     spawn->cwd = read_string(in, PATH_MAX);
     read_strings(in, INIT_STRINGS_MAX, &spawn->argv);
     read_strings(in, INIT_STRINGS_MAX / 4, &spawn->env);
+    if (in->left > 0)
+        init_rules_read(in, &spawn->rules);
     return !in->bad && spawn->argv.len > 0;
 }
 
@@ -56,5 +71,6 @@ void init_spawn_free(struct init_spawn *spawn)
     free(spawn->cwd);
     strv_free(&spawn->argv);
     strv_free(&spawn->env);
+    strv_free(&spawn->rules);
     *spawn = (struct init_spawn){0};
 }

@@ -12,6 +12,7 @@ enum {
     INIT_LISTEN_FD = 3,
     INIT_REQUEST_MAX = 4 << 20,
     INIT_REPORT_MAX = 1024,
+    INIT_COMMAND_LINE_MAX = 700,
     INIT_STRINGS_MAX = 65536, /* arguments; and a quarter as many variables */
     INIT_GRACE_MS = 2000,     /* between asking processes to end and killing them */
 };
@@ -22,11 +23,15 @@ enum init_type {
     INIT_ADOPT,     /* u32 tag: a process that an earlier server started */
     INIT_SIGNAL,    /* u8 signal, for its process group */
     INIT_RELEASE,   /* end it and forget it; for the first process, end everything */
+    INIT_RULES,     /* strings: the block rules from now on, if there is a filter */
     /* From abx-init. */
-    INIT_STARTED = 64, /* u8 version; with a pty master and a ring, or three pipes */
+    INIT_STARTED = 64, /* u8 version, u8 has a filter; with a pty master and a ring, or 3 pipes */
     INIT_FAILED,       /* text */
     INIT_STOPPED,      /* it is suspended */
     INIT_EXITED,       /* u8 exit code, 128 + n for a signal */
+    /* Only with a filter, and only to the first process's connection. */
+    INIT_DENIED,       /* blob rule, blob command line */
+    INIT_DENIALS_LOST, /* u32 how many since the last such report */
 };
 
 struct init_spawn {
@@ -36,9 +41,14 @@ struct init_spawn {
     unsigned cols, rows, umask;
     char *cwd;
     struct strv argv, env;
+    struct strv rules; /* block rules; the first process's bind the later ones too */
 };
 
 void init_spawn_write(const struct init_spawn *spawn, struct buf *out);
 /* Free it whatever the result. */
 bool init_spawn_read(struct reader *in, struct init_spawn *spawn);
 void init_spawn_free(struct init_spawn *spawn);
+
+void init_rules_write(const struct strv *rules, struct buf *out);
+/* Free them whatever the result. */
+bool init_rules_read(struct reader *in, struct strv *rules);

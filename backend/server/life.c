@@ -157,7 +157,8 @@ static void on_deadline(void *context)
 
 static bool open_process(struct life *life, int socket)
 {
-    static const struct process_events events = {on_started, on_failed, on_exited, on_lost};
+    static const struct process_events events = {
+        .started = on_started, .failed = on_failed, .exited = on_exited, .lost = on_lost};
     close_process(life);
     if (socket >= 0)
         life->process =

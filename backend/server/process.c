@@ -1,13 +1,16 @@
 #include "backend/server/process.h"
 
+#include <inttypes.h>
 #include <signal.h>
 #include <stdlib.h>
 
 #include "backend/base/text.h"
 #include "backend/proto/conn.h"
+#include "backend/rules/rule.h"
 
 enum {
-    BACKLOG_MAX = 4096
+    BACKLOG_MAX = 4096,
+    DENIALS_PER_SECOND = 100 /* more than an honest abx-init sends */
 };
 
 enum stage {
@@ -21,11 +24,17 @@ struct process {
     const struct process_events *events;
     void *context;
     enum stage stage;
-    bool piped, suspended;
+    bool piped, suspended, filtered;
+    uv_loop_t *loop;
+    uint64_t second; /* in which `denials` were passed on */
+    unsigned denials;
+    uint64_t denials_lost;
 };
 
-static void on_started(struct process *process)
+static void on_started(struct process *process, struct reader *payload)
 {
+    reader_u8(payload); /* the version */
+    process->filtered = reader_u8(payload);
     int fds[3] = {-1, -1, -1};
     if (!conn_take_fds(process->conn, fds, process->piped ? 3 : 2)) {
         process->events->lost(process->context);
@@ -43,11 +52,55 @@ static void on_failed(struct process *process, const struct reader *payload)
     process->events->failed(process->context, buf_str(&why));
 }
 
+static bool may_pass_denial(struct process *process)
+{
+    uint64_t second = uv_now(process->loop) / 1000;
+    if (second != process->second)
+        process->denials = 0;
+    process->second = second;
+    if (!process->events->denied || process->denials == DENIALS_PER_SECOND)
+        return false;
+    process->denials++;
+    return true;
+}
+
+static char *read_clean(struct reader *payload, size_t max)
+{
+    size_t len;
+    const char *text = reader_blob(payload, max, &len);
+    struct buf clean = {0};
+    text_clean(text, len, "", &clean);
+    return buf_take(&clean);
+}
+
+static void on_denied(struct process *process, struct reader *payload)
+{
+    AUTO_FREE char *rule = read_clean(payload, RULE_TEXT_MAX);
+    AUTO_FREE char *command_line = read_clean(payload, INIT_COMMAND_LINE_MAX);
+    if (payload->bad)
+        process->events->lost(process->context);
+    else if (may_pass_denial(process))
+        process->events->denied(process->context, rule, command_line);
+    else
+        process->denials_lost++;
+}
+
+static void on_denials_lost(struct process *process, struct reader *payload)
+{
+    process->denials_lost += reader_u32(payload);
+    if (!may_pass_denial(process))
+        return;
+    AUTO_FREE char *remark =
+        xasprintf("(%" PRIu64 " more denied, too fast to record)", process->denials_lost);
+    process->denials_lost = 0;
+    process->events->denied(process->context, "", remark);
+}
+
 static void on_frame(void *context, uint8_t type, struct reader *payload)
 {
     struct process *process = context;
     if (type == INIT_STARTED && process->stage == ASKED) {
-        on_started(process);
+        on_started(process, payload);
     } else if (type == INIT_FAILED && process->stage == ASKED) {
         on_failed(process, payload);
     } else if (type == INIT_STOPPED && process->stage == STARTED) {
@@ -55,6 +108,10 @@ static void on_frame(void *context, uint8_t type, struct reader *payload)
     } else if (type == INIT_EXITED && process->stage == STARTED) {
         process->stage = OVER;
         process->events->exited(process->context, reader_u8(payload));
+    } else if (type == INIT_DENIED && process->filtered) {
+        on_denied(process, payload);
+    } else if (type == INIT_DENIALS_LOST && process->filtered) {
+        on_denials_lost(process, payload);
     } else {
         /* abx-init sends only what the request's version knows. */
         process->events->lost(process->context);
@@ -72,7 +129,7 @@ struct process *process_open(uv_loop_t *loop, int fd, bool piped,
 {
     static const struct conn_events conn_events = {.frame = on_frame, .ended = on_ended};
     struct process *process = xcalloc(1, sizeof *process);
-    *process = (struct process){.events = events, .context = context, .piped = piped};
+    *process = (struct process){.events = events, .context = context, .piped = piped, .loop = loop};
     process->conn = conn_open(loop, fd, INIT_REPORT_MAX, &conn_events, process);
     if (process->conn)
         return process;
@@ -117,4 +174,16 @@ void process_resume(struct process *process)
 void process_release(struct process *process)
 {
     conn_send(process->conn, INIT_RELEASE, NULL, 0);
+}
+
+bool process_has_filter(const struct process *process)
+{
+    return process->filtered;
+}
+
+void process_set_rules(struct process *process, const struct strv *rules)
+{
+    AUTO_BUF struct buf payload = {0};
+    init_rules_write(rules, &payload);
+    conn_send(process->conn, INIT_RULES, payload.data, payload.len);
 }

@@ -17,6 +17,13 @@ struct process_events {
     void (*exited)(void *context, int code);
     /* abx-init has gone, or broke the protocol. Call process_close. */
     void (*lost)(void *context);
+    /*
+     * A block rule stopped an exec anywhere in the session; only its first process hears of it,
+     * after `started`. The texts are clean. `rule` is "" when `command_line` is a remark in
+     * brackets: on an exec that could not be inspected, or on how many denials were lost. May be
+     * NULL.
+     */
+    void (*denied)(void *context, const char *rule, const char *command_line);
 };
 
 /* Owns the connected socket `fd`. NULL on failure. */
@@ -31,3 +38,8 @@ void process_signal(struct process *process, int number);
 /* Continues it if it is suspended. */
 void process_resume(struct process *process);
 void process_release(struct process *process);
+
+/* After `started`: whether the session began with block rules, and so can have them changed. */
+bool process_has_filter(const struct process *process);
+/* Replaces them all. Without a filter, or with a list that rule.h refuses, nothing changes. */
+void process_set_rules(struct process *process, const struct strv *rules);

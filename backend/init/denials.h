@@ -1,0 +1,25 @@
+/* Denials on their way to the server: kept while it is away, paced, and counted when lost. */
+#pragma once
+
+#include <stdint.h>
+
+#include "vt/buf.h"
+
+enum {
+    DENIALS_MAX = 32,      /* that wait, and that go out in a burst */
+    DENIALS_PACE_MS = 100, /* between reports after a burst */
+};
+
+/* All zeros is empty. */
+struct denials {
+    struct buf waiting[DENIALS_MAX];
+    size_t first, count;
+    uint32_t lost;
+    int64_t paid_until_ms;
+};
+
+void denials_add(struct denials *denials, const char *rule, const char *command_line);
+/* Sends what the pace and the socket allow. Returns the milliseconds until the next try, or -1. */
+int denials_send(struct denials *denials, int socket, int64_t now_ms);
+/* Before an exit report, after which the server may not listen: what cannot go is counted. */
+void denials_finish(struct denials *denials, int socket);

@@ -1,0 +1,60 @@
+#include "backend/init/tell.h"
+
+#include <fcntl.h>
+#include <linux/major.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+#include "backend/base/file.h"
+#include "backend/init/family.h"
+
+/* The very description that it writes to, with its place in a file. Needs Linux 5.6. */
+static int borrow(pid_t thread)
+{
+    AUTO_CLOSE int process = (int)syscall(SYS_pidfd_open, family_process(thread), 0);
+    return process < 0 ? -1 : (int)syscall(SYS_pidfd_getfd, process, STDERR_FILENO, 0);
+}
+
+/* A description of our own, which the caller cannot make block. */
+static int reopen(int file)
+{
+    AUTO_FREE char *path = xasprintf("/proc/self/fd/%d", file);
+    return open(path, O_WRONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+}
+
+static int open_stderr(pid_t thread)
+{
+    AUTO_FREE char *path = xasprintf("/proc/%d/fd/2", thread);
+    AUTO_CLOSE int file = open(path, O_PATH | O_CLOEXEC);
+    struct stat link, kind;
+    /* The link's mode says whether it is open for writing. */
+    if (file < 0 || fstat(file, &kind) < 0 || lstat(path, &link) < 0 || !(link.st_mode & S_IWUSR))
+        return -1;
+    if (S_ISFIFO(kind.st_mode) ||
+        (S_ISCHR(kind.st_mode) && major(kind.st_rdev) == UNIX98_PTY_SLAVE_MAJOR))
+        return reopen(file);
+    AUTO_CLOSE int fd = borrow(thread);
+    /* Looked at afresh, since another thread may have replaced it. */
+    if (fd < 0 || fstat(fd, &kind) < 0)
+        return -1;
+    int domain = AF_UNSPEC;
+    getsockopt(fd, SOL_SOCKET, SO_DOMAIN, &domain, &(socklen_t){sizeof domain});
+    return S_ISREG(kind.st_mode) || domain == AF_UNIX ? fd_take(&fd) : -1;
+}
+
+void tell_caller(int listener, const struct held *held, const char *line)
+{
+    AUTO_CLOSE int fd = open_stderr(held->thread);
+    struct stat kind;
+    if (fd < 0 || fstat(fd, &kind) < 0 || !filter_holds(listener, held))
+        return;
+    /* One try: the exec fails whether or not there is room for the reason. */
+    ssize_t sent = S_ISSOCK(kind.st_mode)
+                       ? send(fd, line, strlen(line), MSG_DONTWAIT | MSG_NOSIGNAL)
+                       : write(fd, line, strlen(line));
+    (void)sent;
+}
