@@ -30,6 +30,8 @@ include backend/status/local.mk
 include tui/local.mk
 include tests/unit/local.mk
 include tests/rules/local.mk
+include tests/unit/config.mk
 include tests/e2e/local.mk
+include tests/agents/local.mk
 include tests/fuzz/local.mk
 include tests/bench/local.mk

@@ -44,6 +44,7 @@ libbackend_a_SOURCES = \
 	backend/proto/state.c backend/proto/state.h \
 	backend/proto/wire.c backend/proto/wire.h \
 	backend/sandbox/argv.c backend/sandbox/argv.h \
+	backend/sandbox/builder.c backend/sandbox/builder.h \
 	backend/sandbox/busybox.c backend/sandbox/busybox.h \
 	backend/sandbox/catalog.c backend/sandbox/catalog.h \
 	backend/sandbox/container.c backend/sandbox/container.h \

@@ -55,7 +55,8 @@ bool plan_obstacle(const struct wish *wish, struct plan *plan, struct err *err)
     if (wish->purpose != FOR_REPORT)
         return false;
     if (plan->question.kind != QUESTION_NONE)
-        strv_addf(&plan->notes, "%s\n(%s)", plan->question.text, err->text);
+        strv_addf(&plan->notes, "%.*s\n(%s)", question_matter_len(&plan->question),
+                  plan->question.text, err->text);
     else
         strv_add(&plan->notes, err->text);
     question_free(&plan->question);
@@ -134,9 +135,10 @@ static void add_fragments(struct plan *plan, const char *parent)
             digest_add(&sources, plan->items[i]->content);
         }
     }
+    bool is_run = strcmp(plan->spec.agent, AGENT_RUN) == 0;
     if (sources.len > 0)
-        recipe_add_fragments(&plan->recipe, plan->spec.agent, parent, buf_str(&instructions),
-                             &sources);
+        recipe_add_fragments(&plan->recipe, is_run ? AGENT_PLAIN : plan->spec.agent, parent,
+                             buf_str(&instructions), &sources);
 }
 
 static bool plan_image(const struct paths *paths, struct plan *plan, struct err *err)

@@ -49,6 +49,11 @@ void question_free(struct question *question)
     *question = (struct question){0};
 }
 
+int question_matter_len(const struct question *question)
+{
+    return (int)(strrchr(question->text, '\n') - question->text);
+}
+
 const struct answer *question_answers(const struct question *question)
 {
     return kinds[question->kind].answers;

@@ -14,7 +14,7 @@ enum question_kind {
 
 struct question {
     enum question_kind kind;
-    char *text; /* clean, of several lines */
+    char *text; /* clean: the matter, and then the question on a line of its own */
     char *subject, *detail;
 };
 
@@ -27,6 +27,8 @@ struct answer {
 bool question_raise(struct question *question, enum question_kind kind, const char *subject,
                     const char *text, struct err *err);
 void question_free(struct question *question);
+/* How much of the text is left for where nobody can answer. */
+int question_matter_len(const struct question *question);
 /* Ends with a row that has no word. */
 const struct answer *question_answers(const struct question *question);
 /* Puts an answer that does not cancel into `wish`, or on record. Then plan again. */

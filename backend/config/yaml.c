@@ -188,6 +188,24 @@ static json_object *read_stream(struct loader *loader)
     return NULL;
 }
 
+/* What an editor or a web page leaves behind, and the parser's own message does not name. */
+static void add_hint(const char *bytes, size_t len, struct err *err)
+{
+    static const char *const hints[][2] = {
+        {"\n\t", "is indented with a tab; use spaces"},
+        {"```", "has a Markdown fence; remove it"},
+        {"\xc2\xa0", "has a no-break space; use a plain one"},
+    };
+    for (size_t i = 0; i < COUNT(hints); i++) {
+        const char *found = memmem(bytes, len, hints[i][0], strlen(hints[i][0]));
+        size_t line = 1;
+        for (const char *at = bytes; found && at <= found; at++)
+            line += *at == '\n';
+        if (found)
+            fail(err, "%s (line %zu %s)", err->text, line, hints[i][1]);
+    }
+}
+
 json_object *yaml_parse(const char *path, const char *bytes, size_t len, struct err *err)
 {
     struct loader loader = {.anchors = json_object_new_object(), .path = path, .err = err};
@@ -197,6 +215,8 @@ json_object *yaml_parse(const char *path, const char *bytes, size_t len, struct 
     yaml_event_delete(&loader.event);
     yaml_parser_delete(&loader.parser);
     json_object_put(loader.anchors);
+    if (!top)
+        add_hint(bytes, len, err);
     return top;
 }
 

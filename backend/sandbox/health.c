@@ -123,8 +123,9 @@ static void check_bpf(json_object *findings)
     bool listed = strstr(buf_str(&modules), "bpf") != NULL;
     bool described = file_exists("/sys/kernel/btf/vmlinux");
     health_add(findings, "BPF", listed && described ? HEALTH_OK : HEALTH_WARN,
-               "nothing in this version needs it; for it, use a kernel with CONFIG_BPF_LSM and "
-               "CONFIG_DEBUG_INFO_BTF, and add bpf to its lsm= parameter",
+               known ? "this version does not need it; it takes a kernel with CONFIG_BPF_LSM and "
+                       "CONFIG_DEBUG_INFO_BTF, and bpf in its lsm= parameter"
+                     : "this version does not need it; to find out, mount securityfs there",
                "%s",
                !known    ? "cannot read /sys/kernel/security/lsm"
                : !listed ? "bpf is not among the kernel's security modules"

@@ -9,6 +9,7 @@
 #include "backend/base/hash.h"
 #include "backend/base/text.h"
 #include "backend/config/agent.h"
+#include "backend/sandbox/builder.h"
 #include "backend/sandbox/busybox.h"
 #include "backend/sandbox/catalog.h"
 
@@ -118,7 +119,7 @@ static bool run_build(const struct paths *paths, const struct facts *facts,
     strv_addf(&argv, "--file=%s/" AGENT_CONTAINERFILE, folder);
     strv_add(&argv, folder);
     announce("Building ", step->image);
-    if (child_run((struct child_options){.argv = &argv, .output = child_show}, NULL, err))
+    if (builder_run(&argv, err))
         return true;
     return fail(err, "cannot build %s: %s%s", step->image, err->text,
                 offline ? "\nThis host cannot give a build a network of its own; to lend it the "

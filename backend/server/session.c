@@ -216,6 +216,11 @@ bool session_input(struct session *session, const struct buf *bytes, struct err 
         return fail(err, "%s has exited", session->spec.name);
     if (session->piped)
         return fail(err, "%s reads a pipe, not a terminal", session->spec.name);
+    /* No program is there yet to take a Ctrl+C, so it cancels the start, and any build. */
+    if (session->phase == PHASE_STARTING && bytes->len == 1 && bytes->data[0] == '\003') {
+        life_stop(session);
+        return true;
+    }
     return pane_input(session->pane, bytes->data, bytes->len) ||
            fail(err, "%s is not reading its input, and %d MiB is the most that can wait",
                 session->spec.name, PANE_INPUT_MAX >> 20);

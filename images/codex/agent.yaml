@@ -3,7 +3,9 @@ description: Codex, with an API key or a ChatGPT sign-in
 command: [codex]
 first_words: ["-*", "* *", apply, e, exec, fork, login, logout, mcp, resume, review]
 # Its own sandbox needs user namespaces, which ours denies. The container is the boundary.
-sandbox_arguments: [--sandbox, danger-full-access]
+# A shell snapshot would write the environment, keys included, into the state folder. Any -c also
+# keeps it off the background server, whose socket in that folder may be another sandbox's.
+sandbox_arguments: [-c, features.shell_snapshot=false, --sandbox, danger-full-access]
 mount_arguments: [--add-dir, /agbx]
 keys: [OPENAI_API_KEY]
 options:

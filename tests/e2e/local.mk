@@ -1,6 +1,8 @@
 E2E_TESTS = \
+	tests/e2e/test_agents.py \
 	tests/e2e/test_cockpit.py \
 	tests/e2e/test_commands.py \
+	tests/e2e/test_config.py \
 	tests/e2e/test_sandbox.py \
 	tests/e2e/test_server.py \
 	tests/e2e/test_ssh.py \

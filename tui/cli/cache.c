@@ -11,6 +11,10 @@
 
 #define UNUSED "unused"
 
+enum {
+    SHORT_ID_LEN = 12
+};
+
 struct survey {
     const struct paths *paths;
     struct facts facts;
@@ -53,6 +57,14 @@ static json_object *describe(const struct survey *survey, json_object *entry, co
     return row;
 }
 
+/* A forced build leaves the image that it replaces without a name. */
+static bool was_ours(json_object *entry)
+{
+    AUTO_STRV struct strv former = {0};
+    js_strv(entry, "History", &former);
+    return former.len > 0 && text_starts(former.items[0], RECIPE_REPOSITORY);
+}
+
 /* Newest first, as podman lists them: an image then comes before the one that it was built on. */
 static json_object *list_images(const struct survey *survey, struct err *err)
 {
@@ -63,6 +75,10 @@ static json_object *list_images(const struct survey *survey, struct err *err)
     js_each(entry, entries) {
         AUTO_STRV struct strv names = {0};
         js_strv(entry, "Names", &names);
+        if (names.len == 0 && was_ours(entry)) {
+            AUTO_FREE char *id = xstrndup(js_str(entry, "Id", ""), SHORT_ID_LEN);
+            json_object_array_add(rows, describe(survey, entry, id));
+        }
         for (size_t i = 0; i < names.len; i++) {
             if (text_starts(names.items[i], RECIPE_REPOSITORY) && !strv_has(&seen, names.items[i]))
                 json_object_array_add(rows, describe(survey, entry, names.items[i]));

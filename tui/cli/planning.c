@@ -60,7 +60,7 @@ static bool ask(const struct cli *cli, const struct question *question, struct w
                 struct err *err)
 {
     if (!prompt_possible(cli)) {
-        fprintf(stderr, "%s\n", question->text);
+        fprintf(stderr, "%.*s\n", question_matter_len(question), question->text);
         return fail_wrap(err, "an answer is needed");
     }
     const struct answer *answer = prompt_choice(question->text, question_answers(question), err);

@@ -16,7 +16,8 @@ static bool build_base(const struct cli *cli, struct wish *wish, struct strv *re
     CLEANUP(recipe_free) struct recipe recipe = {0};
     struct facts facts;
     wish->agent = NULL;
-    if (!planning_make(cli, wish, &plan, err) || !probe_host(&cli->paths, &facts, err))
+    if (!planning_make(cli, wish, &plan, err) || !paths_prepare(&cli->paths, err) ||
+        !probe_host(&cli->paths, &facts, err))
         return false;
     const struct catalog_user user = {plan.spec.dir, RECIPE_BASE, plan.project.path, wish->profile};
     recipe.network = xstrdup(plan.recipe.network);

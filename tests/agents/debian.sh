@@ -1,0 +1,30 @@
+#!/bin/sh
+# Makes a Debian image without an image registry, and names it $1. It reaches packages the way this
+# machine's apt and npm do.
+set -eu
+
+image=$1
+suite=trixie
+podman image exists "$image" && exit 0
+
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+chmod 755 "$work"
+
+# shellcheck disable=SC2016 # apt's own syntax
+mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' 'Label: Debian' | head -n 1)
+echo "registry=$(npm config get registry)" >"$work/npmrc"
+authorities=$(npm config get cafile)
+if [ -f "$authorities" ]; then
+    echo cafile=/etc/npm-authorities.pem >>"$work/npmrc"
+    cp "$authorities" "$work/npm-authorities.pem"
+else
+    : >"$work/npm-authorities.pem"
+fi
+
+mmdebstrap --variant=apt --customize-hook="copy-in $work/npmrc $work/npm-authorities.pem /etc" \
+    --dpkgopt='path-exclude=/usr/share/doc/*' --dpkgopt='path-exclude=/usr/share/man/*' \
+    --dpkgopt=force-unsafe-io "$suite" "$work/root.tar" ${mirror:+"$mirror"}
+podman import --quiet --change 'ENV NPM_CONFIG_GLOBALCONFIG=/etc/npmrc' \
+    --change 'ENV PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin' \
+    "$work/root.tar" "$image"

@@ -1,0 +1,98 @@
+"""A model that runs inside the sandbox, in the three wire formats that the agents speak.
+
+Asked to make a file, it calls the agent's shell tool; given the tool's result, it says so. Anything
+else gets a fixed greeting. It returns once it listens, and logs each request to /tmp/requests.
+"""
+
+import http.server
+import json
+import os
+
+PORT = 8099
+COMMAND = "touch made-by-agent.txt"
+USAGE = {"input_tokens": 1, "output_tokens": 1}
+
+
+def decide(request, tool_names, result_marker):
+    """Returns (text, None) or (None, the tool to call)."""
+    history = json.dumps(request.get("messages") or request.get("input"))
+    offered = [t.get("name") or t.get("function", {}).get("name") for t in request.get("tools", [])]
+    tool = next((name for name in tool_names if name in offered), None)
+    if tool and result_marker in history:
+        return "The file is made.", None
+    if tool and "Please make the file" in history:
+        return None, tool
+    return "Greetings from the mock.", None
+
+
+def messages(request):
+    text, tool = decide(request, ["Bash"], '"tool_result"')
+    if tool:
+        block = {"type": "tool_use", "id": "toolu_1", "name": tool, "input": {}}
+        arguments = json.dumps({"command": COMMAND, "description": "Make a file"})
+        delta = {"type": "input_json_delta", "partial_json": arguments}
+    else:
+        block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": text}
+    message = {"id": "msg_" + os.urandom(4).hex(), "type": "message", "role": "assistant"}
+    message.update(model=request["model"], content=[], usage=USAGE)
+    stop = {"stop_reason": "tool_use" if tool else "end_turn"}
+    yield {"type": "message_start", "message": message}
+    yield {"type": "content_block_start", "index": 0, "content_block": block}
+    yield {"type": "content_block_delta", "index": 0, "delta": delta}
+    yield {"type": "content_block_stop", "index": 0}
+    yield {"type": "message_delta", "delta": stop, "usage": USAGE}
+    yield {"type": "message_stop"}
+
+
+def responses(request):
+    text, tool = decide(request, ["exec_command"], '"function_call_output"')
+    if tool:
+        item = {"type": "function_call", "call_id": "call_1", "name": tool}
+        item["arguments"] = json.dumps({"cmd": COMMAND})
+    else:
+        item = {"type": "message", "role": "assistant", "id": "msg_1"}
+        item["content"] = [{"type": "output_text", "text": text}]
+    yield {"type": "response.created", "response": {"id": "resp_1"}}
+    yield {"type": "response.output_item.done", "output_index": 0, "item": item}
+    done = {"id": "resp_1", "usage": {**USAGE, "total_tokens": 2}}
+    yield {"type": "response.completed", "response": done}
+
+
+def completions(request):
+    text, tool = decide(request, ["bash"], '"role": "tool"')
+    delta = {"role": "assistant", "content": text}
+    if tool:
+        arguments = json.dumps({"command": COMMAND, "description": "Make a file"})
+        call = {"name": tool, "arguments": arguments}
+        delta["tool_calls"] = [{"index": 0, "id": "call_1", "type": "function", "function": call}]
+    reason = "tool_calls" if tool else "stop"
+    yield {"id": "chat_1", "choices": [{"index": 0, "delta": delta}]}
+    yield {"id": "chat_1", "choices": [{"index": 0, "delta": {}, "finish_reason": reason}]}
+
+
+FORMATS = {"messages": messages, "responses": responses, "completions": completions}
+
+
+class Handler(http.server.BaseHTTPRequestHandler):
+    def do_POST(self):
+        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        answer = FORMATS.get(self.path.split("?")[0].rsplit("/", 1)[1])
+        if not answer:
+            self.send_error(404)
+            return
+        key = self.headers["x-api-key"] or self.headers["Authorization"]
+        with open("/tmp/requests", "a") as log:
+            print(json.dumps({"key": key, "model": request["model"]}), file=log)
+        self.send_response(200)
+        self.send_header("Content-Type", "text/event-stream")
+        self.end_headers()
+        for event in answer(request):
+            name = f"event: {event['type']}\n" if "type" in event else ""
+            self.wfile.write(f"{name}data: {json.dumps(event)}\n\n".encode())
+
+
+if __name__ == "__main__":
+    server = http.server.ThreadingHTTPServer(("127.0.0.1", PORT), Handler)
+    if os.fork() == 0:
+        os.setsid()
+        server.serve_forever()

@@ -1,0 +1,186 @@
+"""The real Claude Code, Codex and opencode, from the shipped Containerfiles, against a mock API.
+
+Building needs apt's and npm's registries. After that nothing has any network but loopback.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+
+HERE = os.path.dirname(os.path.abspath(__file__))
+sys.path.insert(0, os.path.join(HERE, "..", "e2e"))
+
+import harness  # noqa: E402
+from terminals import Tmux  # noqa: E402
+
+DEBIAN = "localhost/abx-tui/test-debian:13"
+BUILD_SETTINGS = f"image: {DEBIAN}\nprepare: {{network: host}}\n"
+ENDPOINT = "http://127.0.0.1:8099"
+KEY = "made-up-key-0123456789-abcdefghijklmnopqrstuvwxyz"
+
+# Stands before the agent on PATH, so that agent.yaml is used just as it is shipped.
+WRAPPER = """#!/bin/sh
+python3 /agbx/mock/mock_api.py </dev/null >/dev/null 2>&1
+exec "/usr/local/bin/${0##*/}" "$@"
+"""
+
+
+def build_images():
+    """Images are named by their inputs, so only the first run builds."""
+    with tempfile.TemporaryDirectory() as home:
+        env = {"PATH": harness.SYSTEM_PATH, "HOME": home, "ABX_HOME": home}
+        env.update(harness.podman_environment())
+        env.update({k: v for k, v in os.environ.items() if k.lower().endswith("_proxy")})
+        os.mkdir(f"{home}/config")
+        with open(f"{home}/config/config.yaml", "w") as settings:
+            settings.write(BUILD_SETTINGS)
+        subprocess.run([f"{HERE}/debian.sh", DEBIAN], check=True)
+        prepare = [harness.PROGRAM, "prepare", "claude", "codex", "opencode"]
+        subprocess.run(prepare, env=env, cwd=home, check=True)
+
+
+class Agents(harness.SandboxCase):
+    def setUp(self):
+        super().setUp()
+        mock = self.folder("mock")
+        self.write(f"{mock}/mock_api.py", self.read(f"{HERE}/mock_api.py"))
+        for name in ("claude", "codex", "opencode"):
+            self.write(f"{mock}/{name}", WRAPPER, 0o755)
+        settings = f"""{BUILD_SETTINGS}network: off
+mounts: [{{source: {mock}, target: /agbx/mock}}]
+environment:
+  PATH: /agbx/mock:/usr/local/bin:/usr/bin:/bin
+  CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: 1
+  OPENCODE_DISABLE_MODELS_FETCH: 1
+  OPENCODE_PERMISSION: '{{"bash": "ask"}}'
+"""
+        self.write(f"{self.root}/abx/config/config.yaml", settings)
+        subprocess.run(["git", "init", "-q", self.project], env=self.env, check=True)
+
+    def open(self, command):
+        return Tmux(self, f"abx-tui {command}", cols=150, rows=42)
+
+    def make_file(self, terminal, approval):
+        """Through a prompt and an approval, as a person would."""
+        made = os.path.join(self.project, "made-by-agent.txt")
+        terminal.text("Please make the file")
+        terminal.expect("Please make the file")
+        harness.until(lambda: self.submit(terminal, approval), lambda: terminal.screen())
+        self.assertFalse(os.path.exists(made), "it ran before it was approved")
+        self.show(terminal)
+        harness.until(lambda: self.submit(terminal, "The file is made."), lambda: terminal.screen())
+        self.assertEqual(os.stat(made).st_uid, os.geteuid())
+
+    def submit(self, terminal, expected):
+        """An agent takes an Enter that comes right after text, or after a dialog, as a slip."""
+        terminal.keys("Enter")
+        self.call("wait", "agent", "--text", expected, "--timeout", "15")
+        return expected in self.abx("capture", "agent")
+
+    def show(self, terminal):
+        if os.environ.get("ABX_TESTS_SHOW"):
+            print(terminal.screen())
+
+    def expect_request(self, key, model):
+        requests = [
+            json.loads(line) for line in self.inside("agent", "cat /tmp/requests").splitlines()
+        ]
+        self.assertIn({"key": key, "model": model}, requests)
+
+    def expect_key_stored_nowhere(self):
+        container = self.sessions()["agent"]["container"]
+        self.assertNotIn(KEY, self.podman("inspect", container))
+        found = subprocess.run(["grep", "-rlF", KEY, self.root], capture_output=True, text=True)
+        self.assertEqual(found.stdout, "")
+
+    def test_toolbox(self):
+        tools = """ansible ansible-lint curl fd git ip jq lsof make mutool nc node npm pandoc
+            pdftotext pytest python3 rg rsync shellcheck ss strace strings tree unzip vim wget
+            yamllint yq zip"""
+        image = self.abx("prepare", "base").split()[-1]
+        script = 'for tool; do command -v "$tool" >/dev/null || echo "$tool"; done'
+        missing = self.abx("run", "--image", image, "--", "sh", "-c", script, "sh", *tools.split())
+        self.assertEqual(missing, "")
+
+    def test_git_works_in_a_linked_worktree(self):
+        def git(*args):
+            return subprocess.check_output(
+                ["git", *args], cwd=self.project, env=self.env, text=True
+            )
+
+        git("config", "--global", "user.name", "Zoë")
+        git("config", "--global", "user.email", "zoe@example.com")
+        git("commit", "-q", "--allow-empty", "-m", "First")
+        git("worktree", "add", "-q", "../one")
+        git("worktree", "add", "-q", "../two")
+        image = self.abx("prepare", "base").split()[-1]
+        script = "git worktree prune; touch a && git add a && git commit -m Second"
+        self.abx("run", "../one", "--image", image, "--linked-git=mount", "--", "sh", "-c", script)
+        self.assertEqual(git("log", "-1", "--format=%an %s", "one"), "Zoë Second\n")
+        self.assertEqual(git("-C", "../two", "branch", "--show-current"), "two\n")
+
+    def test_claude_in_the_cockpit(self):
+        # Its first-run screens try the network, so they are marked as seen.
+        state = f"{self.state}/agents/claude/home/.claude"
+        projects = dict.fromkeys(["/workspace/project", "/agbx"], {"hasTrustDialogAccepted": True})
+        seen = {"hasCompletedOnboarding": True, "projects": projects}
+        self.write(f"{state}/.claude.json", json.dumps(seen))
+        self.env["ANTHROPIC_AUTH_TOKEN"] = KEY
+        options = f"--name agent --base-url {ENDPOINT} --model mock-model"
+        terminal = self.open(f"claude {options} -- --permission-mode default")
+        terminal.expect("for shortcuts")
+        self.make_file(terminal, "Do you want to proceed")
+        self.expect_request(f"Bearer {KEY}", "mock-model")
+        self.expect_key_stored_nowhere()
+        self.assertTrue(os.listdir(f"{state}/projects"), "the history is not kept")
+
+    def test_claude_piped(self):
+        env = {"ANTHROPIC_API_KEY": KEY, "ANTHROPIC_BASE_URL": ENDPOINT}
+        self.assertEqual(self.abx("claude", "-p", "Hello", env=env), "Greetings from the mock.\n")
+        answer = self.abx("claude", ".", "--", "-p", input="Hello", env=env)
+        self.assertEqual(answer, "Greetings from the mock.\n")
+        self.refused(1, "unknown option", "claude", "--", "--no-such-option", env=env)
+
+    def test_codex_in_the_cockpit(self):
+        # With full access inside the sandbox, it asks only where a rule says so.
+        rule = 'prefix_rule(pattern=["touch"], decision="prompt")'
+        self.write(f"{self.state}/agents/codex/home/.codex/rules/test.rules", rule)
+        self.env["OPENAI_API_KEY"] = KEY
+        options = f"--name agent --base-url {ENDPOINT}/v1 --model mock-model"
+        terminal = self.open(f"codex {options} -- --ask-for-approval on-request")
+        terminal.expect("mock-model")
+        self.make_file(terminal, "Would you like to run")
+        self.expect_request(f"Bearer {KEY}", "mock-model")
+        self.expect_key_stored_nowhere()
+
+    def test_codex_piped(self):
+        env = {"OPENAI_API_KEY": KEY, "OPENAI_BASE_URL": ENDPOINT + "/v1"}
+        launch = ("--model", "mock-model", "codex", "exec", "Please make the file")
+        self.assertEqual(self.abx(*launch, env=env), "The file is made.\n")
+        self.assertTrue(os.path.exists(f"{self.project}/made-by-agent.txt"))
+
+    def test_codex_begins_with_a_device_login(self):
+        self.abx("codex", "--detach", "--name", "agent")
+        self.wait_text("agent", "deviceauth")
+
+    def test_opencode_in_the_cockpit(self):
+        self.env["AI_SANDBOX_OPENCODE_API_KEY"] = KEY
+        terminal = self.open(f"opencode --name agent --base-url {ENDPOINT}/v1 --model mock:1")
+        terminal.expect("Ask anything", "mock:1")
+        self.make_file(terminal, "Permission required")
+        self.expect_request(f"Bearer {KEY}", "mock:1")
+        self.expect_key_stored_nowhere()
+        self.abx("stop", "agent")
+        history = self.abx("opencode", "--no-api-key", "--", "session", "list")
+        self.assertIn("Greetings from the mock", history)
+
+    def test_opencode_piped(self):
+        launch = ("--no-api-key", "--base-url", ENDPOINT + "/v1", "opencode", "run", "Hello")
+        self.assertIn("Greetings from the mock.", self.abx(*launch))
+
+
+if __name__ == "__main__":
+    build_images()
+    harness.main()
