@@ -164,7 +164,7 @@ static bool obey(struct jobs *jobs, struct job *job)
         hang_up(jobs, job);
     if (status != WIRE_FRAME)
         return false;
-    AUTO_BUF struct buf frame = job->in;
+    struct buf frame = job->in; /* `payload` points into it */
     job->in = (struct buf){0};
     buf_add(&job->in, in.at, in.left);
 
@@ -179,6 +179,7 @@ static bool obey(struct jobs *jobs, struct job *job)
         change_rules(jobs, &payload);
     else if (type == INIT_RELEASE)
         release(jobs, job);
+    buf_free(&frame);
     return true;
 }
 

@@ -40,7 +40,7 @@ void cases_check(bool (*is_denied)(const struct rule_case *))
 {
     AUTO_BUF struct buf text = {0};
     struct err err;
-    assert_true(file_read(SOURCE_DIR "/tests/rules/cases.txt", 1 << 20, &text, &err));
+    assert_true(file_read("abx-data/tests/rules/cases.txt", 1 << 20, &text, &err));
     size_t count = 0, wrong = 0;
     for (char *rest = buf_str(&text), *line; (line = strsep(&rest, "\n"));) {
         if (!line[0] || line[0] == '#')

@@ -14,6 +14,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -76,6 +77,18 @@ static void fill_stderr(void)
     fcntl(STDERR_FILENO, F_SETFL, 0);
 }
 
+/* Node.js gives its children sockets where others give pipes. */
+static void exec_on_socket(const char *path, char **argv)
+{
+    int ends[2];
+    char said[256] = {0};
+    if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends) < 0 || dup2(ends[1], STDERR_FILENO) < 0)
+        abort();
+    execv(path, argv);
+    recv(ends[0], said, sizeof said - 1, MSG_DONTWAIT);
+    fputs(said, stdout);
+}
+
 static int via(const char *how, char **words)
 {
     char *path = words[0], **argv = words + 1, link[32];
@@ -94,6 +107,8 @@ static int via(const char *how, char **words)
         int folder = open(".", O_PATH);
         if (chdir("/") == 0)
             syscall(SYS_execveat, folder, path, argv, environ, 0);
+    } else if (strcmp(how, "socket") == 0) {
+        exec_on_socket(path, argv);
     } else if (strcmp(how, "thread") == 0) {
         pthread_create(&thread, NULL, exec_in_thread, words);
         pthread_join(thread, NULL);

@@ -98,7 +98,7 @@ void rig_program(struct rig *rig, const char *name, mode_t mode)
 {
     AUTO_BUF struct buf bytes = {0};
     struct err err;
-    assert_true(file_read(BUILD_DIR "/tests/rules/probe", 64 << 20, &bytes, &err));
+    assert_true(file_read("tests/rules/probe", 64 << 20, &bytes, &err));
     write_file(rig, name, bytes.data, bytes.len, mode);
 }
 
@@ -116,7 +116,7 @@ void rig_link(struct rig *rig, const char *name, const char *target)
 /* Root could inspect every process, which a sandbox's abx-init cannot. */
 static void become_init(int listener)
 {
-    int program = open(BUILD_DIR "/abx-init", O_PATH);
+    int program = open("abx-init", O_PATH);
     program = fcntl(program, F_DUPFD_CLOEXEC, INIT_LISTEN_FD + 1);
     dup2(listener, INIT_LISTEN_FD);
     fcntl(INIT_LISTEN_FD, F_SETFD, 0);
@@ -125,7 +125,7 @@ static void become_init(int listener)
     _exit(127);
 }
 
-void rig_open(struct rig *rig)
+void rig_open(struct rig *rig, void (*confine)(void))
 {
     *rig = (struct rig){.folder = xstrdup("/tmp/abx-test-XXXXXX")};
     assert_non_null(mkdtemp(rig->folder));
@@ -136,6 +136,8 @@ void rig_open(struct rig *rig)
     assert_true(listener >= 0);
     rig->init = fork();
     assert_true(rig->init >= 0);
+    if (rig->init == 0 && confine)
+        confine();
     if (rig->init == 0)
         become_init(listener);
     uv_loop_init(&rig->loop);

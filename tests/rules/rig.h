@@ -21,7 +21,8 @@ struct rig {
     struct run first;
 };
 
-void rig_open(struct rig *rig);
+/* Call it in the build folder. `confine`, if any, runs in the process that becomes abx-init. */
+void rig_open(struct rig *rig, void (*confine)(void));
 void rig_close(struct rig *rig);
 /* These make files in the folder: a copy of the probe, a symlink, an executable text. */
 void rig_program(struct rig *rig, const char *name, mode_t mode);

@@ -1,10 +1,16 @@
 /* Block rules: the syntax, the matcher, and the seccomp engine with real execs. */
 #include <errno.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "backend/base/file.h"
+#include "backend/init/denials.h"
 #include "backend/rules/rule.h"
 #include "tests/rules/cases.h"
 #include "tests/rules/rig.h"
@@ -109,7 +115,7 @@ static bool engine_denies(const struct rule_case *one)
 {
     CLEANUP(rig_close) struct rig rig;
     AUTO_STRV struct strv argv = {0};
-    rig_open(&rig);
+    rig_open(&rig, NULL);
     stage(&rig, one, &argv);
     rig_start(&rig, one->rule, true, &argv);
     int code = rig_wait(&rig, &rig.first);
@@ -128,7 +134,7 @@ TEST(the_engine_agrees_with_the_table)
 
 static int set_up(void **state)
 {
-    rig_open(*state = xmalloc(sizeof(struct rig)));
+    rig_open(*state = xmalloc(sizeof(struct rig)), NULL);
     rig_program(*state, "git", 0755);
     return 0;
 }
@@ -185,6 +191,24 @@ TEST(too_many_rules_fail_the_start)
     assert_holds(failure_of(*state, buf_str(&rules)), "at most 64 block rules");
 }
 
+static void forbid_seccomp(void)
+{
+    struct sock_filter code[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_seccomp, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
+    prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+    prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){COUNT(code), code});
+}
+
+TEST(a_refused_filter_fails_the_start)
+{
+    CLEANUP(rig_close) struct rig rig;
+    rig_open(&rig, forbid_seccomp);
+    assert_holds(failure_of(&rig, "curl:"), "cannot enforce block rules: the kernel refuses");
+}
+
 TEST(without_rules_there_is_no_filter)
 {
     struct rig *rig = idle(state, "");
@@ -224,6 +248,7 @@ TEST(the_caller_is_told_why)
     struct rig *rig = idle(state, "git:push");
     assert_says(rig, "git push", told);
     assert_says(rig, "probe --via thread git git push 2>log; cat log", told);
+    assert_says(rig, "probe --via socket git git push", told);
     assert_says(rig, "git add $(seq 2000)", "too long to check");
     assert_says(rig, ": >log; probe --via path git git push 2<log; echo \"[$(cat log)]\"", "[]");
     assert_int_equal(rig_exec(rig, "probe --via clogged git git push", NULL), EPERM);
@@ -294,6 +319,23 @@ TEST(a_flood_is_counted_and_the_exit_still_arrives)
     assert_int_equal(rig->first.denials.len + rig->first.lost, 1000);
 }
 
+TEST(denials_leave_room_in_a_socket_that_nobody_reads)
+{
+    int ends[2];
+    assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends), 0);
+    struct denials denials = {0};
+    for (int64_t second = 0; second < 10000; second++) {
+        denials_add(&denials, "git:", "git");
+        denials_send(&denials, ends[0], second * 1000);
+    }
+    assert_int_equal(denials.count, DENIALS_MAX);
+    denials_finish(&denials, ends[0]);
+    assert_int_equal(denials.count + denials.lost, 0);
+    assert_int_equal(write(ends[0], "exit", 4), 4);
+    close(ends[0]);
+    close(ends[1]);
+}
+
 TEST(callers_that_die_or_stop_hold_nobody_up)
 {
     struct rig *rig = idle(state, "git:push");
@@ -315,6 +357,7 @@ int main(void)
         RIGGED(the_first_process_is_bound),
         RIGGED(a_bad_rule_fails_the_start),
         RIGGED(too_many_rules_fail_the_start),
+        cmocka_unit_test(a_refused_filter_fails_the_start),
         RIGGED(without_rules_there_is_no_filter),
         RIGGED(rules_change_live),
         RIGGED(rules_hold_and_denials_wait_while_the_server_is_away),
@@ -324,6 +367,7 @@ int main(void)
         RIGGED(an_exec_that_would_fail_keeps_its_error),
         RIGGED(the_32_bit_calls_are_bound),
         RIGGED(a_flood_is_counted_and_the_exit_still_arrives),
+        cmocka_unit_test(denials_leave_room_in_a_socket_that_nobody_reads),
         RIGGED(callers_that_die_or_stop_hold_nobody_up),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
