@@ -13,8 +13,15 @@ CLEANFILES = $(EXTRA_PROGRAMS)
 TESTS = $(check_PROGRAMS)
 
 nobase_dist_pkgdata_DATA = \
+	themes/colour-blind.yaml \
 	themes/dark.yaml \
-	themes/light.yaml
+	themes/ember.yaml \
+	themes/forest.yaml \
+	themes/high-contrast.yaml \
+	themes/light.yaml \
+	themes/orchid.yaml \
+	themes/sand.yaml \
+	themes/terminal.yaml
 
 # Through this link, the program finds its data before it is installed.
 all-local: abx-data
@@ -26,7 +33,6 @@ include images/local.mk
 include vt/local.mk
 include backend/local.mk
 include backend/rules/local.mk
-include backend/status/local.mk
 include tui/local.mk
 include tests/unit/local.mk
 include tests/rules/local.mk

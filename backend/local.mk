@@ -1,6 +1,7 @@
 noinst_LIBRARIES += libbackend.a
 libbackend_a_SOURCES = \
 	backend/base/child.c backend/base/child.h \
+	backend/base/clock.h \
 	backend/base/err.c backend/base/err.h \
 	backend/base/file.c backend/base/file.h \
 	backend/base/hash.h \
@@ -12,6 +13,7 @@ libbackend_a_SOURCES = \
 	backend/base/strv.c backend/base/strv.h \
 	backend/base/text.c backend/base/text.h \
 	backend/base/watch.c backend/base/watch.h \
+	backend/client/desktop.c backend/client/desktop.h \
 	backend/client/link.c backend/client/link.h \
 	backend/config/agent.c backend/config/agent.h \
 	backend/config/conf.c backend/config/conf.h \
@@ -19,15 +21,18 @@ libbackend_a_SOURCES = \
 	backend/config/conf_path.c \
 	backend/config/conf_reader.h \
 	backend/config/digest.c backend/config/digest.h \
+	backend/config/edit.c backend/config/edit.h \
 	backend/config/environment.c backend/config/environment.h \
 	backend/config/fragment.c backend/config/fragment.h \
 	backend/config/git.c backend/config/git.h \
 	backend/config/layers.c backend/config/layers.h \
 	backend/config/lines.c backend/config/lines.h \
 	backend/config/mounts.c backend/config/mounts.h \
+	backend/config/order.c backend/config/order.h \
 	backend/config/outside.c backend/config/outside.h \
 	backend/config/place.c backend/config/place.h \
 	backend/config/plan.c backend/config/plan.h \
+	backend/config/prefs.c backend/config/prefs.h \
 	backend/config/question.c backend/config/question.h \
 	backend/config/recipe.c backend/config/recipe.h \
 	backend/config/signin.c backend/config/signin.h \
@@ -53,12 +58,16 @@ libbackend_a_SOURCES = \
 	backend/sandbox/image.c backend/sandbox/image.h \
 	backend/sandbox/probe.c backend/sandbox/probe.h \
 	backend/sandbox/proof.c \
+	backend/server/adjust.c backend/server/adjust.h \
+	backend/server/attention.c backend/server/attention.h \
 	backend/server/boot.c backend/server/boot.h \
 	backend/server/client.c backend/server/client.h \
 	backend/server/daemon.c backend/server/daemon.h \
+	backend/server/hook.c backend/server/hook.h \
 	backend/server/input.c backend/server/input.h \
 	backend/server/layout.c backend/server/layout.h \
 	backend/server/life.c backend/server/life.h \
+	backend/server/meter.c backend/server/meter.h \
 	backend/server/notice.c backend/server/notice.h \
 	backend/server/pane.c backend/server/pane.h \
 	backend/server/process.c backend/server/process.h \
@@ -69,7 +78,10 @@ libbackend_a_SOURCES = \
 	backend/server/stall.c backend/server/stall.h \
 	backend/server/store.c backend/server/store.h \
 	backend/server/view.c backend/server/view.h \
-	backend/server/waiter.c backend/server/waiter.h
+	backend/server/waiter.c backend/server/waiter.h \
+	backend/status/judge.c backend/status/judge.h \
+	backend/status/rules.c backend/status/rules.h \
+	backend/status/usage.c backend/status/usage.h
 BACKEND_LINK = libbackend.a $(VT_LINK) $(BACKEND_LIBS)
 
 # Static, so that it runs in any image; and so never built with sanitizers.

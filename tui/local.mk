@@ -3,6 +3,7 @@ include tui/term/local.mk
 noinst_LIBRARIES += libtui.a
 libtui_a_SOURCES = \
 	tui/cli/args.c tui/cli/args.h \
+	tui/cli/attention.c \
 	tui/cli/cache.c \
 	tui/cli/capture.c \
 	tui/cli/check.c \
@@ -10,7 +11,9 @@ libtui_a_SOURCES = \
 	tui/cli/completion.c \
 	tui/cli/doctor.c \
 	tui/cli/help.c tui/cli/help.h \
+	tui/cli/image.c tui/cli/image.h \
 	tui/cli/init.c \
+	tui/cli/keys.c \
 	tui/cli/launch.c \
 	tui/cli/list.c \
 	tui/cli/manual.c \
@@ -19,6 +22,7 @@ libtui_a_SOURCES = \
 	tui/cli/prompt.c tui/cli/prompt.h \
 	tui/cli/relay.c tui/cli/relay.h \
 	tui/cli/reorder.c tui/cli/reorder.h \
+	tui/cli/restart.c \
 	tui/cli/send.c \
 	tui/cli/server.c \
 	tui/cli/start.c tui/cli/start.h \
@@ -26,24 +30,43 @@ libtui_a_SOURCES = \
 	tui/cli/version.c \
 	tui/cli/wait.c \
 	tui/cockpit/action.c tui/cockpit/action.h \
+	tui/cockpit/alert.c tui/cockpit/alert.h \
 	tui/cockpit/arrange.c tui/cockpit/arrange.h \
+	tui/cockpit/binding.c \
+	tui/cockpit/clipboard.c tui/cockpit/clipboard.h \
 	tui/cockpit/cockpit.c tui/cockpit/cockpit.h \
+	tui/cockpit/copy.c tui/cockpit/copy.h \
+	tui/cockpit/copy_keys.c tui/cockpit/copy_keys.h \
 	tui/cockpit/input.c tui/cockpit/input.h \
 	tui/cockpit/keys.c tui/cockpit/keys.h \
+	tui/cockpit/mouse.c tui/cockpit/mouse.h \
 	tui/cockpit/remote.c tui/cockpit/remote.h \
 	tui/cockpit/roster.c tui/cockpit/roster.h \
 	tui/cockpit/run.c tui/cockpit/run.h \
+	tui/cockpit/settings.c tui/cockpit/settings.h \
+	tui/cockpit/tabs.c tui/cockpit/tabs.h \
+	tui/cockpit/transcript.c tui/cockpit/transcript.h \
 	tui/cockpit/tree.c tui/cockpit/tree.h \
 	tui/dialogs/dialog.c tui/dialogs/dialog.h \
+	tui/dialogs/draft.c tui/dialogs/draft.h \
 	tui/dialogs/field.c tui/dialogs/field.h \
+	tui/dialogs/form.c \
+	tui/dialogs/form_view.c tui/dialogs/form_view.h \
+	tui/dialogs/fuzzy.c tui/dialogs/fuzzy.h \
 	tui/dialogs/help.c \
-	tui/dialogs/launch.c \
+	tui/dialogs/inbox.c \
 	tui/dialogs/message.c \
+	tui/dialogs/palette.c \
 	tui/dialogs/picker.c tui/dialogs/picker.h \
+	tui/dialogs/rename.c \
+	tui/dialogs/search.c \
 	tui/dialogs/sessions.c \
+	tui/dialogs/sheet.c tui/dialogs/sheet.h \
+	tui/dialogs/themes.c \
 	tui/views/chrome.c tui/views/chrome.h \
 	tui/views/draw.c tui/views/draw.h \
 	tui/views/render.c tui/views/render.h \
+	tui/views/scrollback.c tui/views/scrollback.h \
 	tui/views/sidebar.c tui/views/sidebar.h \
 	tui/views/stage.c tui/views/stage.h \
 	tui/views/status.c tui/views/status.h \

@@ -167,10 +167,11 @@ static int spawn(uv_loop_t *loop, struct child *child, const char *path)
     AUTO_CLOSE int errors = open_stream(loop, child, &child->streams[1]);
     if (out < 0 || errors < 0)
         return UV_EMFILE;
-    uv_stdio_container_t stdio[] = {{.flags = UV_IGNORE},
-                                    {.flags = UV_INHERIT_FD, .data.fd = out},
-                                    {.flags = UV_INHERIT_FD, .data.fd = errors},
-                                    {.flags = UV_INHERIT_FD, .data.fd = options->pass_fd}};
+    uv_stdio_container_t stdio[] = {
+        {.flags = options->input_fd > 0 ? UV_INHERIT_FD : UV_IGNORE, .data.fd = options->input_fd},
+        {.flags = UV_INHERIT_FD, .data.fd = out},
+        {.flags = UV_INHERIT_FD, .data.fd = errors},
+        {.flags = UV_INHERIT_FD, .data.fd = options->pass_fd}};
     uv_process_options_t how = {.exit_cb = on_exited,
                                 .file = path,
                                 .args = options->argv->items,
@@ -207,10 +208,17 @@ struct child *child_start(uv_loop_t *loop, const struct child_options *options)
 }
 
 struct waited {
+    struct child_options options; /* the caller's */
     struct buf *out;
     struct err *err;
     bool ok;
 };
+
+static void on_waited_output(void *context, const char *bytes, size_t len)
+{
+    const struct child_options *options = &((struct waited *)context)->options;
+    options->output(options->context, bytes, len);
+}
 
 static void on_waited(void *context, const struct child_result *result)
 {
@@ -225,7 +233,8 @@ bool child_run(struct child_options options, struct buf *out, struct err *err)
     uv_loop_t loop;
     if (uv_loop_init(&loop) < 0)
         return fail(err, "cannot run %s: out of descriptors", options.argv->items[0]);
-    struct waited waited = {.out = out, .err = err};
+    struct waited waited = {.options = options, .out = out, .err = err};
+    options.output = options.output ? on_waited_output : NULL;
     options.in_our_group = true;
     options.done = on_waited;
     options.context = &waited;

@@ -19,6 +19,7 @@ struct child_result {
 struct child_options {
     const struct strv *argv; /* the program is looked up on $PATH unless it has a slash */
     const struct strv *env;  /* NULL for our own */
+    int input_fd;            /* its standard input; 0 for none */
     int pass_fd;             /* becomes descriptor 3; 0 for none */
     unsigned timeout_s;      /* 0 for no limit */
     bool in_our_group;       /* rather than in a session of its own */
@@ -32,7 +33,7 @@ struct child_options {
 
 struct child;
 
-/* It runs in "/", with no input. */
+/* It runs in "/". */
 struct child *child_start(uv_loop_t *loop, const struct child_options *options);
 /* Asks it to end, and kills it after a few seconds. `done` is still called. */
 void child_cancel(struct child *child);

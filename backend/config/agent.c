@@ -8,6 +8,7 @@
 #include "backend/config/place.h"
 #include "backend/config/spec.h"
 #include "backend/config/yaml.h"
+#include "backend/status/rules.h"
 
 #define AT(field) offsetof(struct agent, field)
 
@@ -146,10 +147,29 @@ static bool read_option(const char *path, json_object *option, const char *name,
     return true;
 }
 
+static bool read_sections(const char *path, json_object *file, struct agent *agent, struct err *err)
+{
+    static const char *const sections[] = {"status", "conversation"};
+    static const char *const lists[] = {"new", "resume", "unless", "prompt", NULL};
+    json_object *conversation = js_get(file, "conversation");
+    CLEANUP(status_rules_free) struct status_rules rules = {0};
+    AUTO_STRV struct strv words = {0};
+    bool ok = status_rules_read(path, js_get(file, "status"), &rules, err) &&
+              yaml_check_keys(path, conversation, lists, err);
+    for (const char *const *key = lists; ok && *key; key++)
+        ok = yaml_list(path, conversation, *key, &words, err);
+    if (!agent->file)
+        agent->file = json_object_new_object();
+    for (size_t i = 0; i < COUNT(sections); i++)
+        if (js_get(file, sections[i]))
+            js_set(agent->file, sections[i], json_object_get(js_get(file, sections[i])));
+    return ok;
+}
+
 static bool read_fields(const char *path, json_object *file, struct agent *agent, struct err *err)
 {
     AUTO_STRV struct strv keys = {0};
-    strv_add_all(&keys, "version", "extends", "options");
+    strv_add_all(&keys, "version", "extends", "options", "status", "conversation");
     for (size_t i = 0; i < COUNT(fields); i++)
         strv_add(&keys, fields[i].key);
     json_object *options = js_get(file, "options");
@@ -160,7 +180,7 @@ static bool read_fields(const char *path, json_object *file, struct agent *agent
     for (const char *const *name = agent_options; ok && *name; name++)
         ok =
             !js_get(options, *name) || read_option(path, js_get(options, *name), *name, agent, err);
-    return ok;
+    return ok && read_sections(path, file, agent, err);
 }
 
 /* An override that says nothing of the image keeps the shipped Containerfile. */
@@ -214,6 +234,7 @@ bool agent_load(const struct paths *paths, const char *name, struct agent *agent
 
 void agent_free(struct agent *agent)
 {
+    json_object_put(agent->file);
     for (size_t i = 0; i < COUNT(fields); i++)
         clear_field(agent, &fields[i]);
     free(agent->path);

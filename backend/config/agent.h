@@ -1,6 +1,7 @@
 /* An agent is data: NAME/agent.yaml, under the user's agents/ folder or the shipped images/. */
 #pragma once
 
+#include "backend/base/js.h"
 #include "backend/base/paths.h"
 #include "backend/base/strv.h"
 
@@ -27,7 +28,8 @@ struct agent {
     struct strv option_defaults;                  /* OPTION=VALUE */
     struct strv state, host_folders, sign_in_files;
     char *sign_in_setup;
-    char *advice; /* how to get what is required */
+    json_object *file; /* its "status" and "conversation", checked but left as they are */
+    char *advice;      /* how to get what is required */
 };
 
 /* Appends the names of all agents, sorted. */

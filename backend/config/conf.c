@@ -4,13 +4,16 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "backend/base/file.h"
 #include "backend/base/text.h"
 #include "backend/config/agent.h"
 #include "backend/config/conf_reader.h"
 #include "backend/config/outside.h"
+#include "backend/config/prefs.h"
 #include "backend/config/spec.h"
+#include "backend/rules/rule.h"
 
 const char *const conf_project_names[] = {".abx.yaml", ".abx.yml", ".agbx.yaml", ".agbx.yml", NULL};
 
@@ -144,6 +147,16 @@ static bool read_variable(struct conf_reader *r, json_object *value)
            conf_add(r, value, CONF_VARIABLE, name, NULL);
 }
 
+static bool read_rule(struct conf_reader *r, json_object *value)
+{
+    if (json_object_is_type(value, json_type_object))
+        return yaml_fail(r->path, value, r->err,
+                         "a rule that ends in a colon needs quotes: \"curl:\"");
+    const char *text = conf_text(r, value, "block_cmd");
+    return text && (rule_check(text, r->err) || conf_blame(r, value)) &&
+           conf_add(r, value, CONF_RULE, NULL, text);
+}
+
 static bool read_environment(struct conf_reader *r, json_object *mapping)
 {
     AUTO_STRV struct strv assignments = {0};
@@ -202,6 +215,7 @@ static const struct key {
     {"dockerfiles", IN_PROVIDER, conf_read_fragment, true},
     {"mounts", ANYWHERE, conf_read_mount, true},
     {"dirs", ANYWHERE, conf_read_dir, true},
+    {"block_cmd", ANYWHERE, read_rule, true},
     {"variables", ANYWHERE, read_variable, true},
     {"environment", ANYWHERE, read_environment, false},
     {"network", ANYWHERE, conf_read_network, false},
@@ -229,6 +243,8 @@ static char *with_underscores(const char *name)
 static bool check_section(struct conf_reader *r, json_object *section, unsigned where)
 {
     AUTO_STRV struct strv known = {0};
+    if (where == IN_USER)
+        strv_add_all(&known, PREFS_KEYS);
     for (size_t i = 0; i < COUNT(keys); i++)
         if (keys[i].where & where)
             strv_add(&known, keys[i].name);
@@ -283,6 +299,14 @@ bool conf_load_user(const struct conf_context *context, struct conf *conf, struc
         return true;
     conf->path = xstrdup(path);
     return file_read(path, YAML_FILE_MAX, &conf->text, err) && parse(context, IN_USER, conf, err);
+}
+
+bool conf_check_user(const struct paths *paths, struct err *err)
+{
+    CLEANUP(conf_free) struct conf conf = {0};
+    AUTO_STRV struct strv variables = {0};
+    strv_extend(&variables, (const char *const *)environ);
+    return conf_load_user(&(struct conf_context){paths, &variables, NULL, false}, &conf, err);
 }
 
 char *conf_find_project(const char *dir)

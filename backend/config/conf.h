@@ -21,6 +21,7 @@ enum conf_kind {
     CONF_DIR,           /* name: under /workspace, or NULL; value: the source */
     CONF_VARIABLE,      /* name: passed in from outside */
     CONF_ENVIRONMENT,   /* name and value */
+    CONF_RULE,          /* value: a block rule */
     CONF_GRANT,         /* value: in words, what a network rule opens */
     CONF_UNSUPPORTED,   /* name: the key of a protection that this version cannot apply */
 };
@@ -61,6 +62,8 @@ bool conf_load_user(const struct conf_context *context, struct conf *conf, struc
 /* The file `given` by the user if that is not NULL, or else the one in `dir` if there is one. */
 bool conf_load_project(const struct conf_context *context, const char *dir, const char *given,
                        struct conf *conf, struct err *err);
+/* Only tells whether the user's file is sound. */
+bool conf_check_user(const struct paths *paths, struct err *err);
 void conf_free(struct conf *conf);
 
 /* The name for a new project file, and then the others that are read. Ends with NULL. */

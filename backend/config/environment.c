@@ -37,6 +37,22 @@ static void require_utf8(struct strv *env)
     strv_setenv(env, "LANG", "C.UTF-8");
 }
 
+static void describe_terminal(struct strv *env)
+{
+    strv_setenv(env, "TERM", "xterm-256color");
+    strv_setenv(env, "COLORTERM", "truecolor");
+    strv_setenv(env, "TERM_PROGRAM", "abx-tui");
+}
+
+void environment_of_user(struct strv *env)
+{
+    for (char **variable = environ; *variable; variable++)
+        if (strchr(*variable, '=') && !strv_env_matches(*variable, outer_only))
+            strv_putenv(env, *variable);
+    describe_terminal(env);
+    require_utf8(env);
+}
+
 static void inherit(const struct wish *wish, struct plan *plan)
 {
     const char *const *declared = (const char *const *)plan->agent.host_variables.items;
@@ -132,9 +148,7 @@ bool environment_make(const struct paths *paths, const struct wish *wish, struct
     else
         inherit(wish, plan);
     strv_setenv(env, "PWD", spec_sandboxed(spec) ? spec->mounts[0].target : spec->dir);
-    strv_setenv(env, "TERM", "xterm-256color");
-    strv_setenv(env, "COLORTERM", "truecolor");
-    strv_setenv(env, "TERM_PROGRAM", "abx-tui");
+    describe_terminal(env);
     pass_declared(wish, plan);
     if (!add_fixed(plan, &plan->agent.environment, err) ||
         (spec_sandboxed(spec) && !add_fixed(plan, &plan->agent.sandbox_environment, err)))

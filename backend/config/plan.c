@@ -21,6 +21,7 @@ void wish_free(struct wish *wish)
     strv_free(&wish->args);
     strv_free(&wish->dirs);
     strv_free(&wish->settings);
+    strv_free(&wish->rules);
     strv_free(&wish->confirmed);
 }
 
@@ -191,6 +192,18 @@ static void plan_command(const struct wish *wish, struct plan *plan, struct buf 
     strv_append(&spec->command, &wish->args);
 }
 
+/* Rules only narrow, so those of every source add up. */
+static bool plan_rules(const struct wish *wish, struct plan *plan, struct err *err)
+{
+    bool ok = true;
+    for (size_t i = 0; ok && i < plan->item_count; i++)
+        ok = plan->items[i]->kind != CONF_RULE ||
+             spec_add_rule(&plan->spec, plan->items[i]->value, err);
+    for (size_t i = 0; ok && i < wish->rules.len; i++)
+        ok = spec_add_rule(&plan->spec, wish->rules.items[i], err);
+    return ok;
+}
+
 bool plan_make(const struct paths *paths, const struct wish *wish, struct plan *plan,
                struct err *err)
 {
@@ -207,7 +220,7 @@ bool plan_make(const struct paths *paths, const struct wish *wish, struct plan *
         return plan_image(paths, plan, err);
 
     settle_preferred(paths, wish, spec);
-    if (!check_supported(wish, plan, err))
+    if (!check_supported(wish, plan, err) || !plan_rules(wish, plan, err))
         return false;
     if (!spec_sandboxed(spec))
         warn_of_unapplied(wish, plan);

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "backend/base/text.h"
+#include "backend/rules/rule.h"
 #include "vt/term.h"
 
 #define MIB (1LL << 20)
@@ -201,6 +202,7 @@ void spec_free(struct spec *spec)
     free(spec->dir);
     strv_free(&spec->command);
     strv_free(&spec->keys);
+    strv_free(&spec->rules);
     strv_free(&spec->warnings);
     *spec = (struct spec){0};
 }
@@ -233,6 +235,18 @@ bool spec_add_mount(struct spec *spec, const char *source, const char *target, b
     return true;
 }
 
+bool spec_add_rule(struct spec *spec, const char *text, struct err *err)
+{
+    if (strv_has(&spec->rules, text))
+        return true;
+    if (spec->rules.len == RULES_MAX)
+        return fail_usage(err, "more than %d block rules", RULES_MAX);
+    if (!rule_check(text, err))
+        return false;
+    strv_add(&spec->rules, text);
+    return true;
+}
+
 bool spec_sandboxed(const struct spec *spec)
 {
     return spec->sandbox != SANDBOX_OFF;
@@ -257,6 +271,7 @@ json_object *spec_to_json(const struct spec *spec)
     js_set(object, "mounts", mounts);
     js_set_bool(object, "keeps_labels", spec->keeps_labels);
     js_set_strv(object, "keys", &spec->keys);
+    js_set_strv(object, "rules", &spec->rules);
     js_set_strv(object, "warnings", &spec->warnings);
     return object;
 }
@@ -275,7 +290,10 @@ bool spec_from_json(json_object *object, struct spec *spec, struct err *err)
         if (text && !spec_set(spec, option->name, text, err))
             return fail_wrap(err, "%s", option->name);
     }
-    json_object *mounts = js_get(object, "mounts");
+    json_object *mounts = js_get(object, "mounts"), *rules = js_get(object, "rules");
+    js_each(rule, rules)
+        if (!spec_add_rule(spec, rule ? json_object_get_string(rule) : "", err))
+            return false;
     js_each(mount, mounts)
         if (!spec_add_mount(spec, js_str(mount, "source", ""), js_str(mount, "target", ""),
                             js_bool(mount, "read_only"), err))

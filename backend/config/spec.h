@@ -60,6 +60,7 @@ struct spec {
     char *model, *base_url;
     bool keeps_labels;    /* it mounts something that SELinux must not relabel */
     struct strv keys;     /* NAME=SOURCE, where the source is a file or "environment" */
+    struct strv rules;    /* block rules */
     struct strv warnings; /* protections that are weaker than was asked */
 };
 
@@ -100,6 +101,8 @@ bool spec_widens(const struct spec *spec, const char *name, const char *text);
 /* Adding the same mount again does nothing; another one at the same target is an error. */
 bool spec_add_mount(struct spec *spec, const char *source, const char *target, bool read_only,
                     struct err *err);
+/* Adding the same rule again does nothing. */
+bool spec_add_rule(struct spec *spec, const char *text, struct err *err);
 bool spec_sandboxed(const struct spec *spec);
 bool spec_check_name(const char *name, struct err *err);
 bool spec_check_image(const char *text, struct err *err);

@@ -63,6 +63,7 @@ static char *describe(const struct conf_item *item, const struct conf *user, con
     case CONF_GRANT:
         return xstrdup(item->value);
     case CONF_BASE:
+    case CONF_RULE:
     case CONF_UNSUPPORTED:
         break;
     }

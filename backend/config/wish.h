@@ -18,10 +18,13 @@ struct wish {
     const char *dir;     /* NULL: the current folder */
     const char *config;  /* NULL: the project file in `dir` */
     const char *profile; /* NULL: none */
+    const char *as;      /* whose status rules apply; NULL: the agent's own */
+    const char *prompt;  /* NULL: none */
     bool no_api_key;
     struct strv args;
     struct strv dirs;      /* [NAME=]PATH[:ro] */
     struct strv settings;  /* NAME=VALUE, for spec_set */
+    struct strv rules;     /* block rules */
     struct strv confirmed; /* dangerous folders that may be mounted */
 };
 

@@ -28,19 +28,20 @@ static void take(struct session *session, const struct verdict *verdict)
     session->has_worked |= verdict->state == STATE_WORKING;
 }
 
+static uint64_t read_screen(struct vt *vt, struct buf *screen)
+{
+    vt_capture(vt, 0, vt_rows(vt), 0, screen);
+    return hash_add(HASH_START, screen->data, screen->len);
+}
+
 static void judge(struct session *session, bool with_screen, struct verdict *verdict)
 {
     struct attention *self = &session->attention;
     struct vt *vt = pane_vt(session->pane);
     AUTO_BUF struct buf screen = {0};
-    if (with_screen) {
-        vt_capture(vt, 0, vt_rows(vt), 0, &screen);
-        uint64_t hash = hash_add(HASH_START, screen.data, self->notification ? screen.len : 0);
-        if (self->notification && self->screen_hash && hash != self->screen_hash) {
-            free(self->notification);
-            self->notification = NULL;
-        }
-        self->screen_hash = hash;
+    if (with_screen && read_screen(vt, &screen) != self->screen_hash) {
+        free(self->notification);
+        self->notification = NULL;
     }
     struct signals signals = {
         vt_status(vt), {vt_title(vt), self->notification, with_screen ? buf_str(&screen) : NULL}};
@@ -83,7 +84,9 @@ void attention_pane_changed(struct session *session)
         free(self->report);
         self->report = xstrdup(report);
         judge(session, false, &verdict);
-        if (verdict_is_reported(&verdict) || self->rules.count == 0)
+        /* One that does not say what it waits for gives the screen a moment to. */
+        bool vague = verdict.state == STATE_BLOCKED && !strstr(report, "msg=");
+        if ((verdict_is_reported(&verdict) && !vague) || self->rules.count == 0)
             take(session, &verdict);
     }
     if (self->rules.count > 0)
@@ -95,7 +98,8 @@ void attention_called(struct session *session, const char *text)
     struct attention *self = &session->attention;
     free(self->notification);
     self->notification = xstrdup(text);
-    self->screen_hash = 0;
+    AUTO_BUF struct buf screen = {0};
+    self->screen_hash = read_screen(pane_vt(session->pane), &screen);
     if (self->rules.count > 0)
         look_soon(self);
     if (self->verdict.state != STATE_IDLE || verdict_is_reported(&self->verdict))

@@ -61,6 +61,14 @@ static void wind_down(struct life *life)
     timer_start(life->deadline, END_MS);
 }
 
+static void tell_end(struct session *session, bool failed)
+{
+    json_object *event = js_new("event", "ended");
+    if (failed)
+        js_set_str(event, "error", session->reason ? session->reason : "it was stopped");
+    client_tell(session->launcher, session, event);
+}
+
 static void end(struct life *life, int code, const char *reason)
 {
     struct session *session = life->session;
@@ -76,6 +84,8 @@ static void end(struct life *life, int code, const char *reason)
             life_stop(session);
         else if (!life->stopped)
             store_checkpoint(session);
+        if (was == PHASE_STARTING && life->restarted)
+            tell_end(session, true);
     }
     wind_down(life);
 }
@@ -100,6 +110,36 @@ static bool hand_over_pipes(struct session *session, int fds[3])
     return ok;
 }
 
+static void describe_rules(struct session *session)
+{
+    if (session->parent || !process_has_filter(session->life->process))
+        return;
+    json_object *block = js_new("engine", "seccomp");
+    js_set_strv(block, "rules", &session->spec.rules);
+    if (!session->protections)
+        session->protections = json_object_new_object();
+    js_set(session->protections, "block", block);
+    server_touch_list(session->server);
+}
+
+bool life_set_rules(struct session *session, const struct strv *rules, struct err *err)
+{
+    AUTO_SPEC struct spec checked = {0};
+    struct process *process = session->life->process;
+    if (session->phase != PHASE_RUNNING || session->parent || !process ||
+        !process_has_filter(process))
+        return fail(err, "%s did not start with a block rule, so it needs a restart",
+                    session->spec.name);
+    for (size_t i = 0; i < rules->len; i++)
+        if (!spec_add_rule(&checked, rules->items[i], err))
+            return false;
+    strv_free(&session->spec.rules);
+    strv_append(&session->spec.rules, &checked.rules);
+    process_set_rules(process, &session->spec.rules);
+    describe_rules(session);
+    return true;
+}
+
 static void on_started(void *context, int fds[3])
 {
     struct life *life = context;
@@ -116,6 +156,7 @@ static void on_started(void *context, int fds[3])
         return;
     timer_stop(life->deadline);
     session->phase = PHASE_RUNNING;
+    describe_rules(session);
     meter_sample(session);
     client_tell(session->launcher, session, js_new("event", "started"));
 }
@@ -129,6 +170,11 @@ static void on_failed(void *context, const char *why)
 static void on_exited(void *context, int code)
 {
     end(context, code, NULL);
+}
+
+static void on_denied(void *context, const char *rule, const char *command_line)
+{
+    notice_denied(((struct life *)context)->session, rule, command_line);
 }
 
 static void on_lost(void *context)
@@ -157,8 +203,11 @@ static void on_deadline(void *context)
 
 static bool open_process(struct life *life, int socket)
 {
-    static const struct process_events events = {
-        .started = on_started, .failed = on_failed, .exited = on_exited, .lost = on_lost};
+    static const struct process_events events = {.started = on_started,
+                                                 .failed = on_failed,
+                                                 .exited = on_exited,
+                                                 .lost = on_lost,
+                                                 .denied = on_denied};
     close_process(life);
     if (socket >= 0)
         life->process =
@@ -192,7 +241,8 @@ static void on_connected(void *context, int socket)
                                            .umask = life->umask,
                                            .cwd = own_sandbox ? spec->mounts[0].target : spec->dir,
                                            .argv = spec->command,
-                                           .env = life->env});
+                                           .env = life->env,
+                                           .rules = spec->rules});
 }
 
 static void on_progress(void *context, const char *text, size_t len)
@@ -409,10 +459,7 @@ static void on_removed(void *context, const struct child_result *result)
 static void depart(struct session *session)
 {
     const struct life *life = session->life;
-    json_object *event = js_new("event", "ended");
-    if (life->failed)
-        js_set_str(event, "error", session->reason ? session->reason : "it was stopped");
-    client_tell(session->launcher, session, event);
+    tell_end(session, life->failed);
     notice_removed(session);
     waiters_gone(session, life->failed ? NULL : life->trouble);
     store_remove(session);

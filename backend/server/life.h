@@ -19,6 +19,7 @@ bool life_restart(struct session *session, struct spec *spec, struct strv *env, 
 void life_adopt(struct session *session);
 bool life_adopting(const struct server *server);
 
+bool life_set_rules(struct session *session, const struct strv *rules, struct err *err);
 void life_signal(struct session *session, int number);
 /* Continues a suspended program. */
 void life_resume(struct session *session);

@@ -5,6 +5,7 @@
 #include "backend/proto/proto.h"
 #include "backend/server/client.h"
 #include "backend/server/hook.h"
+#include "backend/server/life.h"
 #include "backend/server/session.h"
 
 enum {
@@ -88,7 +89,9 @@ static void announce(struct session *session)
     js_set_str(event, "detail", session_detail(session));
     js_set(event, "exit_code",
            session->exit_code < 0 ? NULL : json_object_new_int(session->exit_code));
+    js_set_bool(event, "stopped", life_is_stopped(session));
     session->announced = session_state(session);
+    session->is_news = false;
     hooks_run(session->server->hooks, event);
     publish(session, event);
 }
@@ -109,8 +112,9 @@ void notices_settle(struct server *server)
         if (state != session->timed) {
             session->timed = state;
             session->since = clock_wall_ms();
+            session->is_news = true;
         }
-        if (state == session->announced || !session_is_listed(session))
+        if (!session->is_news || !session_is_listed(session))
             continue;
         /* Only the states that a pane can switch between at will are held to a rate. */
         bool fixed = state == STATE_EXITED || session->announced == STATE_STARTING ||

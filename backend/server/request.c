@@ -157,6 +157,17 @@ static bool op_rename(struct request *r)
     return op_get(r);
 }
 
+static bool op_rules(struct request *r)
+{
+    AUTO_STRV struct strv rules = {0};
+    js_strv(r->message, "rules", &rules);
+    if (!life_set_rules(r->session, &rules, &r->err))
+        return false;
+    session_set_wish(r->session, js_get(r->message, "wish"));
+    store_record_or_log(r->session);
+    return true;
+}
+
 static bool op_restart(struct request *r)
 {
     AUTO_SPEC struct spec spec;
@@ -289,6 +300,7 @@ static const struct operation {
     {"rename", op_rename, true},
     {"restart", op_restart, true},
     {"limit", op_limit, true},
+    {"rules", op_rules, true},
     {"subscribe", op_subscribe, false},
 };
 

@@ -103,6 +103,7 @@ struct session *session_new(struct server *server, uint32_t id, struct spec *spe
                                 .exit_code = -1,
                                 .since = clock_wall_ms(),
                                 .announced = STATE_COUNT,
+                                .is_news = true,
                                 .generation = 1};
     *spec = (struct spec){0};
     spec = &session->spec;

@@ -35,6 +35,7 @@ struct session {
     enum state timed; /* the state that it has been in `since` */
     int64_t since;
     enum state announced; /* STATE_COUNT before the first */
+    bool is_news;         /* the state has changed since, if only there and back */
     struct reading reading;
 
     struct pane *pane;

@@ -108,6 +108,7 @@ static bool load_session(struct server *server, json_object *record, struct err 
     session->has_worked = js_bool(record, "has_worked");
     session->since = js_int(record, "since", 0);
     session->timed = session->announced = state_parse(js_str(record, "state", ""));
+    session->is_news = false;
     session_set_wish(session, js_get(record, "wish"));
     if (!attention_set_rules(session, js_get(record, "status"), err))
         log_line("%s: %s", session->spec.name, err->text);

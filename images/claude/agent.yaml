@@ -20,3 +20,22 @@ sign_in_setup: |
   if [ -e "$CLAUDE_CONFIG_DIR/.credentials.json" ] && [ ! -e "$CLAUDE_CONFIG_DIR/.claude.json" ]; then
       echo '{"hasCompletedOnboarding": true}' >"$CLAUDE_CONFIG_DIR/.claude.json"
   fi
+conversation:
+  new: [--session-id, "{}"]
+  resume: [--resume, "{}"]
+  unless: [-c, --continue, -r, --resume*, --session-id*, --from-pr*, -p, --print, -v, --version,
+    agents, auth, config, doctor, install, login, logout, mcp, plugin, setup-token, update]
+  prompt: [--, "{}"]
+status:
+  approve: Enter
+  refuse: Escape
+  rules:
+    - {state: working, title: '^[◐◑◒◓\x{2801}-\x{28ff}]'}
+    - {state: blocked, notification: 'needs your (permission|approval)'}
+    - state: blocked
+      screen: '^ Bash command.*\n(?:.*\n){0,3}?╌+\n +(\S.*)\n(?s:.*)^ Do you want to (?s:.*)(?i:esc to cancel).*\s*\z'
+      detail: 'approve: $1'
+    - {state: blocked, screen: '^ *(Do you want to .*\?)\n(?s:.*)(?i:esc to cancel).*\s*\z', detail: $1}
+    - {state: blocked, screen: '^ *(.*\?) *\n+ *❯ 1\. .*\n(?:.*\n)? +2\. ', rows: 14, detail: $1}
+    - {state: blocked, screen: '(?i)enter to (confirm|select).*esc to cancel', rows: 3, detail: a question}
+    - {state: working, screen: 'esc to interrupt', rows: 3}

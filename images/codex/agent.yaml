@@ -30,3 +30,19 @@ setup: |
       codex login --device-auth || exit
   fi
   if [ -n "${ABX_CODEX_MODEL-}" ]; then set -- -c "model=\"$ABX_CODEX_MODEL\"" "$@"; fi
+conversation:
+  resume: [resume, --last]
+  unless: [apply, e, exec, fork, login, logout, mcp, resume, review]
+  prompt: [--, "{}"]
+status:
+  approve: Enter
+  refuse: Escape
+  rules:
+    - {state: blocked, title: 'Action Required'}
+    - {state: working, title: '^[\x{2801}-\x{28ff}]'}
+    - state: blocked
+      screen: 'Would you like to run the following command\?(?s:.*?)^ *\$ (.+)(?s:.*)esc to cancel\s*\z'
+      detail: 'approve: $1'
+    - {state: blocked, screen: '^ *(Would you like to .*\?)(?s:.*)esc to cancel\s*\z', detail: $1}
+    - {state: blocked, screen: 'Trust this folder\?(?s:.*)enter continue.*\s*\z', detail: trust this folder}
+    - {state: working, screen: 'esc to interrupt', rows: 8}

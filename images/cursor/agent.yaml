@@ -7,3 +7,14 @@ sandbox_environment:
   NO_OPEN_BROWSER: "1"
 state: [.cursor, .config/cursor]
 sign_in_files: [.config/cursor/auth.json]
+conversation:
+  resume: [resume]
+  unless: [--resume*, -p, --print, login, logout, ls, mcp, resume, status]
+  prompt: [--, "{}"]
+# From its documentation and others' reports, not from a recording.
+status:
+  approve: y
+  refuse: Escape
+  rules:
+    - {state: blocked, screen: 'Run this command\?|Run \(once\) \(y\)', rows: 12, detail: approve a command}
+    - {state: working, screen: 'ctrl\+c to stop', rows: 8}

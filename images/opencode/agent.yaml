@@ -19,3 +19,19 @@ environment:
     "apiKey": "{env:AI_SANDBOX_OPENCODE_API_KEY}"},
     "models": {"${AI_SANDBOX_OPENCODE_MODEL}": {}}}}}
 state: [.local/share/opencode, .local/state/opencode, .cache/opencode]
+conversation:
+  resume: [--continue]
+  unless: [-c, --continue, -s, --session*, auth, export, mcp, models, run, session, stats]
+  prompt: [--prompt, "{}"]
+status:
+  approve: Enter
+  refuse: Escape
+  rules:
+    - state: blocked
+      screen: '△ Permission required(?s:.*?)┃ +\$ (\S+(?: \S+)*)(?s:.*)Allow once +Allow always'
+      detail: 'approve: $1'
+    - state: blocked
+      screen: '△ Permission required.*\n[ ┃#]*(\S+(?: \S+)*)(?s:.*)Allow once +Allow always'
+      detail: 'approve: $1'
+    - {state: blocked, screen: 'Allow once +Allow always|enter (confirm|submit) +esc dismiss', rows: 4, detail: a question}
+    - {state: working, screen: 'esc (again to )?interrupt', rows: 3}

@@ -161,6 +161,37 @@ class Case(unittest.TestCase):
         self.host(name, f"stty raw -echo; cat {name}.first; printf ready; cat >{name}", *options)
         self.wait_text(name, "ready")
 
+    def player(self, name, *options):
+        """Like a recorder, but returns a function that makes the session print bytes."""
+        os.mkfifo(f"{self.project}/{name}.fifo")
+        self.host(name, f"stty raw -echo; cat {name}.fifo & cat >{name}", *options)
+        fifo = open(f"{self.project}/{name}.fifo", "wb", buffering=0)
+        self.addCleanup(fifo.close)
+        return lambda data: fifo.write(data.encode() if isinstance(data, str) else data)
+
+    def recordings(self):
+        """The name, header, output and moments of each."""
+        folder = os.environ.get("ABX_RECORDINGS")
+        if not folder:
+            raise unittest.SkipTest("ABX_RECORDINGS does not name a folder of recordings")
+        casts = sorted(glob.glob(f"{folder}/*.cast"))
+        self.assertTrue(casts)
+        for cast in casts:
+            header, *events = map(json.loads, filter(None, self.read(cast).split("\n")))
+            output = "".join(event[2] for event in events if event[1] == "o").encode()
+            moments = json.loads(self.read(cast[:-5] + ".screens.json"))
+            yield os.path.basename(cast)[:-5], header, output, moments
+
+    def settings(self, text):
+        return self.write(f"{self.root}/abx/config/config.yaml", text)
+
+    def expect_state(self, name, state, detail=None):
+        def look():
+            session = self.sessions()[name]
+            return session["state"] == state and detail in (None, session["detail"])
+
+        until(look, lambda: f"{state} {detail}, not:\n{self.abx('explain', name)}")
+
     def expect_input(self, name, expected):
         read = functools.partial(self.read, name, binary=True)
         until(lambda: len(read()) >= len(expected), lambda: f"{expected[:99]} in {read()[:99]}")

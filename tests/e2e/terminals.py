@@ -1,6 +1,7 @@
 """Two stand-ins for the user's terminal: tmux, to see the screen, and a pty, to see the bytes."""
 
 import fcntl
+import functools
 import itertools
 import os
 import pty
@@ -81,8 +82,23 @@ class Tmux:
 
     def expect_screen(self, picture):
         """The picture starts with a line break."""
-        expected = picture[1:].rstrip()
-        until(lambda: self.screen().rstrip() == expected, lambda: f"{picture}\n{self.screen()}")
+
+        def plain(text):
+            """Without the ages and the use, which change by themselves."""
+            text = re.sub(r"\d+% [\d.]+[KMG]", lambda use: " " * len(use[0]), text)
+            return re.sub(r"( \d|\d\d)s\b", " 0s", text).rstrip()
+
+        expected = plain(picture[1:])
+        until(lambda: plain(self.screen()) == expected, lambda: f"{picture}\n{self.screen()}")
+
+    def drag(self, *points):
+        (x, y), (last_x, last_y) = points[0], points[-1]
+        moves = "".join(f"\x1b[<32;{x + 1};{y + 1}M" for x, y in points[1:])
+        self.text(f"\x1b[<0;{x + 1};{y + 1}M{moves}\x1b[<0;{last_x + 1};{last_y + 1}m")
+
+    def expect_clipboard(self, text):
+        read = functools.partial(self.tmux, "show-buffer", check=False)
+        until(lambda: read() == text, lambda: f"{text!r}, not {read()!r}")
 
     def locate(self, text):
         for y, line in enumerate(self.expect(text).split("\n")):

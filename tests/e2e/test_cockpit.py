@@ -38,20 +38,20 @@ class Views(CockpitCase):
         self.host("left", "echo on the left; exec cat")
         self.host("right", "echo on the right; exit 3")
         self.wait_exit("right")
-        tmux = Tmux(self, "abx-tui attach left right", 90, 9)
+        tmux = Tmux(self, "abx-tui attach left right", 96, 9)
         tmux.expect("on the left")
         tmux.prefix("b")
         tmux.expect_screen(
             """
- Sessions                  │ left  ○ idle      UNSANDBOXED │ right  ×         UNSANDBOXED
-                           │on the left                    │on the right
-▌1 left             ○ idle │                               │
-▌  run · ~/project    host │                               │
-                           │                               │
-▌2 right        × exited 3 │                               │
-▌  run · ~/project    host │                               │
-                           │                               │
- ~/project                                                                  Ctrl+Q ? help"""
+ Sessions                      │ left  ○ idle       UNSANDBOXED │ right  ×          UNSANDBOXED
+                               │on the left                     │on the right
+ ~/project                     │                                │
+▌1 left             ○ idle <1m │                                │
+▌  run 0% 600K     unsandboxed │                                │
+▌2 right        × exited 3 <1m │                                │
+▌  run             unsandboxed │                                │
+                               │                                │
+ ○ left +1                                                                        Ctrl+Q ? help"""
         )
 
     def test_frames_are_ascii_outside_utf8(self):
@@ -69,15 +69,16 @@ class Views(CockpitCase):
         tmux.keys("M-g")
         tmux.expect("z zoom", "d detach")
         tmux.keys("?")
-        tmux.expect("Split to the right", "Detach; everything keeps running")
+        tmux.expect("Go to who has waited longest")
         tmux.keys("Escape")
-        tmux.expect_gone("Split to the right")
+        tmux.expect_gone("waited longest")
 
     def test_it_survives_any_size_with_each_dialog_open(self):
         self.host("one")
         self.host("two")
         tmux = Tmux(self, "abx-tui attach one two")
-        for key, title in ("c", "New session"), ("s", "narrow"), ("?", "Help"), ("x", "Stop one"):
+        titles = "New session,narrow,Help,Stop one,Inbox,Mounts,Theme,Commands".split(",")
+        for key, title in zip("cs?ximT:", titles):
             tmux.expect("Sessions")
             tmux.prefix(key)
             tmux.expect(title)
@@ -130,6 +131,39 @@ class Moving(CockpitCase):
         tmux.keys("y")
         self.expect_input("two", b"y")
 
+    def test_tabs_keep_their_own_splits(self):
+        tmux = Tmux(self, "abx-tui attach one two", 121, 30)
+        self.expect_size("one", 44, 28)
+        tmux.prefix("!", "a", "C-q", "%", "b")
+        self.expect_input("three", b"b")
+        tmux.prefix("}", "C-q", "Right", "c", "C-q", ">", "d")
+        self.expect_size("two", 89, 28)
+        tmux.click(*tmux.locate("one +1"))
+        tmux.keys("e")
+        self.expect_input("one", b"ace")
+        self.expect_input("two", b"d")
+
+    def test_typing_to_several_panes_is_marked(self):
+        tmux = Tmux(self, "abx-tui attach one two")
+        tmux.expect("ready")
+        tmux.prefix("S", "a")
+        self.assertEqual(tmux.expect("TYPING TO 2 PANES").count("SYNC"), 2)
+        tmux.prefix("S", "b")
+        self.expect_input("one", b"ab")
+        self.expect_input("two", b"a")
+        self.assertEqual(self.read("three"), "")
+
+    def test_the_mouse_drags_a_divider_and_runs_a_hint(self):
+        tmux = Tmux(self, "abx-tui attach one two", 101, 30)
+        self.expect_size("one", 50, 28)
+        tmux.drag((50, 9), (45, 9), (30, 12))
+        self.expect_size("two", 70, 28)
+        tmux.prefix()
+        tmux.click(*tmux.locate("rename"))
+        tmux.keys("C-u", *"uno")
+        tmux.click(*tmux.locate("Enter rename"))
+        until(lambda: "uno" in self.sessions(), "the new name")
+
     def test_stopping_asks_first(self):
         tmux = Tmux(self, "abx-tui attach one two")
         tmux.expect("ready")
@@ -140,13 +174,13 @@ class Moving(CockpitCase):
         tmux.prefix("x", "y")
         tmux.expect("Stopped one")
         self.assertEqual(list(self.sessions()), ["two", "three"])
-        self.expect_size("two", 92, 28)
+        self.expect_size("two", 88, 28)
 
     def test_reattaching_restores_the_view_even_after_a_restart(self):
         tmux = Tmux(self, "abx-tui attach three one")
         tmux.expect("ready")
         tmux.prefix("o", "C-q", '"', "C-q", "K")
-        self.expect_size("two", 45, 15)
+        self.expect_size("two", 43, 15)
         before = tmux.expect("two  ○")
         tmux.prefix("d")
         tmux.expect("Detached", "outer$")
@@ -185,13 +219,13 @@ class Launching(CockpitCase):
         self.folder("home/другой 项目")
         tmux = Tmux(self, "abx-tui", 80, 24)
         tmux.expect("start a session")
-        tmux.keys("Enter", "Tab", "C-w")
+        tmux.keys("Enter", "Tab", "Tab", "C-w")
         tmux.text("дру")
         tmux.expect("No such file")
-        tmux.keys("Right", "Tab")
+        tmux.keys("Right", "Tab", "Tab")
         tmux.text("bad name")
         tmux.expect("~/другой 项目/", "is not a name")
-        tmux.keys("C-u", "m", "e", "Tab", "p", "w", "d", "Up", "Up", "Up", "Up", "Up", "Right")
+        tmux.keys("C-u", "m", "e", "Tab", "p", "w", "d", "Tab", "Tab", "Right")
         tmux.expect("‹ off ›")
         tmux.keys("Enter")
         tmux.expect("exited 0", "home/другой 项目")

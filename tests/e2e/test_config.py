@@ -132,7 +132,6 @@ class Settings(Planning):
         self.refused(1, "symbolic link", "shell", "--dry-run")
 
     def test_a_protection_that_cannot_be_applied_stops_the_launch(self):
-        self.refused(1, "--block-cmd is not in this version", "shell", "-b", "git:push")
         self.refused(1, "--web is not in this version", "--web", "claude")
         self.write(".agbx.yaml", "network:\n  policy:\n    default: deny\n")
         self.refused(1, ".agbx.yaml:2: this version cannot apply network.policy", "shell")

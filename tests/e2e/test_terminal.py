@@ -1,28 +1,15 @@
 """What passes between a pane and the user's terminal, through the server and the cockpit."""
 
 import base64
-import glob
-import json
 import os
 import sys
-import unittest
 
 from harness import Case, find, main, require, until
 from styled import styled_rows
 from terminals import Pty, Tmux
 
 
-class Player(Case):
-    def player(self, name, *options):
-        """Returns a function that makes the session print bytes."""
-        os.mkfifo(f"{self.project}/{name}.fifo")
-        self.host(name, f"stty raw -echo; cat {name}.fifo & cat >{name}", *options)
-        fifo = open(f"{self.project}/{name}.fifo", "wb", buffering=0)
-        self.addCleanup(fifo.close)
-        return lambda data: fifo.write(data.encode() if isinstance(data, str) else data)
-
-
-class Pictures(Player):
+class Pictures(Case):
     def expect_same(self, name, tmux, lines=None):
         """The pane and the outer terminal agree in text and style, and show `lines` if given."""
         seen = {}
@@ -48,18 +35,10 @@ class Pictures(Player):
         return tmux
 
     def test_every_recorded_moment_reaches_the_outer_terminal(self):
-        folder = os.environ.get("ABX_RECORDINGS")
-        if not folder:
-            raise unittest.SkipTest("ABX_RECORDINGS does not name a folder of recordings")
-        casts = sorted(glob.glob(f"{folder}/*.cast"))
-        self.assertTrue(casts)
-        for cast in casts:
-            name = os.path.basename(cast)[:-5]
-            header, *events = map(json.loads, filter(None, self.read(cast).split("\n")))
-            output = "".join(event[2] for event in events if event[1] == "o").encode()
+        for name, header, output, moments in self.recordings():
             play, played = self.player(name), 0
             tmux = self.attach(name, header["width"], header["height"])
-            for moment in json.loads(self.read(cast[:-5] + ".screens.json")):
+            for moment in moments:
                 with self.subTest(name, moment=moment["marker"]):
                     play(output[played : moment["bytes"]])
                     played = moment["bytes"]
@@ -146,7 +125,7 @@ class Sizes(Case):
         self.assertIn(resizes(terminal, "c"), range(1, 5))
 
 
-class Input(Player):
+class Input(Case):
     def attach(self, *names, **options):
         terminal = Pty(self, "attach", *names, **options)
         terminal.expect(b"ready")
@@ -207,7 +186,7 @@ class Input(Player):
         self.assertEqual(terminal.output.count(b"\x1b]52"), 1)
 
 
-class Hostile(Player):
+class Hostile(Case):
     def test_no_sequence_of_a_pane_reaches_the_terminal(self):
         play = self.player("one")
         terminal = Pty(self, "attach", "one")

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "tui/term/decode.h"
-#include "tui/term/dialog.h"
+#include "tui/term/handshake.h"
 #include "vt/input/encode.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -68,7 +68,7 @@ static void check_mouse(const struct vt_modes *modes, const struct vt_mouse *mou
     vt_encode_mouse(modes, &copy, out);
 }
 
-static void drain(struct decoder *decoder, struct dialog *dialog, uint64_t now,
+static void drain(struct decoder *decoder, struct handshake *handshake, uint64_t now,
                   const struct vt_modes *modes, struct buf *out)
 {
     for (struct input input; decoder_next(decoder, now, &input);) {
@@ -82,7 +82,7 @@ static void drain(struct decoder *decoder, struct dialog *dialog, uint64_t now,
         else if (input.kind == INPUT_PASTE && input.text)
             check_paste(modes, input.text, input.len);
         else
-            dialog_take_reply(dialog, &input, out);
+            handshake_take_reply(handshake, &input, out);
     }
     require(!decoder->deadline || decoder->deadline > now);
 }
@@ -97,18 +97,18 @@ static void decode(struct reader in, const struct vt_modes *modes, unsigned setu
                               .paste_max = PASTE_MAX,
                               .kitty = setup & 2,
                               .replies_until = setup & 4 ? UINT64_MAX : 0};
-    struct dialog dialog = {.caps = {.colors = 256, .xterm_like = true}};
+    struct handshake handshake = {.caps = {.colors = 256, .xterm_like = true}};
     uint64_t now = 1;
     for (unsigned random = pace; in.left;) {
         random = random * 1103515245 + 12345;
         size_t len = pace ? zmin(in.left, 1 + (random >> 16) % pace) : in.left;
         decoder_add(&decoder, reader_bytes(&in, len), len, now);
-        drain(&decoder, &dialog, now, modes, out);
+        drain(&decoder, &handshake, now, modes, out);
         now += gaps[random >> 24 & setup >> 3 & 3];
-        drain(&decoder, &dialog, now, modes, out);
+        drain(&decoder, &handshake, now, modes, out);
     }
     /* Whatever came, time brings the keyboard back. */
-    drain(&decoder, &dialog, now + DECODER_PASTE_WAIT, modes, out);
+    drain(&decoder, &handshake, now + DECODER_PASTE_WAIT, modes, out);
     require(!decoder.deadline && !decoder.pasting);
     decoder_free(&decoder);
 }

@@ -3,8 +3,11 @@
 #include <string.h>
 
 #include "backend/base/text.h"
+#include "backend/config/edit.h"
 #include "tui/cockpit/action.h"
+#include "tui/cockpit/transcript.h"
 #include "tui/dialogs/field.h"
+#include "tui/dialogs/fuzzy.h"
 
 static void assert_covers_once(const struct places *places, struct rect area)
 {
@@ -30,7 +33,7 @@ TEST(panes_tile_the_stage_whatever_is_done_to_them)
     for (uint32_t next = 2; next < 400; next++) {
         tree_place(tree, area, &places);
         assert_covers_once(&places, area);
-        struct place some = places.items[draw_below(&seed, places.count)];
+        struct seat some = places.items[draw_below(&seed, places.count)];
         uint32_t choice = draw_below(&seed, 3);
         if (choice == 0 && places.count > 1) {
             uint32_t heir = tree_remove(&tree, some.session);
@@ -67,12 +70,12 @@ TEST(a_grid_is_even_and_knows_its_neighbours)
 
 TEST(every_bound_key_reaches_its_own_action)
 {
-    for (const struct action *action = actions; action->keys; action++) {
+    for (const struct action *action = actions; action->name; action++) {
         AUTO_FREE char *copy = xstrdup(action->keys);
         for (char *rest = copy, *name; (name = strsep(&rest, " "));) {
             struct vt_key key;
             assert_true(vt_key_parse(name, &key));
-            assert_ptr_equal(action_for_key(&key), action);
+            assert_ptr_equal(action_for_key(&(struct prefs){0}, &key), action);
         }
     }
 }
@@ -95,6 +98,89 @@ TEST(a_field_edits_by_graphemes_with_readline_keys)
     }
 }
 
+static void load(struct transcript *transcript, const char *output)
+{
+    struct vt *vt = vt_new(10, 3, 100);
+    struct buf rows = {0};
+    vt_write(vt, output, strlen(output));
+    screen_write_rows(vt, -vt_history_rows(vt), &rows);
+    transcript_load(transcript, &rows, 10);
+    vt_free(vt);
+}
+
+static void assert_text(const struct transcript *transcript, struct point first, struct point last,
+                        const char *expected)
+{
+    AUTO_BUF struct buf text = {0};
+    transcript_text(transcript, first, last, &text);
+    assert_string_equal(buf_str(&text), expected);
+}
+
+TEST(a_transcript_is_read_across_soft_wraps)
+{
+    CLEANUP(transcript_free) struct transcript t = {0};
+    struct point at = {2, 1}, found;
+    load(&t, "see http://example.test/x ok\r\n日本 Two  \r\n\r\nlast two");
+    assert_text(&t, transcript_edge(&t, at, -1, false), transcript_edge(&t, at, 1, false),
+                "http://example.test/x");
+    assert_text(&t, transcript_edge(&t, at, -1, true), transcript_edge(&t, at, 1, true),
+                "see http://example.test/x ok");
+    assert_text(&t, (struct point){3, 3}, (struct point){0, 5}, "本 Two\n\nl");
+    assert_true(transcript_find(&t, "://ex", at, -1, &found));
+    assert_true(found.x == 8 && found.y == 0);
+    assert_true(transcript_find(&t, "two", at, 1, &found));
+    assert_true(found.x == 5 && found.y == 3);
+    assert_true(transcript_find(&t, "Two", found, 1, &found));
+    assert_int_equal(found.y, 3);
+    assert_false(transcript_find(&t, "TWO", at, 1, &found));
+    at = transcript_word(&t, found, 1, false);
+    assert_true(at.x == 0 && at.y == 5);
+    assert_int_equal(point_compare(transcript_word(&t, at, -1, false), found), 0);
+    assert_int_equal(transcript_word(&t, at, 1, true).x, 3);
+}
+
+TEST(fuzzy_matching_prefers_runs_and_word_starts)
+{
+    assert_true(fuzzy_score("sr", "split-right") > fuzzy_score("sr", "cursor"));
+    assert_true(fuzzy_score("API", "a map, its api") > fuzzy_score("api", "a map, it"));
+    assert_true(fuzzy_score("ba", "ab") < 0);
+    assert_int_equal(fuzzy_score("", "anything"), 0);
+}
+
+TEST(a_file_is_changed_with_its_comments_kept)
+{
+    /* Before, the changes, and after; or NULL when it is refused. */
+    static const char *const cases[][3] = {
+        {"# mine\ncpus: 1 # few\né: x\n", "{\"cpus\":\"4\",\"pids\":\"9\"}",
+         "# mine\ncpus: 4 # few\né: x\npids: 9\n"},
+        {"# only this", "{\"a\":[\"x:\"]}", "# only this\nversion: 1\na:\n  - \"x:\"\n"},
+        {"\xef\xbb\xbf"
+         "a: 1\r\nl:\r\n- x # c\r\n# end\r\n",
+         "{\"a\":\"2\",\"l\":[\"x\",\"y\"]}",
+         "\xef\xbb\xbf"
+         "a: 2\r\nl:\r\n- x # c\r\n- y\r\n# end\r\n"},
+        {"p:\n    one:\n        a: 1\nz: 1",
+         "{\"p\":{\"one\":{\"b\":\"2\"},\"two\":{\"c\":\"3\"}}}",
+         "p:\n    one:\n        a: 1\n        b: 2\n    two:\n      c: 3\nz: 1"},
+        {"p: # later\nq: {}\nl: [a] # c\ns: one\n",
+         "{\"p\":{\"a\":\"1\"},\"q\":{\"b\":[\"2\"]},\"l\":[\"b\"],\"s\":[\"two\"]}",
+         "p: # later\n  a: 1\nq: {b: [2]}\nl: [a, b] # c\ns: [one, two]\n"},
+        {"home-size: 1g\nt: |\n  text\n", "{\"home_size\":\"2g\",\"n\":\"1\"}",
+         "home-size: 2g\nt: |\n  text\nn: 1\n"},
+        {"a: &x {k: 1}\nb: *x\n", "{\"b\":{\"k\":\"2\"}}", NULL},
+        {"a: [broken\n", "{\"a\":\"1\"}", NULL}};
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        AUTO_BUF struct buf text = {0};
+        AUTO_JS json_object *changes = js_parse(cases[i][1], strlen(cases[i][1]));
+        struct err err;
+        buf_puts(&text, cases[i][0]);
+        if (edit_text("file", &text, changes, &err) != (cases[i][2] != NULL))
+            fail_msg("%s", buf_str(&text));
+        if (cases[i][2])
+            assert_string_equal(buf_str(&text), cases[i][2]);
+    }
+}
+
 TEST(cleaning_leaves_only_text)
 {
     AUTO_FREE char *clean = text_cleaned("é\033[1m\xc2\x9b\xff\xe2\x80\xa8日");
@@ -110,6 +196,9 @@ int main(void)
         cmocka_unit_test(a_grid_is_even_and_knows_its_neighbours),
         cmocka_unit_test(every_bound_key_reaches_its_own_action),
         cmocka_unit_test(a_field_edits_by_graphemes_with_readline_keys),
+        cmocka_unit_test(a_transcript_is_read_across_soft_wraps),
+        cmocka_unit_test(fuzzy_matching_prefers_runs_and_word_starts),
+        cmocka_unit_test(a_file_is_changed_with_its_comments_kept),
         cmocka_unit_test(cleaning_leaves_only_text),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "backend/config/order.h"
 #include "backend/sandbox/argv.h"
 #include "backend/sandbox/probe.h"
 #include "tui/cli/planning.h"
@@ -9,6 +10,8 @@
 
 static const struct flag launch_flags[] = {
     {"detach", .help = "print the name once the command runs, and return"},
+    {"prompt", .placeholder = "TEXT", .help = "the agent's first prompt"},
+    {"as", .placeholder = "AGENT", .help = "read its state by this agent's rules"},
     {"build", .help = "only build the image, as \"prepare\" does"},
     {"dry-run", .help = "print podman's command line, and start nothing"},
     {"verbose", 'v', .help = "print podman's command line on standard error"},
@@ -56,6 +59,8 @@ static bool run_launch(struct cli *cli, struct err *err)
     CLEANUP(wish_free)
     struct wish wish = {.purpose = args_get(args, "dry-run") ? FOR_DRY_RUN : FOR_LAUNCH,
                         .agent = cli->agent,
+                        .as = args_get(args, "as"),
+                        .prompt = args_get(args, "prompt"),
                         .dir = args->words.len ? args->words.items[0] : NULL};
     CLEANUP(plan_free) struct plan plan = {0};
     if (!planning_read(cli, &wish, err))
@@ -70,11 +75,10 @@ static bool run_launch(struct cli *cli, struct err *err)
         print_inside(&plan);
     if (wish.purpose == FOR_DRY_RUN)
         return print_argv(cli, &plan.spec, stdout, err);
-    if ((args_get(args, "verbose") && !print_argv(cli, &plan.spec, stderr, err)) ||
-        !plan_commit(&cli->paths, &wish, &plan, err))
+    if (args_get(args, "verbose") && !print_argv(cli, &plan.spec, stderr, err))
         return false;
-    AUTO_JS json_object *request = plan_request(&plan);
-    return start_session(cli, request, args_get(&cli->args, "detach"), err);
+    AUTO_JS json_object *request = order_request(&cli->paths, &wish, &plan, NULL, err);
+    return request && start_session(cli, request, args_get(&cli->args, "detach"), err);
 }
 
 static bool run_exec(struct cli *cli, struct err *err)

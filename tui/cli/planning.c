@@ -19,7 +19,7 @@ const struct flag planning_flags[] = {
     FLAG_NON_INTERACTIVE,
     {"network-off", 'n', .help = "the same as --network off"},
     {"no-api-key", .help = "pass no API key, and require none"},
-    {"block-cmd", 'b', "PROGRAM:ARGS", .help = NOT_YET "blocking commands"},
+    {"block-cmd", 'b', "PROGRAM:ARGS", .help = "block a command, as in git:push or curl:"},
     {"web", .help = NOT_YET "the web dashboard"},
     {"web-name", .placeholder = "NAME", .help = NOT_YET "the web dashboard; see --name"},
     {"web-size", .placeholder = "COLSxROWS", .help = NOT_YET "the web dashboard; see --size"},
@@ -34,6 +34,8 @@ static bool read_flag(const struct arg *arg, struct wish *wish, struct err *err)
                     name, arg->flag->help);
     if (strcmp(name, "dir") == 0)
         strv_add(&wish->dirs, arg->value);
+    else if (strcmp(name, "block-cmd") == 0)
+        strv_add(&wish->rules, arg->value);
     else if (strcmp(name, "confirm-mount") == 0)
         strv_add(&wish->confirmed, arg->value);
     else if (strcmp(name, "network-off") == 0)

@@ -5,7 +5,12 @@
 #include "backend/base/file.h"
 #include "backend/proto/wire.h"
 #include "tui/cli/command.h"
+#include "tui/cli/image.h"
 #include "vt/input/event.h"
+
+enum {
+    AN_IMAGE
+}; /* beside the protocol's own types of input */
 
 static bool read_text(const char *word, struct buf *out, struct err *err)
 {
@@ -33,6 +38,10 @@ static bool collect(const struct args *args, struct buf *inputs, struct err *err
                                   arg->value);
             vt_key_write(&key, &bytes);
             wire_write(inputs, PROTO_KEY, bytes.data, bytes.len);
+        } else if (arg->flag && strstr(arg->flag->name, "image")) {
+            if (!image_read(*arg->value ? arg->value : NULL, &bytes, err))
+                return false;
+            wire_write(inputs, AN_IMAGE, bytes.data, bytes.len);
         } else if (!arg->flag && named) {
             if (!read_text(arg->value, &bytes, err))
                 return false;
@@ -41,7 +50,8 @@ static bool collect(const struct args *args, struct buf *inputs, struct err *err
         }
         named |= !arg->flag;
     }
-    return inputs->len > 0 || fail_usage(err, "give text, \"-\" for standard input, or --key");
+    return inputs->len > 0 ||
+           fail_usage(err, "give text, \"-\" for standard input, --key or --image");
 }
 
 static void on_event(void *context, const char *name, json_object *message)
@@ -60,8 +70,16 @@ static bool run_send(struct cli *cli, struct err *err)
         return false;
     uint32_t id = js_int(js_get(found, "session"), "id", 0);
     struct reader in = reader_of(inputs.data, inputs.len), payload;
-    for (uint8_t type; wire_read(&in, PROTO_FRAME_MAX, &type, &payload) == WIRE_FRAME;)
-        link_input(cli->link, type, id, payload.at, payload.left);
+    for (uint8_t type; wire_read(&in, PROTO_FRAME_MAX, &type, &payload) == WIRE_FRAME;) {
+        const struct buf bytes = {(char *)payload.at, payload.left, 0};
+        AUTO_FREE char *path = type == AN_IMAGE ? image_deliver(cli, id, &bytes, err) : NULL;
+        if (path)
+            link_input(cli->link, PROTO_PASTE, id, path, strlen(path));
+        else if (type == AN_IMAGE)
+            return fail_wrap(err, "cannot put the image in the session");
+        else
+            link_input(cli->link, type, id, bytes.data, bytes.len);
+    }
 
     /* Any refusal comes before the answer to a later request. */
     struct err refusal = {0};
@@ -73,15 +91,20 @@ static bool run_send(struct cli *cli, struct err *err)
 
 const struct command command_send = {
     .name = "send",
-    .usage = "NAME [--paste] [TEXT | -] [--key KEY]...",
+    .usage = "NAME [--paste] [TEXT | -] [--key KEY]... [--image FILE | -]",
     .summary = "Type text and keys into a session",
     .details = "They are sent in the order given. \"-\" reads the text from standard input, and\n"
                "\"--\" goes before text that starts with a dash.",
     .min_words = 1,
     .max_words = 2,
     .words = WORDS_SESSIONS,
-    .flags = (const struct flag[]){{"paste", .help = "send the text as one paste"},
-                                   {"key", .placeholder = "KEY",
-                                    .help = "a key such as Enter, C-c, S-Enter, M-x, Up or F5"},
-                                   {0}},
+    .flags =
+        (const struct flag[]){
+            {"paste", .help = "send the text as one paste"},
+            {"image", .placeholder = "FILE",
+             .help = "put a PNG, JPEG, GIF or WebP in its /tmp, and paste the path"},
+            {"clipboard-image", .help = "the same, from the desktop's clipboard"},
+            {"key", .placeholder = "KEY",
+             .help = "a key such as Enter, C-c, S-Enter, M-x, Up or F5"},
+            {0}},
     .run = run_send};

@@ -38,7 +38,8 @@ static void on_event(void *context, const char *name, json_object *message)
     } else if (strcmp(name, "started") == 0) {
         launch->started = true;
         AUTO_STRV struct strv warnings = {0};
-        js_strv(launch->about, "warnings", &warnings);
+        if (!js_str(launch->about, "parent", NULL))
+            js_strv(launch->about, "warnings", &warnings);
         for (size_t i = 0; i < warnings.len; i++)
             cli_say("%s", warnings.items[i]);
     } else if (strcmp(name, "ended") == 0) {
@@ -54,6 +55,8 @@ static void on_frame(void *context, uint8_t type, struct reader *payload)
     if (type == PROTO_PIPES)
         conn_take_fds(link_conn(launch->cli->link), launch->pipes, 3);
 }
+
+static const struct link_events events = {.event = on_event, .frame = on_frame};
 
 static bool await_start(struct launch *launch, json_object *request, struct err *err)
 {
@@ -79,7 +82,6 @@ static bool run_piped(struct launch *launch, struct err *err)
 
 bool start_session(struct cli *cli, json_object *request, bool detach, struct err *err)
 {
-    static const struct link_events events = {.event = on_event, .frame = on_frame};
     if (!detach && cli_has_terminal())
         return start_cockpit(cli, NULL, request, err);
     if (!cli_connect(cli, err))
@@ -94,6 +96,33 @@ bool start_session(struct cli *cli, json_object *request, bool detach, struct er
         ok = run_piped(&launch, err);
     link_listen(cli->link, NULL, NULL);
     json_object_put(launch.about);
+    return ok;
+}
+
+static bool feed(struct launch *launch, const struct buf *input, struct err *err)
+{
+    AUTO_BUF struct buf said = {0};
+    signal(SIGPIPE, SIG_IGN);
+    fd_write_all(launch->pipes[0], input->data, input->len);
+    fd_close(&launch->pipes[0]);
+    fd_read_all(launch->pipes[2], sizeof err->text, &said);
+    while (!launch->ended)
+        if (!link_turn(launch->cli->link, err))
+            return false;
+    return js_int(launch->about, "exit_code", -1) == 0 ||
+           fail(err, "%s", text_trim(buf_str(&said)));
+}
+
+bool start_fed(struct cli *cli, json_object *request, const struct buf *input, struct err *err)
+{
+    struct launch launch = {.cli = cli, .pipes = {-1, -1, -1}};
+    js_set_bool(request, "piped", true);
+    link_listen(cli->link, &events, &launch);
+    bool ok = await_start(&launch, request, err) && feed(&launch, input, err);
+    link_listen(cli->link, NULL, NULL);
+    json_object_put(launch.about);
+    for (size_t i = 0; i < COUNT(launch.pipes); i++)
+        fd_close(&launch.pipes[i]);
     return ok;
 }
 

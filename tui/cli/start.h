@@ -3,8 +3,10 @@
 
 #include "tui/cli/command.h"
 
-/* `request` is a "launch" or an "exec". */
+/* `request` is a "launch", an "exec" or a "restart". */
 bool start_session(struct cli *cli, json_object *request, bool detach, struct err *err);
+/* Runs an "exec" on this input, and fails with what it says unless it succeeds. */
+bool start_fed(struct cli *cli, json_object *request, const struct buf *input, struct err *err);
 /* Shows the sessions in `names`, or what `request` starts, or else the last view. */
 bool start_cockpit(struct cli *cli, const struct strv *names, json_object *request,
                    struct err *err);

@@ -2,7 +2,10 @@
 
 #include "backend/config/agent.h"
 #include "tui/cockpit/arrange.h"
+#include "tui/cockpit/clipboard.h"
+#include "tui/cockpit/copy.h"
 #include "tui/cockpit/remote.h"
+#include "tui/cockpit/tabs.h"
 #include "tui/dialogs/dialog.h"
 
 enum {
@@ -24,13 +27,20 @@ static void new_session(struct cockpit *cockpit, int where)
     dialog_open_launch(cockpit, where);
 }
 
+/* Fills the new pane with a session that has no place yet, or else asks for a new one. */
 static void split(struct cockpit *cockpit, int where)
 {
-    uint32_t hidden = arrange_next_hidden(cockpit, 1);
+    const struct entry *entry = cockpit->roster.entries, *end = entry + cockpit->roster.count;
+    while (entry < end && tabs_find(cockpit, entry->id) >= 0)
+        entry++;
+    if (cockpit->tab == &cockpit->grid)
+        arrange_toggle_grid(cockpit);
     if (!arrange_has_room(cockpit, where))
         cockpit_complain(cockpit, "There is no room to split this pane");
-    else if (hidden)
-        arrange_open(cockpit, hidden, where);
+    else if (entry < end)
+        arrange_open(cockpit, entry->id, where);
+    else if (cockpit->tab_count > 1)
+        dialog_open_sessions(cockpit, where);
     else
         dialog_open_launch(cockpit, where);
 }
@@ -39,14 +49,15 @@ static void open_shell(struct cockpit *cockpit, int where)
 {
     CLEANUP(agent_free) struct agent shell = {0};
     struct err err;
-    if (!cockpit->focus)
+    if (!cockpit->tab->focus)
         return;
     if (!agent_load(cockpit->paths, AGENT_PLAIN, &shell, &err)) {
         cockpit_complain(cockpit, "%s", err.text);
         return;
     }
-    json_object *request = link_request("exec", cockpit->focus);
+    json_object *request = link_request("exec", cockpit->tab->focus);
     js_set_strv(request, "command", &shell.command);
+    js_set_bool(request, "transient", true);
     remote_start(cockpit, request, where);
 }
 
@@ -75,31 +86,60 @@ static void last_session(struct cockpit *cockpit, int unused)
         arrange_open(cockpit, cockpit->last_focus, OPEN_HERE);
 }
 
-static void next_pane(struct cockpit *cockpit, int unused)
+static uint32_t pane_after(const struct cockpit *cockpit, int step)
 {
     struct places places;
+    tree_place(cockpit->tab->tree, cockpit->stage, &places);
+    for (size_t i = 0; i < places.count; i++)
+        if (places.items[i].session == cockpit->tab->focus)
+            return places.items[(i + places.count + step) % places.count].session;
+    return 0;
+}
+
+static void next_pane(struct cockpit *cockpit, int step)
+{
+    if (cockpit->tab->tree)
+        arrange_open(cockpit, pane_after(cockpit, step), OPEN_HERE);
+}
+
+static void swap(struct cockpit *cockpit, int step)
+{
+    tree_swap(cockpit->tab->tree, cockpit->tab->focus, pane_after(cockpit, step));
+    arrange(cockpit);
+}
+
+static void step_tab(struct cockpit *cockpit, int step)
+{
+    arrange_show_tab(cockpit,
+                     (cockpit->tab_index + cockpit->tab_count + step) % cockpit->tab_count);
+}
+
+static void jump(struct cockpit *cockpit, int unused)
+{
+    size_t count, at = 0;
+    AUTO_FREE const struct entry **waiting = roster_waiting(&cockpit->roster, &count);
     (void)unused;
-    tree_place(cockpit->tree, cockpit->stage, &places);
-    for (size_t i = 0; i < places.count; i++) {
-        if (places.items[i].session == cockpit->focus) {
-            arrange_open(cockpit, places.items[(i + 1) % places.count].session, OPEN_HERE);
-            return;
-        }
-    }
+    /* From one that still waits, on to the next. */
+    for (size_t i = 0; i < count; i++)
+        at = waiting[i]->id == cockpit->tab->focus ? (i + 1) % count : at;
+    if (count > 0)
+        arrange_open(cockpit, waiting[at]->id, OPEN_HERE);
+    else
+        cockpit_notify(cockpit, "Nobody is waiting for you");
 }
 
 static void go(struct cockpit *cockpit, int side)
 {
     struct places places;
-    tree_place(cockpit->tree, cockpit->stage, &places);
-    uint32_t neighbour = places_neighbour(&places, cockpit->focus, side);
+    tree_place(cockpit->tab->tree, cockpit->stage, &places);
+    uint32_t neighbour = places_neighbour(&places, cockpit->tab->focus, side);
     if (neighbour)
         arrange_open(cockpit, neighbour, OPEN_HERE);
 }
 
 static void nudge(struct cockpit *cockpit, int side)
 {
-    tree_nudge(cockpit->tree, cockpit->stage, cockpit->focus, side,
+    tree_nudge(cockpit->tab->tree, cockpit->stage, cockpit->tab->focus, side,
                side >= SIDE_UP ? NUDGE_ROWS : NUDGE_COLS);
     arrange(cockpit);
 }
@@ -107,94 +147,151 @@ static void nudge(struct cockpit *cockpit, int side)
 static void zoom(struct cockpit *cockpit, int unused)
 {
     (void)unused;
-    cockpit->zoomed = !cockpit->zoomed && tree_count(cockpit->tree) > 1;
+    cockpit->tab->zoomed = !cockpit->tab->zoomed && tree_count(cockpit->tab->tree) > 1;
     arrange(cockpit);
 }
 
 static void hide_pane(struct cockpit *cockpit, int unused)
 {
+    AUTO_FREE char *chord = action_chord(cockpit, "detach");
     (void)unused;
-    if (tree_count(cockpit->tree) > 1)
-        arrange_close(cockpit, cockpit->focus);
-    else if (cockpit->tree)
-        cockpit_notify(cockpit, "This is the only pane; " PREFIX_LABEL " d detaches");
+    if (cockpit->tab == &cockpit->grid)
+        arrange_toggle_grid(cockpit);
+    else if (tree_count(cockpit->tab->tree) > 1 || cockpit->tab_count > 1)
+        arrange_close(cockpit, cockpit->tab->focus);
+    else if (cockpit->tab->tree)
+        cockpit_notify(cockpit, "This is the only pane; %s detaches", chord);
     else
         detach(cockpit, 0);
 }
 
-static void stop(struct cockpit *cockpit, int unused)
+static void scroll_back(struct cockpit *cockpit, int pages)
 {
-    const struct entry *entry = cockpit_focused(cockpit);
-    (void)unused;
-    if (entry)
-        dialog_open_stop(cockpit, entry);
+    copy_enter(cockpit);
+    if (cockpit->copy && pages > 0)
+        copy_key(cockpit, &(struct vt_key){.code = VT_KEY_PAGE_UP});
 }
 
-static void toggle_sidebar(struct cockpit *cockpit, int unused)
+static void open_settings(struct cockpit *cockpit, int page)
 {
-    (void)unused;
+    if (cockpit_focused(cockpit))
+        dialog_open_settings(cockpit, cockpit_focused(cockpit), page);
+}
+
+static void pick_session(struct cockpit *cockpit, int where)
+{
+    dialog_open_sessions(cockpit, where);
+}
+
+static void toggle_sidebar(struct cockpit *cockpit)
+{
     cockpit->sidebar_mode = cockpit->sidebar.cols > 0 ? SIDEBAR_HIDDEN : SIDEBAR_SHOWN;
     arrange(cockpit);
 }
 
-static void pick_session(struct cockpit *cockpit, int unused)
+static void toggle_sync(struct cockpit *cockpit)
 {
-    (void)unused;
-    dialog_open_sessions(cockpit);
+    cockpit->keyboard.synced = !cockpit->keyboard.synced && cockpit->tile_count > 1;
+    if (cockpit->tile_count < 2)
+        cockpit_notify(cockpit, "Typing goes to the panes on show, and there is only one");
 }
 
-static void repaint(struct cockpit *cockpit, int unused)
+static void repaint(struct cockpit *cockpit)
 {
-    (void)unused;
     outer_invalidate(cockpit->outer);
 }
 
-static void help(struct cockpit *cockpit, int unused)
+static void own_tab(struct cockpit *cockpit, const struct entry *entry)
 {
-    (void)unused;
-    dialog_open_help(cockpit);
+    arrange_open(cockpit, entry->id, OPEN_TAB);
 }
 
+/* These make actions of functions that take no argument, or the focused session. */
+#define PLAIN(function)                                            \
+    static void do_##function(struct cockpit *cockpit, int unused) \
+    {                                                              \
+        (void)unused;                                              \
+        function(cockpit);                                         \
+    }
+#define FOCUSED(function)                                          \
+    static void do_##function(struct cockpit *cockpit, int unused) \
+    {                                                              \
+        (void)unused;                                              \
+        if (cockpit_focused(cockpit))                              \
+            function(cockpit, cockpit_focused(cockpit));           \
+    }
+
+PLAIN(arrange_toggle_grid)
+PLAIN(dialog_open_help)
+PLAIN(dialog_open_inbox)
+PLAIN(dialog_open_palette)
+PLAIN(dialog_open_search)
+PLAIN(dialog_open_themes)
+PLAIN(repaint)
+PLAIN(toggle_sidebar)
+PLAIN(toggle_sync)
+FOCUSED(clipboard_edit_history)
+FOCUSED(clipboard_paste_image)
+FOCUSED(dialog_open_rename)
+FOCUSED(dialog_open_restart)
+FOCUSED(dialog_open_stop)
+FOCUSED(own_tab)
+
 /* clang-format off */
+#define NUMBERED(n) {"session-" #n, #n, "Go to session " #n, NULL, by_number, n, NULL}
+
 const struct action actions[] = {
-    {"c", "c", "Start a session", "new", new_session, OPEN_HERE},
-    {"s w", "s", "Choose a session from the list", "sessions", pick_session, 0},
-    {"n", "n p", "Next or previous session", NULL, step_session, 1},
-    {"p", .run = step_session, -1},
-    {"1", "1-9", "Session by number", NULL, by_number, 1},
-    {"2", .run = by_number, 2}, {"3", .run = by_number, 3}, {"4", .run = by_number, 4},
-    {"5", .run = by_number, 5}, {"6", .run = by_number, 6}, {"7", .run = by_number, 7},
-    {"8", .run = by_number, 8}, {"9", .run = by_number, 9},
-    {"l ;", "l", "The session before this one", NULL, last_session, 0},
-    {"% |", "% |", "Split to the right", "split", split, OPEN_RIGHT},
-    {"\" -", "\" -", "Split downwards", NULL, split, OPEN_BELOW},
-    {"e", "e", "Open a shell in this sandbox", NULL, open_shell, OPEN_BELOW},
-    {"o Tab", "o Tab", "Next pane", "pane", next_pane, 0},
-    {"Left", "Arrows", "The pane on that side", NULL, go, SIDE_LEFT},
-    {"Right", .run = go, SIDE_RIGHT}, {"Up", .run = go, SIDE_UP}, {"Down", .run = go, SIDE_DOWN},
-    {"H C-Left", "H J K L", "Move the divider", NULL, nudge, SIDE_LEFT},
-    {"J C-Down", .run = nudge, SIDE_DOWN}, {"K C-Up", .run = nudge, SIDE_UP},
-    {"L C-Right", .run = nudge, SIDE_RIGHT},
-    {"z", "z", "Zoom this pane, and back", "zoom", zoom, 0},
-    {"q", "q", "Hide this pane; it keeps running", NULL, hide_pane, 0},
-    {"x", "x", "Stop this session", "stop", stop, 0},
-    {"b", "b", "Show or hide the sidebar", NULL, toggle_sidebar, 0},
-    {"C-l", "Ctrl+L", "Repaint the terminal", NULL, repaint, 0},
-    {"d", "d", "Detach; everything keeps running", "detach", detach, 0},
-    {"?", "?", "List the keys", "help", help, 0},
+    {"jump", "a", "Go to who has waited longest", "who waits", jump, 0, "Attention"},
+    {"inbox", "i", "Inbox: see and answer all that wait", "inbox", do_dialog_open_inbox, 0, NULL},
+
+    {"new", "c", "Start a session in a new tab", "new", new_session, OPEN_TAB, "Sessions"},
+    {"switch", "s w f", "Find a session", "find", pick_session, OPEN_HERE, NULL},
+    {"next", "n", "Next session", "next", step_session, 1, NULL},
+    {"previous", "p", "Previous session", NULL, step_session, -1, NULL},
+    {"last", "l ;", "The session before this one", "last", last_session, 0, NULL},
+    NUMBERED(1), NUMBERED(2), NUMBERED(3), NUMBERED(4), NUMBERED(5), NUMBERED(6), NUMBERED(7),
+    NUMBERED(8), NUMBERED(9),
+    {"shell", "e", "Open a shell in this sandbox", "shell", open_shell, OPEN_BELOW, NULL},
+    {"mounts", "m", "Edit the mounts", "mounts, limits", open_settings, SETTINGS_MOUNTS, NULL},
+    {"limits", "M", "Edit the limits", NULL, open_settings, SETTINGS_LIMITS, NULL},
+    {"rules", "B", "Edit the block rules", NULL, open_settings, SETTINGS_RULES, NULL},
+    {"rename", ", $", "Rename this session", "rename", do_dialog_open_rename, 0, NULL},
+    {"restart", "r", "Restart and resume this session", "restart", do_dialog_open_restart, 0, NULL},
+    {"stop", "x &", "Stop this session", "stop", do_dialog_open_stop, 0, NULL},
+
+    {"split-right", "% |", "Split to the right", "split right", split, OPEN_RIGHT, "Panes and tabs"},
+    {"split-down", "\" -", "Split downwards", "split down", split, OPEN_BELOW, NULL},
+    {"next-pane", "o Tab", "Next pane", "next pane", next_pane, 1, NULL},
+    {"pane-left", "Left", "The pane to the left", NULL, go, SIDE_LEFT, NULL},
+    {"pane-right", "Right", "The pane to the right", NULL, go, SIDE_RIGHT, NULL},
+    {"pane-up", "Up", "The pane above", NULL, go, SIDE_UP, NULL},
+    {"pane-down", "Down", "The pane below", NULL, go, SIDE_DOWN, NULL},
+    {"resize-left", "H C-Left", "Move the divider left", NULL, nudge, SIDE_LEFT, NULL},
+    {"resize-right", "L C-Right", "Move the divider right", NULL, nudge, SIDE_RIGHT, NULL},
+    {"resize-up", "K C-Up", "Move the divider up", NULL, nudge, SIDE_UP, NULL},
+    {"resize-down", "J C-Down", "Move the divider down", NULL, nudge, SIDE_DOWN, NULL},
+    {"swap-back", "{", "Swap with the pane before", NULL, swap, -1, NULL},
+    {"swap", "}", "Swap with the next pane", NULL, swap, 1, NULL},
+    {"zoom", "z", "Zoom this pane, and back", "zoom", zoom, 0, NULL},
+    {"grid", "g", "All sessions in a grid, and back", "grid", do_arrange_toggle_grid, 0, NULL},
+    {"hide", "q", "Hide this pane; it keeps running", "hide pane", hide_pane, 0, NULL},
+    {"own-tab", "! t", "Move this pane to a new tab", NULL, do_own_tab, 0, NULL},
+    {"next-tab", "> )", "Next tab", "next tab", step_tab, 1, NULL},
+    {"previous-tab", "< (", "Previous tab", NULL, step_tab, -1, NULL},
+    {"sync", "S", "Type to all panes on show, and back", NULL, do_toggle_sync, 0, NULL},
+
+    {"copy", "[", "Scroll, search and copy", "scroll, copy", scroll_back, 0, "Text"},
+    {"page-up", "PageUp", "Scroll back a page", NULL, scroll_back, 1, NULL},
+    {"search", "/", "Search all sessions", "search all", do_dialog_open_search, 0, NULL},
+    {"edit-history", "E", "Open the history in $EDITOR", NULL, do_clipboard_edit_history, 0, NULL},
+    {"paste-image", "v", "Paste the clipboard's image", "paste image", do_clipboard_paste_image, 0, NULL},
+
+    {"palette", ": Space", "Find a command", "commands", do_dialog_open_palette, 0, "Cockpit"},
+    {"theme", "T", "Choose a theme", NULL, do_dialog_open_themes, 0, NULL},
+    {"sidebar", "b", "Show or hide the sidebar", NULL, do_toggle_sidebar, 0, NULL},
+    {"repaint", "C-l", "Repaint the terminal", NULL, do_repaint, 0, NULL},
+    {"detach", "d", "Detach; everything keeps running", "detach", detach, 0, NULL},
+    {"help", "?", "List the keys", "all keys", do_dialog_open_help, 0, NULL},
     {0},
 };
 /* clang-format on */
-
-bool action_is_prefix(const struct vt_key *key)
-{
-    return (key->mods & (VT_CTRL | VT_ALT)) && key_is(key, "C-q M-g");
-}
-
-const struct action *action_for_key(const struct vt_key *key)
-{
-    for (const struct action *action = actions; action->keys; action++)
-        if (key_is(key, action->keys))
-            return action;
-    return NULL;
-}

@@ -2,9 +2,13 @@
 
 #include <string.h>
 
+#include "tui/cockpit/copy.h"
+#include "tui/cockpit/tabs.h"
+
 enum {
-    SIDEBAR_COLS = 28,
-    SIDEBAR_FROM_COLS = 110, /* so that it never leaves a lone pane under 80 columns */
+    SIDEBAR_COLS = 32,
+    SIDEBAR_FROM_COLS = 112, /* so that it never leaves a lone pane under 80 columns */
+    RESIZE_QUIET_MS = 80,
     PANE_MIN_COLS = 8,
     PANE_MIN_ROWS = 3,
     SIDE_BY_SIDE_MIN_COLS = 24,
@@ -26,15 +30,31 @@ static void divide_screen(struct cockpit *cockpit)
     cockpit->stage = (struct rect){cols, 0, cockpit->cols - cols, rows};
 }
 
+/* As many in a row as leaves the panes at least twice as wide as high, in cells. */
+static void fill_grid(struct cockpit *cockpit)
+{
+    uint32_t sessions[PROTO_PANES_MAX];
+    int count = (int)zmin(cockpit->roster.count, COUNT(sessions)), per_row = 1;
+    for (int i = 0; i < count; i++)
+        sessions[i] = cockpit->roster.entries[i].id;
+    while (per_row < count && cockpit->stage.cols / (per_row + 1) >=
+                                  2 * cockpit->stage.rows / ((count + per_row - 1) / per_row))
+        per_row++;
+    tree_free(cockpit->grid.tree);
+    cockpit->grid.tree = tree_grid(sessions, count, per_row);
+    if (!tree_find(cockpit->grid.tree, cockpit->grid.focus))
+        cockpit->grid.focus = count ? sessions[0] : 0;
+}
+
 /* When the terminal is too small for all the panes, the focused one has it alone. */
 static void find_places(const struct cockpit *cockpit, struct places *places)
 {
-    tree_place(cockpit->tree, cockpit->stage, places);
-    bool alone = cockpit->zoomed;
+    tree_place(cockpit->tab->tree, cockpit->stage, places);
+    bool alone = cockpit->tab->zoomed;
     for (size_t i = 0; i < places->count; i++)
         alone |= places->items[i].area.cols < 2 || places->items[i].area.rows < 2;
     if (alone && places->count > 0) {
-        places->items[0] = (struct place){cockpit->focus, cockpit->stage};
+        places->items[0] = (struct seat){cockpit->tab->focus, cockpit->stage};
         places->count = 1;
     }
 }
@@ -43,10 +63,14 @@ void arrange_tiles(struct cockpit *cockpit)
 {
     struct places places;
     divide_screen(cockpit);
+    if (cockpit->tab == &cockpit->grid)
+        fill_grid(cockpit);
     find_places(cockpit, &places);
+    if (cockpit->starting)
+        places.count = 0;
     AUTO_FREE struct tile *tiles = xcalloc(places.count, sizeof *tiles);
     for (size_t i = 0; i < places.count; i++) {
-        const struct place *place = &places.items[i];
+        const struct seat *place = &places.items[i];
         struct tile *old = cockpit_tile(cockpit, place->session);
         if (old) {
             tiles[i] = *old;
@@ -62,31 +86,19 @@ void arrange_tiles(struct cockpit *cockpit)
     memcpy(cockpit->tiles, tiles, places.count * sizeof *tiles);
     cockpit->tile_count = places.count;
     cockpit->chrome_stale = cockpit->tiles_stale = true;
+    copy_follow_view(cockpit);
 }
 
-static json_object *describe_view(const struct cockpit *cockpit)
+void arrange_soon(struct cockpit *cockpit)
 {
-    json_object *layout = json_object_new_object();
-    js_set(layout, "tree", tree_to_json(cockpit->tree));
-    js_set_int(layout, "focus", cockpit->focus);
-    js_set_bool(layout, "zoomed", cockpit->zoomed);
-    js_set_int(layout, "sidebar", cockpit->sidebar_mode);
-    return layout;
-}
-
-void arrange_restore(struct cockpit *cockpit, json_object *layout)
-{
-    tree_free(cockpit->tree);
-    cockpit->tree = tree_from_json(js_get(layout, "tree"));
-    cockpit->focus = (uint32_t)js_int(layout, "focus", 0);
-    cockpit->zoomed = js_bool(layout, "zoomed");
-    cockpit->sidebar_mode = iclamp((int)js_int(layout, "sidebar", 0), 0, SIDEBAR_HIDDEN);
+    arrange_tiles(cockpit);
+    timer_start(cockpit->resize_timer, RESIZE_QUIET_MS);
 }
 
 void arrange_focus(struct cockpit *cockpit)
 {
     struct keyboard *keyboard = &cockpit->keyboard;
-    uint32_t focus = keyboard->away ? 0 : cockpit->focus;
+    uint32_t focus = keyboard->away || cockpit->starting ? 0 : cockpit->tab->focus;
     if (focus == keyboard->told_focus)
         return;
     link_input(cockpit->link, PROTO_FOCUS, focus ? focus : keyboard->told_focus,
@@ -109,50 +121,74 @@ void arrange(struct cockpit *cockpit)
         json_object_array_add(panes, pane);
     }
     js_set(request, "panes", panes);
-    if (cockpit->tree)
-        js_set(request, "layout", describe_view(cockpit));
+    js_set(request, "layout", tabs_to_json(cockpit));
     link_send(cockpit->link, request, NULL, NULL);
     arrange_focus(cockpit);
 }
 
-static void move_focus(struct cockpit *cockpit, uint32_t session)
+static void note_leaving(struct cockpit *cockpit, uint32_t next)
 {
-    if (session != cockpit->focus)
-        cockpit->last_focus = cockpit->focus;
-    cockpit->focus = session;
+    if (cockpit->tab->focus && cockpit->tab->focus != next)
+        cockpit->last_focus = cockpit->tab->focus;
+}
+
+static void open_in_tabs(struct cockpit *cockpit, uint32_t session, enum opening where)
+{
+    int index = tabs_find(cockpit, session);
+    tabs_select(cockpit, cockpit->tab_index);
+    if (index >= 0 && (where == OPEN_HERE || (where != OPEN_TAB && index == cockpit->tab_index))) {
+        tabs_select(cockpit, index);
+        return;
+    }
+    tabs_remove(cockpit, session);
+    struct tab *tab = cockpit->tab;
+    struct tree *focused = tree_find(tab->tree, tab->focus);
+    if (!focused || where == OPEN_TAB) {
+        tabs_add(cockpit, tree_leaf(session), session);
+    } else if (where == OPEN_HERE || !arrange_has_room(cockpit, where)) {
+        focused->session = session;
+    } else {
+        tree_split(tab->tree, tab->focus, session, where == OPEN_BELOW);
+        tab->zoomed = false;
+    }
 }
 
 void arrange_open(struct cockpit *cockpit, uint32_t session, enum opening where)
 {
-    struct tree *focused = tree_find(cockpit->tree, cockpit->focus);
-    if (!focused) {
-        tree_free(cockpit->tree);
-        cockpit->tree = tree_leaf(session);
-    } else if (tree_find(cockpit->tree, session)) {
-        /* It only needs the focus. */
-    } else if (where == OPEN_HERE || !arrange_has_room(cockpit, where)) {
-        focused->session = session;
-    } else {
-        tree_split(cockpit->tree, cockpit->focus, session, where == OPEN_BELOW);
-        cockpit->zoomed = false;
-    }
-    move_focus(cockpit, session);
+    const struct tab *before = cockpit->tab;
+    note_leaving(cockpit, session);
+    if (before != &cockpit->grid || !tree_find(before->tree, session))
+        open_in_tabs(cockpit, session, where);
+    cockpit->tab->focus = session;
+    cockpit->keyboard.synced &= cockpit_tile(cockpit, session) != NULL;
     arrange(cockpit);
-}
-
-static void remove_pane(struct cockpit *cockpit, uint32_t session)
-{
-    uint32_t heir = tree_remove(&cockpit->tree, session);
-    if (cockpit->focus == session) {
-        cockpit->focus = heir;
-        cockpit->zoomed = false;
-    }
-    cockpit->zoomed &= tree_count(cockpit->tree) > 1;
 }
 
 void arrange_close(struct cockpit *cockpit, uint32_t session)
 {
-    remove_pane(cockpit, session);
+    tabs_remove(cockpit, session);
+    arrange(cockpit);
+}
+
+void arrange_show_tab(struct cockpit *cockpit, int index)
+{
+    note_leaving(cockpit, cockpit->tabs[index].focus);
+    tabs_select(cockpit, index);
+    cockpit->keyboard.synced = false;
+    arrange(cockpit);
+}
+
+void arrange_toggle_grid(struct cockpit *cockpit)
+{
+    uint32_t focus = cockpit->tab->focus;
+    cockpit->keyboard.synced = false;
+    if (cockpit->tab == &cockpit->grid) {
+        open_in_tabs(cockpit, focus, OPEN_HERE);
+    } else if (focus) {
+        cockpit->tab = &cockpit->grid;
+        cockpit->grid.zoomed = false;
+    }
+    cockpit->tab->focus = focus;
     arrange(cockpit);
 }
 
@@ -160,13 +196,15 @@ static struct rect area_of(const struct cockpit *cockpit, enum opening where)
 {
     struct places places;
     struct rect area = cockpit->stage;
-    if (where != OPEN_HERE || !cockpit->zoomed) {
-        tree_place(cockpit->tree, cockpit->stage, &places);
+    if (where == OPEN_TAB)
+        return area;
+    if (where != OPEN_HERE || !cockpit->tab->zoomed) {
+        tree_place(cockpit->tab->tree, cockpit->stage, &places);
         for (size_t i = 0; i < places.count; i++)
-            if (places.items[i].session == cockpit->focus)
+            if (places.items[i].session == cockpit->tab->focus)
                 area = places.items[i].area;
     }
-    if (where == OPEN_HERE || !cockpit->tree)
+    if (where == OPEN_HERE || !cockpit->tab->tree)
         return area;
     struct tree old = {.session = 1}, new = {.session = 2};
     tree_place(&(struct tree){0, &old, &new, where == OPEN_BELOW, 500}, area, &places);
@@ -183,41 +221,26 @@ bool arrange_has_room(const struct cockpit *cockpit, enum opening where)
 {
     struct rect area = area_of(cockpit, where);
     return area.cols >= PANE_MIN_COLS && area.rows >= PANE_MIN_ROWS &&
-           tree_count(cockpit->tree) < PROTO_PANES_MAX;
-}
-
-uint32_t arrange_next_hidden(const struct cockpit *cockpit, int step)
-{
-    const struct roster *roster = &cockpit->roster;
-    const struct entry *focused = cockpit_focused(cockpit);
-    size_t at = focused ? (size_t)(focused - roster->entries) : roster->count - 1;
-    for (size_t i = 0; i < roster->count; i++) {
-        at = (at + roster->count + step) % roster->count;
-        if (!tree_find(cockpit->tree, roster->entries[at].id))
-            return roster->entries[at].id;
-    }
-    return 0;
+           tree_count(cockpit->tab->tree) < PROTO_PANES_MAX;
 }
 
 void arrange_follow_roster(struct cockpit *cockpit)
 {
-    struct places places;
-    bool changed = false;
-    tree_place(cockpit->tree, cockpit->stage, &places);
-    for (size_t i = 0; i < places.count; i++) {
-        if (!roster_find(&cockpit->roster, places.items[i].session)) {
-            remove_pane(cockpit, places.items[i].session);
-            changed = true;
-        }
-    }
-    if (!cockpit->tree && cockpit->roster.count > 0 && !cockpit->starting) {
-        bool back = roster_find(&cockpit->roster, cockpit->last_focus) != NULL;
-        cockpit->tree = tree_leaf(back ? cockpit->last_focus : cockpit->roster.entries[0].id);
-    }
-    if (cockpit->tree && !tree_find(cockpit->tree, cockpit->focus)) {
-        tree_place(cockpit->tree, cockpit->stage, &places);
-        cockpit->focus = places.items[0].session;
+    const struct roster *roster = &cockpit->roster;
+    bool changed = tabs_prune(cockpit), in_grid = cockpit->tab == &cockpit->grid;
+    if (!cockpit->tabs[0].tree && roster->count > 0 && !cockpit->starting) {
+        bool back = roster_find(roster, cockpit->last_focus) != NULL;
+        uint32_t session = back ? cockpit->last_focus : roster->entries[0].id;
+        cockpit->tabs[0] = (struct tab){tree_leaf(session), session, false};
         changed = true;
+    }
+    if (in_grid) {
+        size_t count = zmin(roster->count, PROTO_PANES_MAX);
+        changed |= tree_count(cockpit->grid.tree) != count;
+        for (size_t i = 0; i < count; i++)
+            changed |= !tree_find(cockpit->grid.tree, roster->entries[i].id);
+        if (count == 0)
+            tabs_select(cockpit, 0);
     }
     if (changed)
         arrange(cockpit);
@@ -227,9 +250,9 @@ void arrange_follow_roster(struct cockpit *cockpit)
 void arrange_side_by_side(struct cockpit *cockpit, const uint32_t *sessions, size_t count)
 {
     divide_screen(cockpit);
-    tree_free(cockpit->tree);
-    cockpit->tree = tree_grid(sessions, count,
-                              imax(2, (cockpit->stage.cols + 1) / (SIDE_BY_SIDE_MIN_COLS + 1)));
-    cockpit->zoomed = false;
-    move_focus(cockpit, count ? sessions[0] : 0);
+    for (size_t i = 0; i < count; i++)
+        tabs_remove(cockpit, sessions[i]);
+    size_t per_row = imax(2, (cockpit->stage.cols + 1) / (SIDE_BY_SIDE_MIN_COLS + 1));
+    if (count > 0)
+        tabs_add(cockpit, tree_grid(sessions, count, per_row), sessions[0]);
 }

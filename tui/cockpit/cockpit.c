@@ -21,7 +21,18 @@ struct tile *cockpit_tile(struct cockpit *cockpit, uint32_t session)
 
 const struct entry *cockpit_focused(const struct cockpit *cockpit)
 {
-    return roster_find(&cockpit->roster, cockpit->focus);
+    return roster_find(&cockpit->roster, cockpit->tab->focus);
+}
+
+const char *cockpit_prefix(const struct cockpit *cockpit)
+{
+    return cockpit->prefs.prefix.items[0];
+}
+
+void cockpit_add_spot(struct cockpit *cockpit, struct rect area,
+                      void (*run)(struct cockpit *cockpit, int argument), int argument)
+{
+    buf_add(&cockpit->spots, &(struct spot){area, run, argument}, sizeof(struct spot));
 }
 
 static PRINTF(3, 0) void show(struct cockpit *cockpit, bool bad, const char *format, va_list args)

@@ -3,12 +3,19 @@
 
 #include "backend/base/watch.h"
 #include "backend/client/link.h"
+#include "backend/config/prefs.h"
 #include "backend/proto/screen.h"
 #include "tui/cockpit/roster.h"
 #include "tui/cockpit/run.h"
 #include "tui/cockpit/tree.h"
 #include "tui/term/outer.h"
 #include "tui/views/theme.h"
+
+enum {
+    TABS_MAX = 64
+};
+
+struct cockpit;
 
 /* A session on show. */
 struct tile {
@@ -20,11 +27,19 @@ struct tile {
     int left, top; /* of the part that is shown, when another cockpit has made the pane larger */
 };
 
+/* A session is in at most one of the tabs, and only a lone tab is ever empty. */
+struct tab {
+    struct tree *tree;
+    uint32_t focus;
+    bool zoomed;
+};
+
 /* Where a session goes when it is opened. */
 enum opening {
     OPEN_HERE,
     OPEN_RIGHT,
-    OPEN_BELOW
+    OPEN_BELOW,
+    OPEN_TAB
 };
 
 enum sidebar_mode {
@@ -33,40 +48,71 @@ enum sidebar_mode {
     SIDEBAR_HIDDEN
 };
 
+/* A place in the chrome that can be clicked. */
+struct spot {
+    struct rect area;
+    void (*run)(struct cockpit *cockpit, int argument);
+    int argument;
+};
+
 struct cockpit {
     uv_loop_t *loop;
     const struct paths *paths;
     struct link *link;
     struct outer *outer;
     struct chrome *chrome;
+    struct prefs prefs;
     struct theme theme;
     struct vt_outer colors;
+    char *config_error; /* shown until the file is mended */
     int cols, rows;
     struct roster roster;
 
     /* The view, which is kept for the next cockpit. */
-    struct tree *tree;
-    uint32_t focus, last_focus;
-    bool zoomed;
+    struct tab tabs[TABS_MAX];
+    int tab_count, tab_index;
+    struct tab grid; /* every session; it is shown in place of the tabs */
+    struct tab *tab; /* the one on show */
+    uint32_t last_focus;
     enum sidebar_mode sidebar_mode;
 
     /* What the view comes to at this size. */
     struct rect sidebar, stage;
+    int sidebar_top;        /* the first of its rows that shows */
+    uint32_t sidebar_focus; /* what it was last scrolled to */
     struct tile tiles[PROTO_PANES_MAX];
     size_t tile_count;
+    struct buf spots;
+    struct rect overlay; /* of a dialog or the hints, as last drawn */
+    struct vt_cursor chrome_cursor;
 
     struct dialog *dialog;
+    struct copy_mode *copy;
+    struct child *errand; /* a clipboard tool, or an image on its way */
     char notice[256];
     bool notice_is_bad;
-    struct timer *notice_timer, *resize_timer;
+    char title[128]; /* of the terminal's window */
+    struct timer *notice_timer, *resize_timer, *clock_timer;
 
     struct keyboard {
         bool prefixed;
+        bool synced;         /* typing goes to every pane on show */
         bool away;           /* the terminal's window has lost the focus */
         uint32_t told_focus; /* the session that the server believes has it */
-        uint32_t dragging;   /* the session that a held button began in */
         uint32_t held[8];    /* keys that went to a pane, whose release goes there too */
     } keyboard;
+
+    struct pointer {
+        enum {
+            DRAG_NONE,
+            DRAG_PANE,
+            DRAG_SELECT,
+            DRAG_DIVIDER
+        } drag;
+        uint32_t session;
+        int x, y, clicks; /* of the last press */
+        uint64_t at;
+    } pointer;
 
     uint32_t own;         /* the session that this command started */
     bool starting;        /* its first answer has not come, so the view stays empty for it */
@@ -84,6 +130,11 @@ struct cockpit {
 struct tile *cockpit_tile(struct cockpit *cockpit, uint32_t session);
 /* NULL when no pane is on show. */
 const struct entry *cockpit_focused(const struct cockpit *cockpit);
+/* The first prefix key, as the user knows it. */
+const char *cockpit_prefix(const struct cockpit *cockpit);
+/* For views: makes a place clickable until the chrome is drawn again. */
+void cockpit_add_spot(struct cockpit *cockpit, struct rect area,
+                      void (*run)(struct cockpit *cockpit, int argument), int argument);
 
 /* A line in the status bar, for a few seconds. */
 void cockpit_notify(struct cockpit *cockpit, const char *format, ...) PRINTF(2, 3);

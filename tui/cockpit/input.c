@@ -4,21 +4,9 @@
 
 #include "tui/cockpit/action.h"
 #include "tui/cockpit/arrange.h"
+#include "tui/cockpit/copy.h"
+#include "tui/cockpit/remote.h"
 #include "tui/dialogs/dialog.h"
-#include "tui/views/sidebar.h"
-
-enum {
-    BACKLOG_MAX = 2 * OUTER_PASTE_MAX
-};
-
-static void send_input(struct cockpit *cockpit, enum proto_type type, uint32_t session,
-                       const void *bytes, size_t len)
-{
-    if (conn_backlog(link_conn(cockpit->link)) > BACKLOG_MAX)
-        cockpit_complain(cockpit, "The server is not reading input");
-    else if (session)
-        link_input(cockpit->link, type, session, bytes, len);
-}
 
 /* A release goes to the pane only if the press did. */
 static bool track_held(struct keyboard *keyboard, const struct vt_key *key)
@@ -36,32 +24,41 @@ static bool track_held(struct keyboard *keyboard, const struct vt_key *key)
     return true;
 }
 
+static bool takes_typing(const struct cockpit *cockpit, uint32_t session)
+{
+    const struct entry *entry = roster_find(&cockpit->roster, session);
+    return entry && entry->state != STATE_EXITED &&
+           (cockpit->keyboard.synced || session == cockpit->tab->focus);
+}
+
 static void send_key(struct cockpit *cockpit, const struct vt_key *key)
 {
     const struct entry *entry = cockpit_focused(cockpit);
-    if (!track_held(&cockpit->keyboard, key) || !entry)
+    if (!track_held(&cockpit->keyboard, key) || !entry || cockpit->starting)
         return;
-    if (entry->state == STATE_EXITED) {
-        if (key->action != VT_RELEASE)
-            cockpit_notify(cockpit, "%s has exited; " PREFIX_LABEL " x removes it", entry->name);
-        return;
+    if (entry->state == STATE_EXITED && !cockpit->keyboard.synced && key->action != VT_RELEASE) {
+        AUTO_FREE char *restart = action_chord(cockpit, "restart"),
+                       *stop = action_chord(cockpit, "stop");
+        cockpit_notify(cockpit, "%s has exited; %s restarts it, %s removes it", entry->name,
+                       restart, stop);
     }
-    AUTO_BUF struct buf bytes = {0};
-    vt_key_write(key, &bytes);
-    send_input(cockpit, PROTO_KEY, entry->id, bytes.data, bytes.len);
+    for (size_t i = 0; i < cockpit->tile_count; i++)
+        if (takes_typing(cockpit, cockpit->tiles[i].session))
+            remote_key(cockpit, cockpit->tiles[i].session, key);
 }
 
 static void after_prefix(struct cockpit *cockpit, const struct vt_key *key)
 {
-    const struct action *action = action_for_key(key);
+    const struct action *action = action_for_key(&cockpit->prefs, key);
+    AUTO_FREE char *help = action_chord(cockpit, "help");
     cockpit->keyboard.prefixed = false;
     cockpit->chrome_stale = true;
-    if (action_is_prefix(key))
+    if (key_among(key, &cockpit->prefs.prefix))
         send_key(cockpit, key);
     else if (action)
         action->run(cockpit, action->argument);
     else if (key->code != VT_KEY_ESCAPE)
-        cockpit_notify(cockpit, "That key does nothing; " PREFIX_LABEL " ? lists the keys");
+        cockpit_notify(cockpit, "That key does nothing; %s lists the keys", help);
 }
 
 void input_key(void *context, const struct vt_key *key)
@@ -69,17 +66,19 @@ void input_key(void *context, const struct vt_key *key)
     struct cockpit *cockpit = context;
     bool prefixed = cockpit->keyboard.prefixed;
     if (key->action == VT_RELEASE || vt_key_is_modifier(key)) {
-        if (key->action == VT_RELEASE || !(prefixed || cockpit->dialog))
+        if (key->action == VT_RELEASE || !(prefixed || cockpit->dialog || cockpit->copy))
             send_key(cockpit, key);
     } else if (prefixed) {
         if (key->action == VT_PRESS)
             after_prefix(cockpit, key);
-    } else if (action_is_prefix(key)) {
+    } else if (key_among(key, &cockpit->prefs.prefix)) {
         dialog_close(cockpit);
         cockpit->keyboard.prefixed = cockpit->chrome_stale = true;
     } else if (cockpit->dialog) {
         dialog_key(cockpit, key);
-    } else if (cockpit->tree || cockpit->starting) {
+    } else if (cockpit->copy && copy_key(cockpit, key)) {
+        return;
+    } else if (cockpit->tab->tree || cockpit->starting) {
         send_key(cockpit, key);
     } else if (key->code == VT_KEY_ENTER) {
         dialog_open_launch(cockpit, OPEN_HERE);
@@ -89,47 +88,12 @@ void input_key(void *context, const struct vt_key *key)
     }
 }
 
-static void send_mouse(struct cockpit *cockpit, const struct tile *tile, struct vt_mouse mouse)
+void input_replay(void *cockpit, const struct buf *keys)
 {
-    AUTO_BUF struct buf bytes = {0};
-    mouse.x = iclamp(mouse.x - tile->body.x, 0, tile->body.cols - 1) + tile->left;
-    mouse.y = iclamp(mouse.y - tile->body.y, 0, tile->body.rows - 1) + tile->top;
-    vt_mouse_write(&mouse, &bytes);
-    send_input(cockpit, PROTO_MOUSE, tile->session, bytes.data, bytes.len);
-}
-
-static const struct tile *tile_at(const struct cockpit *cockpit, int x, int y)
-{
-    for (size_t i = 0; i < cockpit->tile_count; i++)
-        if (rect_contains(cockpit->tiles[i].area, x, y))
-            return &cockpit->tiles[i];
-    return NULL;
-}
-
-void input_mouse(void *context, const struct vt_mouse *mouse)
-{
-    struct cockpit *cockpit = context;
-    struct keyboard *keyboard = &cockpit->keyboard;
-    bool click = mouse->action == VT_PRESS && mouse->button < VT_BUTTON_NONE;
-    const struct tile *tile = cockpit_tile(cockpit, keyboard->dragging);
-    if (tile && !click && mouse->button < VT_WHEEL_UP) {
-        send_mouse(cockpit, tile, *mouse);
-        keyboard->dragging = mouse->action == VT_RELEASE ? 0 : keyboard->dragging;
-        return;
-    }
-    if (cockpit->dialog) {
-        dialog_mouse(cockpit, mouse);
-        return;
-    }
-    tile = tile_at(cockpit, mouse->x, mouse->y);
-    uint32_t session = tile ? tile->session : sidebar_session_at(cockpit, mouse->x, mouse->y);
-    if (tile && rect_contains(tile->body, mouse->x, mouse->y) && mouse->action != VT_RELEASE) {
-        if (click && session != cockpit->focus)
-            arrange_open(cockpit, session, OPEN_HERE);
-        keyboard->dragging = click ? session : 0;
-        send_mouse(cockpit, cockpit_tile(cockpit, session), *mouse);
-    } else if (click && session) {
-        arrange_open(cockpit, session, OPEN_HERE);
+    for (struct reader in = reader_of(keys->data, keys->len); in.left > 0;) {
+        struct vt_key key;
+        vt_key_read(&in, &key);
+        input_key(cockpit, &key);
     }
 }
 
@@ -145,10 +109,13 @@ void input_paste(void *context, const char *text, size_t len)
     struct cockpit *cockpit = context;
     cockpit->chrome_stale |= cockpit->keyboard.prefixed;
     cockpit->keyboard.prefixed = false;
-    if (!text)
+    if (!text) {
         cockpit_complain(cockpit, "Nothing was pasted: the limit is %d MiB", OUTER_PASTE_MAX >> 20);
-    else if (cockpit->dialog)
+    } else if (cockpit->dialog) {
         dialog_paste(cockpit, text, len);
-    else
-        send_input(cockpit, PROTO_PASTE, cockpit->focus, text, len);
+    } else if (!cockpit->copy || !copy_paste(cockpit, text, len)) {
+        for (size_t i = 0; i < cockpit->tile_count; i++)
+            if (takes_typing(cockpit, cockpit->tiles[i].session))
+                remote_input(cockpit, PROTO_PASTE, cockpit->tiles[i].session, text, len);
+    }
 }

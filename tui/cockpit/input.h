@@ -1,4 +1,4 @@
-/* Routes the terminal's input to a dialog, an action or a pane. `cockpit` is a struct cockpit. */
+/* Routes the keyboard to a dialog, an action or a pane. `cockpit` is a struct cockpit. */
 #pragma once
 
 #include <stddef.h>
@@ -6,6 +6,7 @@
 #include "vt/input/event.h"
 
 void input_key(void *cockpit, const struct vt_key *key);
-void input_mouse(void *cockpit, const struct vt_mouse *mouse);
+/* Takes keys that had to wait, as vt_key_write wrote them. */
+void input_replay(void *cockpit, const struct buf *keys);
 void input_focus(void *cockpit, bool focused);
 void input_paste(void *cockpit, const char *text, size_t len);

@@ -2,9 +2,10 @@
 
 #include <string.h>
 
-#include "backend/base/text.h"
 #include "backend/proto/colors.h"
+#include "tui/cockpit/alert.h"
 #include "tui/cockpit/arrange.h"
+#include "tui/cockpit/copy.h"
 #include "tui/dialogs/dialog.h"
 
 enum {
@@ -14,7 +15,7 @@ enum {
 
 static bool is_alone(const struct cockpit *cockpit, uint32_t session)
 {
-    return cockpit->tree && cockpit->tree->session == session;
+    return cockpit->tab->tree && cockpit->tab->tree->session == session;
 }
 
 /* Like any command, one that was started here and is all that is shown returns to the shell. */
@@ -36,8 +37,10 @@ static void notice_own_exit(struct cockpit *cockpit, const struct entry *own)
 static void on_sessions(struct cockpit *cockpit, json_object *message)
 {
     roster_load(&cockpit->roster, js_get(message, "sessions"), cockpit->paths->home);
+    roster_group(&cockpit->roster);
     if (!cockpit->outer)
         return;
+    alert_follow_roster(cockpit);
     notice_own_exit(cockpit, roster_find(&cockpit->roster, cockpit->own));
     arrange_follow_roster(cockpit);
 }
@@ -79,9 +82,16 @@ static void on_notify(struct cockpit *cockpit, json_object *message)
 
 static void on_bell(struct cockpit *cockpit, json_object *message)
 {
-    (void)message;
-    outer_bell(cockpit->outer);
-    cockpit->frame_owed = true;
+    if (cockpit_tile(cockpit, js_int(message, "session", 0))) {
+        outer_bell(cockpit->outer);
+        cockpit->frame_owed = true;
+    }
+}
+
+static void on_denied(struct cockpit *cockpit, json_object *message)
+{
+    cockpit_complain(cockpit, "%s: rule %s blocked: %s", js_str(message, "name", ""),
+                     js_str(message, "rule", ""), js_str(message, "command", ""));
 }
 
 static void on_refused(struct cockpit *cockpit, json_object *message)
@@ -100,13 +110,10 @@ static void on_event(void *context, const char *name, json_object *message)
     static const struct {
         const char *name;
         void (*handle)(struct cockpit *cockpit, json_object *message);
-    } handlers[] = {{"sessions", on_sessions},
-                    {"started", on_started},
-                    {"ended", on_ended},
-                    {"notify", on_notify},
-                    {"bell", on_bell},
-                    {"refused", on_refused},
-                    {"bye", on_bye}};
+    } handlers[] = {
+        {"sessions", on_sessions},      {"started", on_started}, {"ended", on_ended},
+        {"notify", on_notify},          {"bell", on_bell},       {"refused", on_refused},
+        {"state", alert_state_changed}, {"denied", on_denied},   {"bye", on_bye}};
     struct cockpit *cockpit = context;
     for (size_t i = 0; i < COUNT(handlers); i++)
         if (strcmp(handlers[i].name, name) == 0 &&
@@ -155,6 +162,9 @@ static void on_lost(void *context)
         cockpit_fail(cockpit, err.text);
         return;
     }
+    /* They may be waiting for answers that will not come. */
+    dialog_close(cockpit);
+    copy_leave(cockpit);
     link_close(cockpit->link);
     cockpit->link = link;
     cockpit->keyboard.told_focus = 0;
@@ -202,6 +212,34 @@ void remote_start(struct cockpit *cockpit, json_object *request, enum opening wh
     js_set_str(js_get(request, "spec") ? js_get(request, "spec") : request, "size", size);
     cockpit->opening = where;
     link_send(cockpit->link, request, on_made, cockpit);
+}
+
+static void on_answer(void *context, json_object *reply)
+{
+    struct err err;
+    if (!link_check(reply, &err))
+        dialog_open_message(context, "That did not work", err.text);
+}
+
+void remote_ask(struct cockpit *cockpit, json_object *request)
+{
+    link_send(cockpit->link, request, on_answer, cockpit);
+}
+
+void remote_key(struct cockpit *cockpit, uint32_t session, const struct vt_key *key)
+{
+    AUTO_BUF struct buf bytes = {0};
+    vt_key_write(key, &bytes);
+    remote_input(cockpit, PROTO_KEY, session, bytes.data, bytes.len);
+}
+
+void remote_input(struct cockpit *cockpit, enum proto_type type, uint32_t session,
+                  const void *bytes, size_t len)
+{
+    if (conn_backlog(link_conn(cockpit->link)) > 2 * (size_t)PROTO_PASTE_MAX)
+        cockpit_complain(cockpit, "The server is not reading input");
+    else if (session)
+        link_input(cockpit->link, type, session, bytes, len);
 }
 
 static void on_stopped(void *context, json_object *reply)

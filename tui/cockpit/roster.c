@@ -16,14 +16,17 @@ static void read_protections(struct entry *entry, json_object *protections)
 {
     static const char *const limits[] = {"memory", "cpus", "pids"};
     struct buf text = {0};
+    entry->has_network = strcmp(js_str(protections, "network", ""), "off") != 0;
+    entry->rules = (int)js_len(js_get(js_get(protections, "block"), "rules"));
     if (!entry->sandboxed)
         buf_puts(&text, "UNSANDBOXED");
     else if (!protections)
         buf_puts(&text, "sandboxed");
     else
-        buf_printf(&text, "sandboxed, net %s",
-                   strcmp(js_str(protections, "network", ""), "off") == 0 ? "off" : "open");
-    for (size_t i = 0; protections && i < COUNT(limits); i++) {
+        buf_printf(&text, "sandboxed, net %s", entry->has_network ? "open" : "off");
+    if (entry->rules > 0)
+        buf_printf(&text, ", %d rule%s", entry->rules, entry->rules == 1 ? "" : "s");
+    for (size_t i = 0; entry->sandboxed && protections && i < COUNT(limits); i++) {
         if (js_bool(js_get(protections, limits[i]), "enforced"))
             continue;
         buf_printf(&text, "%s%s", entry->weakened ? "/" : ", ", limits[i]);
@@ -37,16 +40,22 @@ static void read_entry(struct entry *entry, json_object *session, const char *ho
 {
     AUTO_STRV struct strv warnings = {0};
     js_strv(session, "warnings", &warnings);
-    *entry = (struct entry){
-        .id = (uint32_t)js_int(session, "id", 0),
-        .name = text_cleaned(js_str(session, "name", "")),
-        .agent = text_cleaned(js_str(session, "agent", "")),
-        .dir = text_cleaned(js_str(session, "dir", "")),
-        .state = state_parse(js_str(session, "state", "")),
-        .detail = text_cleaned(js_str(session, "reason", warnings.len ? warnings.items[0] : "")),
-        .exit_code = (int)js_int(session, "exit_code", -1),
-        .sandboxed = js_bool(session, "sandboxed"),
-        .is_exec = js_str(session, "parent", NULL) != NULL};
+    *entry = (struct entry){.id = (uint32_t)js_int(session, "id", 0),
+                            .name = text_cleaned(js_str(session, "name", "")),
+                            .agent = text_cleaned(js_str(session, "agent", "")),
+                            .dir = text_cleaned(js_str(session, "dir", "")),
+                            .state = state_parse(js_str(session, "state", "")),
+                            .detail = text_cleaned(js_str(session, "detail", "")),
+                            .warning = text_cleaned(warnings.len ? warnings.items[0] : ""),
+                            .branch = text_cleaned(js_str(session, "branch", "")),
+                            .trouble = text_cleaned(js_str(session, "trouble", "")),
+                            .since = js_int(session, "since_ms", 0),
+                            .memory = js_int(js_get(session, "usage"), "memory", 0),
+                            .cpu_percent = js_int(js_get(session, "usage"), "cpu_percent", 0),
+                            .pids = js_int(js_get(session, "usage"), "pids", 0),
+                            .exit_code = (int)js_int(session, "exit_code", -1),
+                            .sandboxed = js_bool(session, "sandboxed"),
+                            .is_exec = js_str(session, "parent", NULL) != NULL};
     if (entry->state == STATE_COUNT)
         entry->state = STATE_IDLE;
     entry->folder = roster_abbreviate(entry->dir, home);
@@ -63,12 +72,28 @@ void roster_load(struct roster *roster, json_object *sessions, const char *home)
         read_entry(&roster->entries[roster->count++], session, home);
 }
 
+void roster_group(struct roster *roster)
+{
+    struct entry *entries = roster->entries;
+    for (size_t next = 1; next < roster->count; next++) {
+        size_t at = next;
+        while (at < roster->count && strcmp(entries[at].dir, entries[next - 1].dir) != 0)
+            at++;
+        if (at == roster->count)
+            continue;
+        struct entry moved = entries[at];
+        memmove(&entries[next + 1], &entries[next], (at - next) * sizeof moved);
+        entries[next] = moved;
+    }
+}
+
 void roster_free(struct roster *roster)
 {
     for (size_t i = 0; i < roster->count; i++) {
         const struct entry *e = &roster->entries[i];
-        char *texts[] = {e->name,       e->agent,           e->dir,   e->folder,
-                         e->state_text, e->protection_text, e->detail};
+        char *texts[] = {e->name,       e->agent,           e->dir,    e->folder,
+                         e->state_text, e->protection_text, e->detail, e->warning,
+                         e->branch,     e->trouble};
         for (size_t j = 0; j < COUNT(texts); j++)
             free(texts[j]);
     }
@@ -90,4 +115,51 @@ const struct entry *roster_find_name(const struct roster *roster, const char *na
         if (strcmp(roster->entries[i].name, name) == 0)
             return &roster->entries[i];
     return NULL;
+}
+
+bool entry_waits(const struct entry *entry)
+{
+    return entry->state == STATE_BLOCKED || entry->state == STATE_DONE;
+}
+
+static int by_urgency(const void *a, const void *b)
+{
+    const struct entry *one = *(const struct entry *const *)a,
+                       *other = *(const struct entry *const *)b;
+    if (one->state != other->state)
+        return one->state == STATE_BLOCKED ? -1 : 1;
+    return (one->since > other->since) - (one->since < other->since);
+}
+
+const struct entry **roster_waiting(const struct roster *roster, size_t *count)
+{
+    const struct entry **waiting = xcalloc(roster->count, sizeof *waiting);
+    *count = 0;
+    for (size_t i = 0; i < roster->count; i++)
+        if (entry_waits(&roster->entries[i]))
+            waiting[(*count)++] = &roster->entries[i];
+    qsort(waiting, *count, sizeof *waiting, by_urgency);
+    return waiting;
+}
+
+char *entry_age(const struct entry *entry, int64_t now)
+{
+    static const struct {
+        int64_t seconds;
+        char unit;
+    } units[] = {{86400, 'd'}, {3600, 'h'}, {60, 'm'}};
+    int64_t seconds = entry->since > 0 && now > entry->since ? (now - entry->since) / 1000 : 0;
+    for (size_t i = 0; i < COUNT(units); i++)
+        if (seconds >= units[i].seconds)
+            return xasprintf("%d%c", (int)(seconds / units[i].seconds), units[i].unit);
+    /* Seconds would have to tick, and for a session at rest they are not worth a wake-up. */
+    return entry->state < STATE_IDLE ? xasprintf("%ds", (int)seconds) : xstrdup("<1m");
+}
+
+char *roster_size_text(int64_t bytes)
+{
+    if (bytes >= 1000 << 20)
+        return xasprintf("%.1fG", (double)bytes / (1 << 30));
+    return bytes >= 1 << 20 ? xasprintf("%dM", (int)(bytes >> 20))
+                            : xasprintf("%dK", (int)(bytes / 1024));
 }

@@ -12,9 +12,15 @@ struct entry {
     enum state state;
     char *state_text;      /* "idle", "exited 3" */
     char *protection_text; /* "UNSANDBOXED", "net off, limits not enforced" */
-    char *detail;          /* why it ended, or else its first warning, or else "" */
+    char *branch;          /* or "" */
+    char *warning;         /* its first, or "" */
+    char *trouble;         /* a limit that it has run into, or "" */
+    char *detail;          /* what it waits for, or why it ended, or "" */
     int exit_code;
-    bool sandboxed, weakened, is_exec;
+    int64_t since;                     /* milliseconds since 1970 */
+    int64_t memory, cpu_percent, pids; /* pids is 0 when they are not known */
+    int rules;
+    bool sandboxed, weakened, is_exec, has_network;
 };
 
 /* All zeros is empty. All its text is clean. */
@@ -25,8 +31,18 @@ struct roster {
 
 /* Replaces the content, and so invalidates pointers to entries. */
 void roster_load(struct roster *roster, json_object *sessions, const char *home);
+/* Brings the sessions of each folder together, and otherwise keeps the order. */
+void roster_group(struct roster *roster);
 void roster_free(struct roster *roster);
 const struct entry *roster_find(const struct roster *roster, uint32_t id);
 const struct entry *roster_find_name(const struct roster *roster, const char *name);
+/* Blocked, or done and not yet seen. */
+bool entry_waits(const struct entry *entry);
+/* The sessions that wait: the blocked first, each kind by how long. Free the array. */
+const struct entry **roster_waiting(const struct roster *roster, size_t *count);
+/* "5s", "3m", "2h", "4d". The caller frees it. */
+char *entry_age(const struct entry *entry, int64_t now);
+/* "900K", "340M", "1.2G". The caller frees it. */
+char *roster_size_text(int64_t bytes);
 /* The caller frees it. */
 char *roster_abbreviate(const char *path, const char *home);

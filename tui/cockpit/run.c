@@ -3,15 +3,20 @@
 #include <signal.h>
 #include <stdlib.h>
 
+#include "backend/base/child.h"
+#include "tui/cockpit/alert.h"
 #include "tui/cockpit/arrange.h"
+#include "tui/cockpit/copy.h"
 #include "tui/cockpit/input.h"
+#include "tui/cockpit/mouse.h"
 #include "tui/cockpit/remote.h"
+#include "tui/cockpit/settings.h"
+#include "tui/cockpit/tabs.h"
 #include "tui/dialogs/dialog.h"
 #include "tui/views/chrome.h"
 #include "tui/views/render.h"
 
 enum {
-    RESIZE_QUIET_MS = 80, /* a drag becomes one resize of the panes */
     COLORS_WAIT_MS = 100,
 };
 
@@ -26,7 +31,7 @@ static void send_request(void *context)
 {
     struct run *run = context;
     if (run->request)
-        remote_start(&run->cockpit, run->request, OPEN_HERE);
+        remote_start(&run->cockpit, run->request, OPEN_TAB);
     run->request = NULL;
     timer_stop(run->colors_timer);
 }
@@ -36,8 +41,7 @@ static void on_resized(void *context, int cols, int rows)
     struct cockpit *cockpit = context;
     cockpit->cols = cols;
     cockpit->rows = rows;
-    arrange_tiles(cockpit);
-    timer_start(cockpit->resize_timer, RESIZE_QUIET_MS);
+    arrange_soon(cockpit);
 }
 
 static void on_resize_over(void *context)
@@ -45,20 +49,11 @@ static void on_resize_over(void *context)
     arrange(context);
 }
 
-static void load_theme(struct cockpit *cockpit)
-{
-    struct err err;
-    const char *name = theme_for_background(cockpit->colors.bg);
-    if (!theme_load(cockpit->paths, name, &cockpit->theme, &err))
-        cockpit_complain(cockpit, "%s", err.text);
-    cockpit->chrome_stale = true;
-}
-
 static void on_colors(void *context, const struct vt_outer *colors)
 {
     struct cockpit *cockpit = context;
     cockpit->colors = *colors;
-    load_theme(cockpit);
+    settings_load(cockpit);
     remote_send_colors(cockpit);
     send_request(context);
 }
@@ -116,9 +111,9 @@ static void open_view(struct run *run, const struct strv *names, json_object *la
     struct cockpit *cockpit = &run->cockpit;
     outer_size(cockpit->outer, &cockpit->cols, &cockpit->rows);
     cockpit->starting = run->request != NULL;
-    arrange_restore(cockpit, layout);
-    if (run->request || (names && names->len > 0))
-        show_names(cockpit, names);
+    tabs_from_json(cockpit, layout);
+    tabs_prune(cockpit);
+    show_names(cockpit, names);
     arrange_follow_roster(cockpit);
     arrange(cockpit);
 
@@ -133,7 +128,7 @@ static void open_view(struct run *run, const struct strv *names, json_object *la
 static bool run_on_terminal(struct run *run, const struct strv *names, json_object *layout,
                             struct err *err)
 {
-    static const struct outer_events events = {input_key,  input_mouse, input_focus, input_paste,
+    static const struct outer_events events = {input_key,  mouse_event, input_focus, input_paste,
                                                on_resized, on_colors,   on_drained,  on_ended};
     struct cockpit *cockpit = &run->cockpit;
     const char *why;
@@ -141,7 +136,9 @@ static bool run_on_terminal(struct run *run, const struct strv *names, json_obje
     if (!cockpit->outer)
         return fail(err, "%s", why);
     open_view(run, names, layout);
-    load_theme(cockpit);
+    settings_load(cockpit);
+    alert_follow_roster(cockpit);
+    struct settings_watch *watch = settings_watch_start(cockpit);
     cockpit->chrome = chrome_open(err);
     if (cockpit->chrome) {
         uv_prepare_start(&run->renderer, on_idle);
@@ -149,8 +146,10 @@ static bool run_on_terminal(struct run *run, const struct strv *names, json_obje
             uv_run(cockpit->loop, UV_RUN_DEFAULT);
         uv_prepare_stop(&run->renderer);
         dialog_close(cockpit);
+        copy_leave(cockpit);
         chrome_close(cockpit->chrome);
     }
+    settings_watch_stop(watch);
     outer_close(cockpit->outer);
     return cockpit->chrome && !cockpit->failed;
 }
@@ -170,6 +169,9 @@ bool cockpit_run(uv_loop_t *loop, const struct paths *paths, struct link **link,
         .loop = loop, .paths = paths, .link = *link, .outcome = outcome, .err = err};
     cockpit->notice_timer = timer_new(loop, on_notice_over, cockpit);
     cockpit->resize_timer = timer_new(loop, on_resize_over, cockpit);
+    cockpit->clock_timer = timer_new(loop, alert_tick, cockpit);
+    prefs_defaults(&cockpit->prefs);
+    tabs_clear(cockpit);
     run->colors_timer = timer_new(loop, send_request, run);
     run->request = json_object_get(request);
     uv_prepare_init(loop, &run->renderer);
@@ -182,7 +184,13 @@ bool cockpit_run(uv_loop_t *loop, const struct paths *paths, struct link **link,
     link_listen(*link, NULL, NULL);
     for (size_t i = 0; i < cockpit->tile_count; i++)
         screen_free(&cockpit->tiles[i].screen);
-    tree_free(cockpit->tree);
+    if (cockpit->errand)
+        child_abandon(cockpit->errand);
+    tabs_clear(cockpit);
+    prefs_free(&cockpit->prefs);
+    buf_free(&cockpit->spots);
+    free(cockpit->config_error);
+    timer_free(cockpit->clock_timer);
     roster_free(&cockpit->roster);
     json_object_put(run->request);
     timer_free(cockpit->notice_timer);

@@ -105,6 +105,18 @@ static void divide(const struct tree *split, struct rect area, struct rect parts
     }
 }
 
+static bool move_divider(struct tree *split, struct rect area, int cells)
+{
+    struct rect parts[2];
+    int length = length_of(split, area);
+    if (length < 4)
+        return false;
+    divide(split, area, parts);
+    int first = iclamp((split->stacked ? parts[0].rows : parts[0].cols) + cells, 2, length - 2);
+    split->share = iclamp((first * WHOLE + length / 2) / length, SHARE_MIN, WHOLE - SHARE_MIN);
+    return true;
+}
+
 static bool nudge(struct tree *tree, struct rect area, uint32_t session, bool stacked, int cells)
 {
     if (tree->session)
@@ -114,12 +126,7 @@ static bool nudge(struct tree *tree, struct rect area, uint32_t session, bool st
     bool in_first = tree_find(tree->first, session) != NULL;
     if (nudge(in_first ? tree->first : tree->second, parts[!in_first], session, stacked, cells))
         return true;
-    int length = length_of(tree, area);
-    if (tree->stacked != stacked || length < 4)
-        return false;
-    int first = iclamp((stacked ? parts[0].rows : parts[0].cols) + cells, 2, length - 2);
-    tree->share = iclamp((first * WHOLE + length / 2) / length, SHARE_MIN, WHOLE - SHARE_MIN);
-    return true;
+    return tree->stacked == stacked && move_divider(tree, area, cells);
 }
 
 void tree_nudge(struct tree *tree, struct rect area, uint32_t session, enum side side, int cells)
@@ -129,11 +136,37 @@ void tree_nudge(struct tree *tree, struct rect area, uint32_t session, enum side
               side == SIDE_LEFT || side == SIDE_UP ? -cells : cells);
 }
 
+void tree_swap(struct tree *tree, uint32_t one, uint32_t other)
+{
+    struct tree *first = tree_find(tree, one), *second = tree_find(tree, other);
+    if (first && second) {
+        first->session = other;
+        second->session = one;
+    }
+}
+
+/* Between stacked panes, the lower one's title row is the divider. */
+bool tree_drag(struct tree *tree, struct rect area, int from_x, int from_y, int *to_x, int *to_y)
+{
+    if (!tree || tree->session || !rect_contains(area, from_x, from_y))
+        return false;
+    struct rect parts[2];
+    divide(tree, area, parts);
+    if (tree->stacked ? from_y != parts[1].y : from_x != parts[1].x - 1)
+        return tree_drag(tree->first, parts[0], from_x, from_y, to_x, to_y) ||
+               tree_drag(tree->second, parts[1], from_x, from_y, to_x, to_y);
+    move_divider(tree, area, tree->stacked ? *to_y - from_y : *to_x - from_x);
+    divide(tree, area, parts);
+    *to_x = tree->stacked ? from_x : parts[1].x - 1;
+    *to_y = tree->stacked ? parts[1].y : from_y;
+    return true;
+}
+
 static void place(const struct tree *tree, struct rect area, struct places *places)
 {
     if (tree->session) {
         if (places->count < COUNT(places->items))
-            places->items[places->count++] = (struct place){tree->session, area};
+            places->items[places->count++] = (struct seat){tree->session, area};
         return;
     }
     struct rect parts[2];

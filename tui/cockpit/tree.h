@@ -20,13 +20,13 @@ struct tree {
     int share;    /* of the first, in thousandths */
 };
 
-struct place {
+struct seat {
     uint32_t session;
     struct rect area; /* its title row included; one column lies between neighbours */
 };
 
 struct places {
-    struct place items[PROTO_PANES_MAX];
+    struct seat items[PROTO_PANES_MAX];
     size_t count;
 };
 
@@ -43,6 +43,12 @@ void tree_split(struct tree *tree, uint32_t beside, uint32_t session, bool stack
 uint32_t tree_remove(struct tree **tree, uint32_t session);
 /* Moves the nearest divider of `session` by `cells` towards `side`. */
 void tree_nudge(struct tree *tree, struct rect area, uint32_t session, enum side side, int cells);
+
+/* Exchanges the places of two sessions. */
+void tree_swap(struct tree *tree, uint32_t one, uint32_t other);
+/* Moves the divider at `from` towards `to`, and sets `to` to where it got. False when there is
+ * none. */
+bool tree_drag(struct tree *tree, struct rect area, int from_x, int from_y, int *to_x, int *to_y);
 
 /* In reading order. */
 void tree_place(const struct tree *tree, struct rect area, struct places *places);

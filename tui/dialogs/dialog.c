@@ -21,6 +21,7 @@ void dialog_close(struct cockpit *cockpit)
         return;
     if (dialog->type->release)
         dialog->type->release(dialog);
+    link_forget(cockpit->link, dialog);
     free(dialog);
     cockpit->dialog = NULL;
     cockpit->chrome_stale = cockpit->tiles_stale = true;
@@ -48,13 +49,15 @@ void dialog_draw(struct cockpit *cockpit, struct pen pen)
     struct dialog *dialog = cockpit->dialog;
     int cols = imin(dialog->type->cols + 4, cockpit->cols);
     int wanted = dialog->type->rows(dialog, imax(1, cols - 4));
-    int margin = wanted + 4 <= cockpit->rows ? 2 : 1;
-    int rows = imin(wanted + 2 * margin, cockpit->rows);
-    dialog->area =
-        (struct rect){(cockpit->cols - cols) / 2, (cockpit->rows - rows) / 3, cols, rows};
+    int room = cockpit->rows >= 20 ? cockpit->stage.rows : cockpit->rows;
+    int margin = wanted + 4 <= room ? 2 : 1;
+    int rows = imin(wanted + 2 * margin, room);
+    dialog->area = (struct rect){(cockpit->cols - cols) / 2, (room - rows) / 3, cols, rows};
     dialog->inside =
         (struct rect){dialog->area.x + 2, dialog->area.y + margin, cols - 4, rows - 2 * margin};
     dialog->cursor = (struct vt_cursor){0};
+    if (dialog->type->footer)
+        dialog->footer = dialog->type->footer(dialog);
     pen.window = chrome_overlay(cockpit->chrome, dialog->area);
     pen.end = cols;
     draw_frame(dialog, pen);
@@ -85,6 +88,18 @@ void dialog_paste(struct cockpit *cockpit, const char *text, size_t len)
         cockpit->dialog->type->paste(cockpit->dialog, text, len);
 }
 
+/* A footer is a row of "KEY what it does", with three spaces between. */
+static void click_footer(struct cockpit *cockpit, int x)
+{
+    const char *footer = cockpit->dialog->footer, *item = footer;
+    for (const char *gap; (gap = strstr(item, "   ")) && gap - footer < x;)
+        item = gap + 3;
+    AUTO_FREE char *name = xstrndup(item, strcspn(item, " "));
+    struct vt_key key;
+    if (x >= 0 && (size_t)x < strlen(footer) && vt_key_parse(name, &key))
+        dialog_key(cockpit, &key);
+}
+
 void dialog_mouse(struct cockpit *cockpit, const struct vt_mouse *mouse)
 {
     struct dialog *dialog = cockpit->dialog;
@@ -95,7 +110,9 @@ void dialog_mouse(struct cockpit *cockpit, const struct vt_mouse *mouse)
         dialog_key(cockpit, &(struct vt_key){.code = mouse->button == VT_WHEEL_UP ? VT_KEY_UP
                                                                                   : VT_KEY_DOWN});
     else if (!rect_contains(dialog->area, mouse->x, mouse->y))
-        dialog_close(cockpit);
+        return;
+    else if (mouse->y == dialog->area.y + dialog->area.rows - 1)
+        click_footer(cockpit, mouse->x - dialog->inside.x - 1);
     else if (dialog->type->click && rect_contains(dialog->inside, mouse->x, mouse->y))
         dialog->type->click(dialog, mouse->x - dialog->inside.x, mouse->y - dialog->inside.y);
 }

@@ -22,6 +22,7 @@ struct dialog_type {
     void (*paste)(struct dialog *dialog, const char *text, size_t len); /* optional */
     void (*click)(struct dialog *dialog, int x, int y);                 /* optional */
     void (*release)(struct dialog *dialog);                             /* optional */
+    const char *(*footer)(const struct dialog *dialog); /* optional: for one that changes */
 };
 
 /* Each kind of dialog is allocated with this as its first member. */
@@ -46,8 +47,24 @@ void dialog_mouse(struct cockpit *cockpit, const struct vt_mouse *mouse);
 /* For `draw`: shows the cursor at this place in the window. */
 void dialog_put_cursor(struct dialog *dialog, int x, int y);
 
+enum settings_page {
+    SETTINGS_GENERAL,
+    SETTINGS_MOUNTS,
+    SETTINGS_LIMITS,
+    SETTINGS_RULES,
+    SETTINGS_PAGES
+};
+
 void dialog_open_help(struct cockpit *cockpit);
+void dialog_open_inbox(struct cockpit *cockpit);
 void dialog_open_launch(struct cockpit *cockpit, enum opening where);
 void dialog_open_message(struct cockpit *cockpit, const char *title, const char *text);
-void dialog_open_sessions(struct cockpit *cockpit);
+void dialog_open_palette(struct cockpit *cockpit);
+void dialog_open_rename(struct cockpit *cockpit, const struct entry *entry);
+void dialog_open_restart(struct cockpit *cockpit, const struct entry *entry);
+void dialog_open_search(struct cockpit *cockpit);
+void dialog_open_sessions(struct cockpit *cockpit, enum opening where);
+void dialog_open_settings(struct cockpit *cockpit, const struct entry *entry,
+                          enum settings_page page);
 void dialog_open_stop(struct cockpit *cockpit, const struct entry *entry);
+void dialog_open_themes(struct cockpit *cockpit);

@@ -4,65 +4,59 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "tui/dialogs/field.h"
+#include "tui/dialogs/fuzzy.h"
 
 enum {
     LIST_ROWS_MAX = 16,
     FIELD_ROWS = 2
 };
 
-struct picker {
-    struct dialog dialog;
-    const struct picker_type *type;
-    struct field filter;
-    struct picker_lines lines; /* those that pass the filter */
-    int all;                   /* how many there are without it */
-    uint32_t chosen;
-    int top;
-};
-
-void picker_add(struct picker_lines *lines, uint32_t value, char *text)
+void picker_add(struct picker *picker, uint32_t value, char *text)
 {
-    strv_take(&lines->texts, text);
-    buf_add(&lines->values, &value, sizeof value);
+    int score = picker->type->own_search ? 0 : fuzzy_score(field_text(&picker->query), text);
+    if (score < 0) {
+        free(text);
+        return;
+    }
+    picker->lines = xrealloc(picker->lines, picker->count + 1, sizeof *picker->lines);
+    picker->lines[picker->count] = (struct picker_line){text, value, score, picker->count};
+    picker->count++;
 }
 
-static void free_lines(struct picker_lines *lines)
+static void free_lines(struct picker *self)
 {
-    strv_free(&lines->texts);
-    buf_free(&lines->values);
+    while (self->count > 0)
+        free(self->lines[--self->count].text);
 }
 
-static uint32_t value_at(const struct picker_lines *lines, size_t index)
+static int by_fit(const void *a, const void *b)
 {
-    uint32_t value;
-    memcpy(&value, lines->values.data + index * sizeof value, sizeof value);
-    return value;
+    const struct picker_line *one = a, *other = b;
+    return one->score != other->score ? other->score - one->score : one->order - other->order;
+}
+
+void picker_refill(struct picker *picker)
+{
+    free_lines(picker);
+    picker->type->fill(picker);
+    if (picker->count > 0)
+        qsort(picker->lines, picker->count, sizeof *picker->lines, by_fit);
+    picker->most = imax(picker->most, picker->count);
+    picker->dialog.cockpit->chrome_stale = true;
 }
 
 static int chosen_index(const struct picker *self)
 {
-    for (size_t i = 0; i < self->lines.texts.len; i++)
-        if (value_at(&self->lines, i) == self->chosen)
-            return (int)i;
+    for (int i = 0; i < self->count; i++)
+        if (self->lines[i].value == self->chosen)
+            return i;
     return 0;
-}
-
-static void refill(struct picker *self)
-{
-    CLEANUP(free_lines) struct picker_lines all = {0};
-    self->type->fill(self->dialog.cockpit, &all);
-    self->all = (int)all.texts.len;
-    free_lines(&self->lines);
-    for (size_t i = 0; i < all.texts.len; i++)
-        if (strcasestr(all.texts.items[i], field_text(&self->filter)))
-            picker_add(&self->lines, value_at(&all, i), xstrdup(all.texts.items[i]));
 }
 
 static int rows(const struct dialog *dialog, int cols)
 {
     (void)cols;
-    return FIELD_ROWS + iclamp(((const struct picker *)dialog)->all, 1, LIST_ROWS_MAX);
+    return FIELD_ROWS + iclamp(((const struct picker *)dialog)->most, 1, LIST_ROWS_MAX);
 }
 
 static void post(struct picker *self, ITEM **items, WINDOW *window)
@@ -89,13 +83,13 @@ static void post(struct picker *self, ITEM **items, WINDOW *window)
 
 static void draw_list(struct picker *self, struct dialog_body body)
 {
-    size_t count = self->lines.texts.len;
+    size_t count = self->count;
     int cols = body.pen.end - body.pen.x;
     WINDOW *window = derwin(body.pen.window, body.rows, cols, body.pen.y, body.pen.x);
     AUTO_STRV struct strv texts = {0};
     AUTO_FREE ITEM **items = xcalloc(count + 1, sizeof *items);
     for (size_t i = 0; i < count; i++) {
-        strv_take(&texts, draw_fit(self->lines.texts.items[i], cols - 1));
+        strv_take(&texts, draw_fit(self->lines[i].text, cols - 1));
         if (!(items[i] = new_item(texts.items[i], "")))
             items[i] = new_item("?", "");
     }
@@ -111,50 +105,57 @@ static void draw_list(struct picker *self, struct dialog_body body)
 static void draw(struct dialog *dialog, struct dialog_body body)
 {
     struct picker *self = (struct picker *)dialog;
-    refill(self);
+    if (!self->type->own_search)
+        picker_refill(self);
     int gap = imin(FIELD_ROWS, body.rows - 1);
     if (gap > 0)
-        dialog_put_cursor(dialog, field_draw(&self->filter, body.pen, "type to narrow"),
+        dialog_put_cursor(dialog, field_draw(&self->query, body.pen, self->type->placeholder),
                           body.pen.y);
     body.pen.y += gap;
     body.rows -= gap;
-    if (self->lines.texts.len == 0)
-        pen_text(&body.pen, ROLE_MUTED, self->all ? "Nothing matches." : "There are none.");
-    else
+    if (self->count > 0)
         draw_list(self, body);
+    else if (self->query.text.len > 0)
+        pen_text(&body.pen, ROLE_MUTED, "Nothing matches.");
 }
 
-static void choose(struct picker *self, size_t index)
+static void move_to(struct picker *self, int index)
 {
-    struct cockpit *cockpit = self->dialog.cockpit;
-    const struct picker_type *type = self->type;
-    if (index >= self->lines.texts.len)
+    if (self->count == 0)
         return;
-    uint32_t value = value_at(&self->lines, index);
-    dialog_close(cockpit);
-    type->choose(cockpit, value);
+    self->chosen = self->lines[iclamp(index, 0, self->count - 1)].value;
+    if (self->type->highlight)
+        self->type->highlight(self, self->chosen);
+}
+
+static void choose(struct picker *self, int index)
+{
+    if (index < self->count)
+        self->type->choose(self, self->lines[index].value);
 }
 
 static void on_key(struct dialog *dialog, const struct vt_key *key)
 {
     struct picker *self = (struct picker *)dialog;
-    int count = (int)self->lines.texts.len;
     int step = key_is(key, "Down Tab C-n") - key_is(key, "Up S-Tab C-p");
     int page = (key_is(key, "PageDown") - key_is(key, "PageUp")) * LIST_ROWS_MAX;
-    if (key_is(key, "Enter"))
+    if (key_is(key, "Enter")) {
         choose(self, chosen_index(self));
-    else if (count > 0 && step)
-        self->chosen = value_at(&self->lines, (chosen_index(self) + count + step) % count);
-    else if (count > 0 && page)
-        self->chosen = value_at(&self->lines, iclamp(chosen_index(self) + page, 0, count - 1));
-    else if (field_key(&self->filter, key))
-        refill(self);
+    } else if (step || page) {
+        move_to(self, page ? chosen_index(self) + page
+                           : (chosen_index(self) + self->count + step) % imax(1, self->count));
+    } else if (field_key(&self->query, key)) {
+        picker_refill(self);
+        move_to(self, 0);
+    }
 }
 
 static void on_paste(struct dialog *dialog, const char *text, size_t len)
 {
-    field_insert(&((struct picker *)dialog)->filter, text, len);
-    refill((struct picker *)dialog);
+    struct picker *self = (struct picker *)dialog;
+    field_insert(&self->query, text, len);
+    picker_refill(self);
+    move_to(self, 0);
 }
 
 static void on_click(struct dialog *dialog, int x, int y)
@@ -169,15 +170,21 @@ static void on_click(struct dialog *dialog, int x, int y)
 static void release(struct dialog *dialog)
 {
     struct picker *self = (struct picker *)dialog;
-    field_free(&self->filter);
-    free_lines(&self->lines);
+    if (self->type->release)
+        self->type->release(self);
+    field_free(&self->query);
+    free_lines(self);
+    free(self->lines);
 }
 
-void picker_open(struct cockpit *cockpit, const struct picker_type *type, uint32_t chosen)
+void *picker_open(struct cockpit *cockpit, const struct picker_type *type, size_t size,
+                  uint32_t chosen)
 {
-    static const struct dialog_type dialog = {72, rows, draw, on_key, on_paste, on_click, release};
-    struct picker *self = dialog_open(cockpit, &dialog, sizeof *self, type->title, type->footer);
+    static const struct dialog_type dialog = {
+        76, rows, draw, on_key, on_paste, on_click, .release = release};
+    struct picker *self = dialog_open(cockpit, &dialog, size, type->title, type->footer);
     self->type = type;
     self->chosen = chosen;
-    refill(self);
+    picker_refill(self);
+    return self;
 }

@@ -2,20 +2,38 @@
 #pragma once
 
 #include "tui/dialogs/dialog.h"
+#include "tui/dialogs/field.h"
 
-struct picker_lines {
-    struct strv texts;
-    struct buf values; /* a uint32_t for each */
+struct picker_line {
+    char *text;
+    uint32_t value;
+    int score, order;
+};
+
+/* A kind of picker that has more to keep is allocated with this as its first member. */
+struct picker {
+    struct dialog dialog;
+    const struct picker_type *type;
+    struct field query;
+    struct picker_line *lines; /* those that fit the query, best first */
+    int count, most;           /* `most` is the largest count so far */
+    uint32_t chosen;
+    int top;
 };
 
 struct picker_type {
-    const char *title, *footer;
-    /* Called again for each picture, so the lines can follow the roster. */
-    void (*fill)(const struct cockpit *cockpit, struct picker_lines *lines);
-    /* The picker has closed by then. */
-    void (*choose)(struct cockpit *cockpit, uint32_t value);
+    const char *title, *footer, *placeholder;
+    /* Calls picker_add. It is called again for each picture, unless `own_search`. */
+    void (*fill)(struct picker *picker);
+    /* It closes the dialog, or opens another. */
+    void (*choose)(struct picker *picker, uint32_t value);
+    void (*highlight)(struct picker *picker, uint32_t value); /* optional */
+    void (*release)(struct picker *picker);                   /* optional */
+    bool own_search;                                          /* `fill` applies the query itself */
 };
 
+void *picker_open(struct cockpit *cockpit, const struct picker_type *type, size_t size,
+                  uint32_t chosen);
 /* Takes over `text`. */
-void picker_add(struct picker_lines *lines, uint32_t value, char *text);
-void picker_open(struct cockpit *cockpit, const struct picker_type *type, uint32_t chosen);
+void picker_add(struct picker *picker, uint32_t value, char *text);
+void picker_refill(struct picker *picker);

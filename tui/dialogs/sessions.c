@@ -1,31 +1,48 @@
+/* The switcher, which also fills a new split. */
 #include "tui/cockpit/arrange.h"
 #include "tui/dialogs/picker.h"
 
-static void fill(const struct cockpit *cockpit, struct picker_lines *lines)
+struct switcher {
+    struct picker picker;
+    enum opening where;
+};
+
+static void fill(struct picker *picker)
 {
-    const struct roster *roster = &cockpit->roster;
+    const struct cockpit *cockpit = picker->dialog.cockpit;
+    const struct entry *first = cockpit->roster.entries, *end = first + cockpit->roster.count;
+    bool splitting = ((struct switcher *)picker)->where != OPEN_HERE;
     int name_cols = 0, agent_cols = 0;
-    for (size_t i = 0; i < roster->count; i++) {
-        name_cols = imax(name_cols, draw_width(roster->entries[i].name));
-        agent_cols = imax(agent_cols, draw_width(roster->entries[i].agent));
+    for (const struct entry *e = first; e < end; e++) {
+        name_cols = imax(name_cols, draw_width(e->name));
+        agent_cols = imax(agent_cols, draw_width(e->agent));
     }
-    for (size_t i = 0; i < roster->count; i++) {
-        const struct entry *e = &roster->entries[i];
-        picker_add(lines, e->id,
-                   xasprintf("%2zu  %-*s  %-*s  %-10s %s%s", i + 1, name_cols, e->name, agent_cols,
-                             e->agent, e->state_text, e->sandboxed ? "" : "unsandboxed  ",
-                             e->folder));
-    }
+    for (const struct entry *e = first; e < end; e++)
+        if (!splitting || !tree_find(cockpit->tab->tree, e->id))
+            picker_add(picker, e->id,
+                       xasprintf("%2td  %-*s  %-*s  %-10s %s%s %s", e - first + 1, name_cols,
+                                 e->name, agent_cols, e->agent, e->state_text,
+                                 e->sandboxed ? "" : "host  ", e->folder, e->branch));
+    if (splitting || first == end)
+        picker_add(picker, 0, xstrdup(" +  A new session"));
 }
 
-static void choose(struct cockpit *cockpit, uint32_t session)
+static void choose(struct picker *picker, uint32_t session)
 {
-    if (roster_find(&cockpit->roster, session))
-        arrange_open(cockpit, session, OPEN_HERE);
+    struct cockpit *cockpit = picker->dialog.cockpit;
+    enum opening where = ((struct switcher *)picker)->where;
+    dialog_close(cockpit);
+    if (session == 0)
+        dialog_open_launch(cockpit, where);
+    else if (roster_find(&cockpit->roster, session))
+        arrange_open(cockpit, session, where);
 }
 
-void dialog_open_sessions(struct cockpit *cockpit)
+void dialog_open_sessions(struct cockpit *cockpit, enum opening where)
 {
-    static const struct picker_type type = {"Sessions", "Enter show   Esc close", fill, choose};
-    picker_open(cockpit, &type, cockpit->focus);
+    static const struct picker_type type = {"Sessions", "Enter show   Esc close", "type to narrow",
+                                            .fill = fill, .choose = choose};
+    struct switcher *self = picker_open(cockpit, &type, sizeof *self, cockpit->tab->focus);
+    self->where = where;
+    picker_refill(&self->picker);
 }

@@ -152,6 +152,16 @@ static void read_environment(struct caps *caps, const char *term)
         caps->underline_styles = caps->underline_colors = false;
 }
 
+static void learn_notifications(struct caps *caps, const char *name)
+{
+    static const char *const by_777[] = {"foot", "rxvt", "vte", "konsole"};
+    if (strcasestr(name, "kitty"))
+        caps->notifications = NOTIFIES_BY_99;
+    for (size_t i = 0; i < COUNT(by_777); i++)
+        if (strcasestr(name, by_777[i]))
+            caps->notifications = NOTIFIES_BY_777;
+}
+
 const char *caps_detect(struct caps *caps)
 {
     const char *term = *env("TERM") ? env("TERM") : "xterm-256color";
@@ -159,6 +169,8 @@ const char *caps_detect(struct caps *caps)
         return "the terminal that TERM names cannot show a full-screen program; "
                "set TERM to what it really is, such as xterm-256color";
     read_environment(caps, term);
+    caps->in_tmux = *env("TMUX") || starts(term, "tmux");
+    learn_notifications(caps, *env("VTE_VERSION") ? "vte" : term);
     if (*env("NO_COLOR"))
         caps->colors = 0;
     const char *locale = *env("LC_ALL") ? env("LC_ALL") : env("LC_CTYPE");
@@ -169,6 +181,7 @@ const char *caps_detect(struct caps *caps)
 bool caps_learn_name(struct caps *caps, const char *name, size_t len)
 {
     AUTO_FREE char *text = xstrndup(name, len);
+    learn_notifications(caps, text);
     if (starts(text, "XTerm(") && caps->underline_styles) {
         caps->underline_styles = caps->underline_colors = false;
         return true;

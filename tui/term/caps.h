@@ -22,6 +22,12 @@ struct caps {
     bool late_wrap;      /* writing the last column does not yet move to the next row */
     bool alt_screen;
     bool xterm_like; /* it takes OSC strings and private CSIs, or at least ignores them */
+    enum {
+        NOTIFIES_BY_9,
+        NOTIFIES_BY_99,
+        NOTIFIES_BY_777
+    } notifications;
+    bool in_tmux;
     /* These two are known only once the terminal has answered. */
     bool side_margins, synchronized;
     struct charset charset;

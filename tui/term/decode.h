@@ -17,7 +17,9 @@ enum {
 };
 
 /* A longer sequence is skipped, in bounded memory. */
-enum { DECODER_SEQUENCE_MAX = 8192 };
+enum {
+    DECODER_SEQUENCE_MAX = 8192
+};
 
 /* Set the first two members, and leave the rest zero. */
 struct decoder {

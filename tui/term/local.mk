@@ -3,7 +3,7 @@ libterm_a_SOURCES = \
 	tui/term/caps.c tui/term/caps.h \
 	tui/term/charset.c tui/term/charset.h \
 	tui/term/decode.c tui/term/decode.h tui/term/input.h \
-	tui/term/dialog.c tui/term/dialog.h \
+	tui/term/handshake.c tui/term/handshake.h \
 	tui/term/frame.c tui/term/frame.h tui/term/cells.h \
 	tui/term/intern.c tui/term/intern.h \
 	tui/term/outer.c tui/term/outer.h \

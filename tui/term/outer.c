@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "tui/term/decode.h"
-#include "tui/term/dialog.h"
+#include "tui/term/handshake.h"
 #include "tui/term/paint.h"
 #include "tui/term/tty.h"
 
@@ -30,7 +30,7 @@ struct outer {
     int open_handles;
 
     struct tty tty;
-    struct dialog dialog;
+    struct handshake handshake;
     struct decoder decoder;
     struct writer writer;
     struct frame *frame;
@@ -38,7 +38,7 @@ struct outer {
     unsigned effects; /* of the replies so far in this round */
 
     /* While the terminal is busy, only the latest of each wish is kept, which bounds the queue. */
-    struct buf queue, clipboard;
+    struct buf queue, clipboard, notification;
     size_t written;
     struct vt_modes modes;
     char *title;
@@ -61,15 +61,17 @@ static uint64_t now_ms(void)
 static void queue_wishes(struct outer *outer)
 {
     struct buf *queue = &outer->queue;
-    dialog_follow_modes(&outer->dialog, &outer->modes, queue);
+    handshake_follow_modes(&outer->handshake, &outer->modes, queue);
     if (outer->wants_paint)
-        paint(&outer->writer, &outer->dialog.caps, outer->frame, queue);
+        paint(&outer->writer, &outer->handshake.caps, outer->frame, queue);
     if (outer->wants_title)
-        dialog_set_title(&outer->dialog, outer->title, queue);
+        handshake_set_title(&outer->handshake, outer->title, queue);
     if (outer->wants_bell)
         buf_u8(queue, '\a');
     buf_add(queue, outer->clipboard.data, outer->clipboard.len);
     buf_free(&outer->clipboard);
+    buf_add(queue, outer->notification.data, outer->notification.len);
+    buf_free(&outer->notification);
     outer->wants_paint = outer->wants_title = outer->wants_bell = false;
 }
 
@@ -117,14 +119,14 @@ static void on_writable(uv_poll_t *handle, int status, int events)
 
 static void expect_replies(struct outer *outer)
 {
-    if (outer->dialog.unanswered)
+    if (outer->handshake.unanswered)
         outer->decoder.replies_until = now_ms() + REPLY_PATIENCE;
 }
 
 static void take_reply(struct outer *outer, const struct input *reply)
 {
-    outer->effects |= dialog_take_reply(&outer->dialog, reply, &outer->queue);
-    outer->decoder.kitty = outer->dialog.kitty;
+    outer->effects |= handshake_take_reply(&outer->handshake, reply, &outer->queue);
+    outer->decoder.kitty = outer->handshake.kitty;
     outer->decoder.replies_until = 0;
     expect_replies(outer);
 }
@@ -148,12 +150,12 @@ static void apply_effects(struct outer *outer)
 {
     unsigned effects = outer->effects;
     outer->effects = 0;
-    if (effects & DIALOG_REPAINT) {
+    if (effects & HANDSHAKE_REPAINT) {
         paint_forget(outer->frame);
         outer->wants_paint = true;
     }
-    if (effects & DIALOG_NEW_COLORS)
-        outer->events->colors(outer->context, &outer->dialog.colors);
+    if (effects & HANDSHAKE_NEW_COLORS)
+        outer->events->colors(outer->context, &outer->handshake.colors);
     flush(outer);
 }
 
@@ -204,9 +206,9 @@ static void enter(struct outer *outer)
     outer->writer = (struct writer){0};
     outer->wants_title = outer->title != NULL;
     paint_forget(outer->frame);
-    dialog_greet(&outer->dialog, &outer->queue);
+    handshake_greet(&outer->handshake, &outer->queue);
     expect_replies(outer);
-    tty_enter(outer->dialog.farewell);
+    tty_enter(outer->handshake.farewell);
     uv_poll_start(&outer->readable, UV_READABLE, on_readable);
     flush(outer);
 }
@@ -217,8 +219,8 @@ static void swallow_replies(struct outer *outer)
     uint64_t now = now_ms(), end = now + CLOSE_PATIENCE;
     for (struct input input; now < end; now = now_ms()) {
         while (decoder_next(&outer->decoder, now, &input))
-            outer->dialog.unanswered -= input.kind == INPUT_ATTRIBUTES;
-        if (outer->dialog.unanswered <= 0)
+            outer->handshake.unanswered -= input.kind == INPUT_ATTRIBUTES;
+        if (outer->handshake.unanswered <= 0)
             break;
         poll(&(struct pollfd){outer->tty.in, POLLIN, 0}, 1, (int)(end - now));
         if (!read_input(outer))
@@ -228,7 +230,7 @@ static void swallow_replies(struct outer *outer)
 
 static void leave(struct outer *outer)
 {
-    struct dialog *dialog = &outer->dialog;
+    struct handshake *handshake = &outer->handshake;
     if (outer->suspended)
         return;
     outer->suspended = true;
@@ -237,17 +239,17 @@ static void leave(struct outer *outer)
     uv_timer_stop(&outer->timer);
 
     outer->queue.len = outer->written = 0;
-    buf_puts(&outer->queue, dialog->farewell);
+    buf_puts(&outer->queue, handshake->farewell);
     if (now_ms() >= outer->decoder.replies_until)
-        dialog->unanswered = 0;
+        handshake->unanswered = 0;
     /* The release of the key that ended the program is as good as a reply. */
-    if (dialog->answers && dialog->kitty && dialog->kitty_flags & VT_KITTY_EVENTS)
-        dialog_fence(dialog, &outer->queue);
+    if (handshake->answers && handshake->kitty && handshake->kitty_flags & VT_KITTY_EVENTS)
+        handshake_fence(handshake, &outer->queue);
     tty_write_last(outer->queue.data, outer->queue.len);
     outer->queue.len = 0;
-    if (dialog->unanswered && !outer->gone && !tty_in_background())
+    if (handshake->unanswered && !outer->gone && !tty_in_background())
         swallow_replies(outer);
-    dialog->unanswered = 0;
+    handshake->unanswered = 0;
     tty_leave();
 }
 
@@ -321,7 +323,7 @@ static void on_signal(uv_signal_t *handle, int number)
     } else if (number != SIGWINCH) {
         outer->events->ended(outer->context, number);
     } else if (!outer->suspended) {
-        dialog_ask_cell_size(&outer->dialog, &outer->queue);
+        handshake_ask_cell_size(&outer->handshake, &outer->queue);
         expect_replies(outer);
         follow_size(outer);
     }
@@ -347,8 +349,9 @@ struct outer *outer_open(uv_loop_t *loop, const struct outer_events *events, voi
         return NULL;
     }
     struct outer *outer = xcalloc(1, sizeof *outer);
-    *outer = (struct outer){.events = events, .context = context, .tty = tty, .dialog.caps = caps};
-    outer->decoder.charset = &outer->dialog.caps.charset;
+    *outer =
+        (struct outer){.events = events, .context = context, .tty = tty, .handshake.caps = caps};
+    outer->decoder.charset = &outer->handshake.caps.charset;
     outer->decoder.paste_max = OUTER_PASTE_MAX;
 
     /* These fail only for a descriptor that epoll refuses, and a terminal is not one. */
@@ -380,6 +383,7 @@ static void on_closed(uv_handle_t *handle)
     frame_free(outer->frame);
     buf_free(&outer->queue);
     buf_free(&outer->clipboard);
+    buf_free(&outer->notification);
     free(outer->title);
     free(outer);
 }
@@ -406,12 +410,12 @@ void outer_size(const struct outer *outer, int *cols, int *rows)
 
 bool outer_unicode(const struct outer *outer)
 {
-    return outer->dialog.caps.charset.utf8;
+    return outer->handshake.caps.charset.utf8;
 }
 
 int outer_color_count(const struct outer *outer)
 {
-    return outer->dialog.caps.colors;
+    return outer->handshake.caps.colors;
 }
 
 struct frame *outer_frame(struct outer *outer)
@@ -447,6 +451,13 @@ void outer_bell(struct outer *outer)
     flush(outer);
 }
 
+void outer_notify(struct outer *outer, unsigned ways, const char *title, const char *body)
+{
+    outer->notification.len = 0;
+    handshake_notify(&outer->handshake, ways, title, body, &outer->notification);
+    flush(outer);
+}
+
 void outer_set_title(struct outer *outer, const char *title)
 {
     if (outer->title && strcmp(title, outer->title) == 0)
@@ -460,6 +471,6 @@ void outer_set_title(struct outer *outer, const char *title)
 void outer_set_clipboard(struct outer *outer, const char *bytes, size_t len)
 {
     outer->clipboard.len = 0;
-    dialog_set_clipboard(&outer->dialog, bytes, len, &outer->clipboard);
+    handshake_set_clipboard(&outer->handshake, bytes, len, &outer->clipboard);
     flush(outer);
 }

@@ -61,5 +61,13 @@ void outer_invalidate(struct outer *outer);
 /* Asks for the mouse motion and key detail that the focused pane needs; NULL for no pane. */
 void outer_follow_modes(struct outer *outer, const struct vt_modes *modes);
 void outer_bell(struct outer *outer);
+enum outer_notify_way {
+    OUTER_NOTIFY_9 = 1 << 0,
+    OUTER_NOTIFY_99 = 1 << 1,
+    OUTER_NOTIFY_777 = 1 << 2,
+    OUTER_NOTIFY_BEST = 1 << 3, /* the one that this terminal is known to take */
+};
+/* Asks the terminal for a desktop notification, by these OSC sequences. */
+void outer_notify(struct outer *outer, unsigned ways, const char *title, const char *body);
 void outer_set_title(struct outer *outer, const char *title);
 void outer_set_clipboard(struct outer *outer, const char *bytes, size_t len);

@@ -1,6 +1,7 @@
 #include "tui/views/render.h"
 
 #include "tui/dialogs/dialog.h"
+#include "tui/views/scrollback.h"
 #include "tui/views/sidebar.h"
 #include "tui/views/stage.h"
 #include "tui/views/status.h"
@@ -10,11 +11,18 @@ static void compose_chrome(struct cockpit *cockpit)
     struct pen pen = {.window = chrome_begin(cockpit->chrome, cockpit->cols, cockpit->rows),
                       .symbols = draw_symbols(outer_unicode(cockpit->outer)),
                       .end = cockpit->cols};
+    cockpit->spots.len = 0;
     sidebar_draw(cockpit, pen);
     stage_draw(cockpit, pen);
-    status_draw(cockpit, pen);
-    if (cockpit->dialog)
+    cockpit->chrome_cursor = status_draw(cockpit, pen);
+    cockpit->overlay = (struct rect){0};
+    if (cockpit->dialog) {
         dialog_draw(cockpit, pen);
+        cockpit->overlay = cockpit->dialog->area;
+        cockpit->chrome_cursor = cockpit->dialog->cursor;
+    } else if (cockpit->keyboard.prefixed) {
+        cockpit->overlay = status_draw_hints(cockpit, pen);
+    }
     chrome_finish(cockpit->chrome, &cockpit->theme, outer_color_count(cockpit->outer));
 }
 
@@ -55,8 +63,6 @@ static void put_tile(struct tile *tile, bool whole, struct frame *frame)
 static struct vt_cursor find_cursor(struct cockpit *cockpit, const struct tile *tile)
 {
     const struct entry *entry = cockpit_focused(cockpit);
-    if (cockpit->dialog)
-        return cockpit->dialog->cursor;
     if (!tile || !entry || entry->state == STATE_EXITED)
         return (struct vt_cursor){0};
     struct vt_cursor cursor = tile->screen.cursor;
@@ -93,19 +99,21 @@ void render(struct cockpit *cockpit)
     struct frame *frame = outer_frame(cockpit->outer);
     for (size_t i = 0; i < cockpit->tile_count; i++)
         cockpit->chrome_stale |= cockpit->tiles[i].screen.restyled;
-    /* A dialog may have moved off a pane. */
-    cockpit->tiles_stale |= cockpit->chrome_stale && cockpit->dialog;
-    for (size_t i = 0; i < cockpit->tile_count; i++)
-        put_tile(&cockpit->tiles[i], cockpit->tiles_stale, frame);
+    /* A panel may have moved off a pane. */
+    cockpit->tiles_stale |= cockpit->chrome_stale && cockpit->overlay.rows > 0;
+    for (struct tile *tile = cockpit->tiles; tile < cockpit->tiles + cockpit->tile_count; tile++)
+        if (!copy_is_in(cockpit, tile->session))
+            put_tile(tile, cockpit->tiles_stale, frame);
+    const struct tile *focused = cockpit_tile(cockpit, cockpit->tab->focus);
+    struct vt_cursor cursor =
+        cockpit->copy ? scrollback_draw(cockpit, frame) : find_cursor(cockpit, focused);
     if (cockpit->chrome_stale) {
         compose_chrome(cockpit);
         copy_chrome(cockpit, frame);
     }
-    if (cockpit->dialog)
-        chrome_copy(cockpit->chrome, cockpit->dialog->area, frame);
-
-    const struct tile *focused = cockpit_tile(cockpit, cockpit->focus);
-    frame_set_cursor(frame, find_cursor(cockpit, focused));
+    chrome_copy(cockpit->chrome, cockpit->overlay, frame);
+    bool covered = cockpit->overlay.rows > 0 || cockpit->chrome_cursor.visible;
+    frame_set_cursor(frame, covered ? cockpit->chrome_cursor : cursor);
     outer_follow_modes(cockpit->outer, focused ? &focused->screen.modes : NULL);
     outer_paint(cockpit->outer);
     cockpit->frame_owed = cockpit->chrome_stale = cockpit->tiles_stale = false;

@@ -1,51 +1,141 @@
 #include "tui/views/sidebar.h"
 
+#include <string.h>
+
+#include "backend/base/clock.h"
+#include "tui/cockpit/action.h"
+#include "tui/cockpit/arrange.h"
+
 enum {
-    HEADER_ROWS = 2,
-    ENTRY_ROWS = 3,
+    HEADER_ROWS = 1,
     NAME_MIN_COLS = 8
 };
 
-static int visible_entries(const struct cockpit *cockpit)
+/* Rows are counted over the whole list, of which only some show. */
+struct column {
+    struct cockpit *cockpit;
+    struct pen pen;
+    int row, top, rows;
+    int64_t now;
+};
+
+static bool next_row(struct column *column, struct pen *pen)
 {
-    return imax(1, (cockpit->sidebar.rows - HEADER_ROWS) / ENTRY_ROWS);
+    int y = column->row++ - column->top;
+    *pen = pen_at(column->pen, 0, HEADER_ROWS + y);
+    return y >= 0 && y < column->rows;
 }
 
-/* A long list turns by pages, to the one that has the focus. */
-static size_t first_entry(const struct cockpit *cockpit)
+static void open_session(struct cockpit *cockpit, int session)
 {
-    const struct entry *focused = cockpit_focused(cockpit);
-    size_t at = focused ? (size_t)(focused - cockpit->roster.entries) : 0;
-    return at - at % visible_entries(cockpit);
+    if (roster_find(&cockpit->roster, (uint32_t)session))
+        arrange_open(cockpit, (uint32_t)session, OPEN_HERE);
 }
 
-static void draw_entry(const struct cockpit *cockpit, size_t index, struct pen pen)
+static bool next_entry_row(struct column *column, const struct entry *entry, struct pen *pen)
 {
-    const struct entry *entry = &cockpit->roster.entries[index];
-    enum role state = draw_state_role(entry->state, entry->exit_code);
-    bool shown = tree_find(cockpit->tree, entry->id) != NULL;
-    pen.raised = entry->id == cockpit->focus;
-    struct pen rows[2] = {pen, pen_at(pen, 0, pen.y + 1)};
-    for (int i = 0; i < 2; i++) {
-        pen_fill(&rows[i], ROLE_TEXT, " ");
-        pen_text(&rows[i], pen.raised ? ROLE_ACCENT : ROLE_LINE, shown ? pen.symbols->mark : " ");
-        rows[i].end--;
-    }
-    pen_printf(&rows[0], ROLE_MUTED, "%-2zu", index + 1);
-    AUTO_FREE char *label =
-        xasprintf(" %s %s", pen.symbols->states[entry->state], entry->state_text);
-    pen_right(&rows[0], state, label, NAME_MIN_COLS);
-    pen_text(&rows[0], shown ? ROLE_STRONG : ROLE_TEXT, entry->name);
+    struct cockpit *cockpit = column->cockpit;
+    if (!next_row(column, pen))
+        return false;
+    pen->raised = entry->id == cockpit->tab->focus;
+    pen_fill(pen, ROLE_TEXT, " ");
+    cockpit_add_spot(cockpit, (struct rect){0, pen->y, pen->end, 1}, open_session, (int)entry->id);
+    pen_text(pen, pen->raised ? ROLE_ACCENT : ROLE_LINE,
+             cockpit_tile(cockpit, entry->id) ? pen->symbols->mark : " ");
+    pen->end--;
+    return true;
+}
 
+static void draw_facts(const struct entry *entry, struct pen *pen)
+{
+    AUTO_FREE char *memory = roster_size_text(entry->memory);
+    AUTO_FREE char *rules = xasprintf(" %d rule%s", entry->rules, entry->rules == 1 ? "" : "s");
     if (!entry->sandboxed)
-        pen_right(&rows[1], ROLE_BAD, " host", 0);
-    pen_printf(&rows[1], ROLE_MUTED, "  %s %s ", entry->agent, pen.symbols->dot);
-    pen_tail(&rows[1], ROLE_MUTED, entry->folder);
+        pen_right(pen, ROLE_BAD, " unsandboxed", 0);
+    else if (entry->weakened)
+        pen_right(pen, ROLE_WARN, " no limits", 0);
+    else
+        pen_right(pen, ROLE_MUTED, entry->has_network ? " net on" : " net off", 0);
+    pen_printf(pen, ROLE_MUTED, "  %s", entry->agent);
+    AUTO_FREE char *usage = xasprintf(" %d%% %s", (int)entry->cpu_percent, memory);
+    if (entry->pids > 0 && pen->x + draw_width(usage) <= pen->end)
+        pen_text(pen, ROLE_MUTED, usage);
+    if (entry->rules > 0)
+        pen_right(pen, ROLE_MUTED, rules, 0);
 }
 
-void sidebar_draw(const struct cockpit *cockpit, struct pen pen)
+static void draw_entry(struct column *column, const struct entry *entry)
 {
-    const struct roster *roster = &cockpit->roster;
+    const struct cockpit *cockpit = column->cockpit;
+    enum role state = draw_state_role(entry->state, entry->exit_code);
+    const char *news = *entry->detail ? entry->detail : entry->trouble;
+    struct pen pen;
+    if (next_entry_row(column, entry, &pen)) {
+        AUTO_FREE char *age = entry_age(entry, column->now);
+        AUTO_FREE char *padded = xasprintf("%4s", age);
+        AUTO_FREE char *label =
+            xasprintf(" %s %s", pen.symbols->states[entry->state], entry->state_text);
+        pen_printf(&pen, ROLE_MUTED, "%-2td", entry - cockpit->roster.entries + 1);
+        pen_right(&pen, ROLE_MUTED, padded, 0);
+        pen_right(&pen, state, label, NAME_MIN_COLS);
+        pen_text(&pen, pen.raised || entry_waits(entry) ? ROLE_STRONG : ROLE_TEXT, entry->name);
+    }
+    if (*news && next_entry_row(column, entry, &pen))
+        pen_printf(&pen,
+                   !*entry->detail                 ? ROLE_WARN
+                   : entry->state == STATE_WORKING ? ROLE_MUTED
+                                                   : state,
+                   "  %s", news);
+    if (next_entry_row(column, entry, &pen))
+        draw_facts(entry, &pen);
+}
+
+static void draw_project(struct column *column, const struct entry *entry)
+{
+    struct pen pen;
+    column->row++;
+    if (!next_row(column, &pen))
+        return;
+    pen.x++;
+    pen.end--;
+    AUTO_FREE char *branch = xasprintf(" %.*s", pen.end / 2, entry->branch);
+    if (*entry->branch)
+        pen_right(&pen, ROLE_GOOD, branch, NAME_MIN_COLS);
+    pen_tail(&pen, ROLE_ACCENT, entry->folder);
+}
+
+/* With no rows to draw in, it only measures. Returns the focused entry's rows. */
+static struct rect draw_list(struct column *column)
+{
+    const struct roster *roster = &column->cockpit->roster;
+    struct rect focused = {0};
+    for (const struct entry *entry = roster->entries; entry < roster->entries + roster->count;
+         entry++) {
+        int start = column->row;
+        if (entry == roster->entries || strcmp(entry->dir, entry[-1].dir) != 0)
+            draw_project(column, entry);
+        draw_entry(column, entry);
+        if (entry->id == column->cockpit->tab->focus)
+            focused = (struct rect){.y = start, .rows = column->row - start};
+    }
+    return focused;
+}
+
+static void draw_header(struct cockpit *cockpit, struct pen pen, bool more)
+{
+    size_t count;
+    AUTO_FREE const struct entry **waiting = roster_waiting(&cockpit->roster, &count);
+    AUTO_FREE char *label = xasprintf(" %zu waiting ", count);
+    pen_text(&pen, ROLE_STRONG, "Sessions");
+    if (more)
+        pen_printf(&pen, ROLE_MUTED, " %zu %s", cockpit->roster.count, pen.symbols->ellipsis);
+    if (count > 0 && pen_right(&pen, ROLE_BADGE_WARN, label, 0))
+        cockpit_add_spot(cockpit, (struct rect){pen.end, 0, draw_width(label), 1},
+                         action_named("inbox")->run, 0);
+}
+
+void sidebar_draw(struct cockpit *cockpit, struct pen pen)
+{
     if (cockpit->sidebar.cols == 0)
         return;
     for (int y = 0; y < cockpit->sidebar.rows; y++) {
@@ -55,28 +145,15 @@ void sidebar_draw(const struct cockpit *cockpit, struct pen pen)
         pen_fill(&row, ROLE_TEXT, " ");
     }
     pen.end = cockpit->sidebar.cols - 1;
-    size_t first = first_entry(cockpit);
-    size_t last = zmin(roster->count, first + visible_entries(cockpit));
-
-    struct pen header = pen_at(pen, 1, 0);
-    AUTO_FREE char *range = xasprintf("%zu-%zu of %zu ", first + 1, last, roster->count);
-    pen_text(&header, ROLE_STRONG, "Sessions");
-    if (last - first < roster->count)
-        pen_right(&header, ROLE_MUTED, range, 0);
-    for (size_t i = first; i < last; i++)
-        draw_entry(cockpit, i, pen_at(pen, 0, HEADER_ROWS + (int)(i - first) * ENTRY_ROWS));
-    if (roster->count == 0) {
-        struct pen none = pen_at(pen, 1, HEADER_ROWS);
-        pen_text(&none, ROLE_MUTED, "None yet");
-    }
-}
-
-uint32_t sidebar_session_at(const struct cockpit *cockpit, int x, int y)
-{
-    int slot = (y - HEADER_ROWS) / ENTRY_ROWS;
-    size_t index = first_entry(cockpit) + slot;
-    return rect_contains(cockpit->sidebar, x, y) && y >= HEADER_ROWS &&
-                   slot < visible_entries(cockpit) && index < cockpit->roster.count
-               ? cockpit->roster.entries[index].id
-               : 0;
+    int rows = cockpit->sidebar.rows - HEADER_ROWS, top = cockpit->sidebar_top;
+    struct column column = {cockpit, pen, .now = clock_wall_ms()};
+    struct rect focused = draw_list(&column);
+    /* Only when the focus moves, so that the wheel can take the list elsewhere. */
+    if (cockpit->sidebar_focus != cockpit->tab->focus)
+        top = iclamp(top, focused.y + focused.rows - rows, focused.y);
+    cockpit->sidebar_focus = cockpit->tab->focus;
+    cockpit->sidebar_top = iclamp(top, 0, column.row - rows);
+    draw_header(cockpit, pen_at(pen, 1, 0), column.row > rows);
+    column = (struct column){cockpit, pen, 0, cockpit->sidebar_top, rows, column.now};
+    draw_list(&column);
 }

@@ -1,5 +1,6 @@
 #include "tui/views/stage.h"
 
+#include "backend/base/clock.h"
 #include "tui/cockpit/action.h"
 
 enum {
@@ -7,40 +8,54 @@ enum {
     WELCOME_COLS = 54
 };
 
+static void draw_state(const struct entry *entry, struct pen *pen)
+{
+    enum role role = draw_state_role(entry->state, entry->exit_code);
+    const char *symbol = pen->symbols->states[entry->state];
+    AUTO_FREE char *state = xasprintf(" %s %s ", symbol, entry->state_text);
+    if (pen->x + draw_width(state) <= pen->end)
+        pen_text(pen, role, state);
+    else if (pen->x + 2 <= pen->end)
+        pen_printf(pen, role, " %s", symbol);
+}
+
+/* What matters most is drawn first, and the rest takes what room is left. */
 static void draw_title(const struct cockpit *cockpit, const struct tile *tile,
                        const struct entry *entry, struct pen pen)
 {
-    pen.raised = tile->session == cockpit->focus;
-    pen_fill(&pen, ROLE_TEXT, " ");
-    int keep = imin(draw_width(entry->name), 3 * NAME_MIN_COLS) + 2;
-    AUTO_FREE char *state =
-        xasprintf(" %s %s ", pen.symbols->states[entry->state], entry->state_text);
+    const char *news = *entry->detail ? entry->detail : entry->trouble;
     AUTO_FREE char *protection = xasprintf(" %s ", entry->protection_text);
+    AUTO_FREE char *age = entry_age(entry, clock_wall_ms());
+    pen.raised = tile->session == cockpit->tab->focus;
+    pen_fill(&pen, ROLE_TEXT, " ");
     if (!entry->sandboxed && !pen_right(&pen, ROLE_BADGE_BAD, protection, NAME_MIN_COLS))
         pen_right(&pen, ROLE_BADGE_BAD, " HOST ", 0);
+    if (cockpit->keyboard.synced)
+        pen_text(&pen, ROLE_BADGE_BAD, " SYNC ");
     pen_printf(&pen, pen.raised ? ROLE_BADGE : ROLE_STRONG, " %.*s ", imax(1, pen.end - pen.x - 2),
                entry->name);
-    enum role state_role = draw_state_role(entry->state, entry->exit_code);
-    if (pen.x + draw_width(state) <= pen.end)
-        pen_text(&pen, state_role, state);
-    else if (pen.x + 2 <= pen.end)
-        pen_printf(&pen, state_role, " %s", pen.symbols->states[entry->state]);
-    if (cockpit->zoomed)
+    draw_state(entry, &pen);
+    if (cockpit->tab->zoomed)
         pen_right(&pen, ROLE_ACCENT, " zoomed ", 0);
     if (entry->weakened && !pen_right(&pen, ROLE_WARN, protection, 0))
         pen_right(&pen, ROLE_WARN, " no limits ", 0);
-    else if (entry->sandboxed && !entry->weakened)
-        pen_right(&pen, ROLE_MUTED, protection, keep);
-    bool ended = entry->state == STATE_EXITED;
-    const char *about = ended ? entry->detail : tile->screen.title;
-    if (*about && pen.end - pen.x > NAME_MIN_COLS)
-        pen_printf(&pen, ended ? ROLE_WARN : ROLE_MUTED, " %s", about);
+    if (cockpit->sidebar.cols == 0 && pen.end - pen.x > NAME_MIN_COLS)
+        pen_printf(&pen, ROLE_MUTED, "%s ", age);
+    if (entry->sandboxed && !entry->weakened)
+        pen_right(&pen, ROLE_MUTED, protection, draw_width(news) + 1);
+    if (pen.end - pen.x > NAME_MIN_COLS)
+        pen_printf(&pen, *news && entry->state != STATE_WORKING ? ROLE_WARN : ROLE_MUTED, " %s",
+                   *news ? news : tile->screen.title);
 }
 
-static void draw_welcome(const struct cockpit *cockpit, struct pen pen)
+static void draw_welcome(struct cockpit *cockpit, struct pen pen)
 {
-    static const char *const keys[][2] = {
-        {"Enter", "start a session"}, {"?", "list the keys"}, {"d", "leave"}};
+    static const char *const keys[][3] = {{"Enter", "start a session", "new"},
+                                          {"?", "list the keys", "help"},
+                                          {"d", "leave", "detach"}};
+    AUTO_FREE char *advice = xasprintf("Once a session runs, every key goes to it.\n"
+                                       "Press %s first to talk to the cockpit.",
+                                       cockpit_prefix(cockpit));
     struct rect stage = cockpit->stage;
     int x = stage.x + imax(1, (stage.cols - WELCOME_COLS) / 2), y = imax(0, (stage.rows - 9) / 2);
     bool roomy = stage.rows >= 9;
@@ -50,18 +65,18 @@ static void draw_welcome(const struct cockpit *cockpit, struct pen pen)
     pen_text(&line, ROLE_PLAIN_MUTED, "  coding agents side by side, in sandboxes");
     y += roomy;
     for (size_t i = 0; i < COUNT(keys) && y < stage.rows; i++) {
+        const struct action *action = action_named(keys[i][2]);
+        cockpit_add_spot(cockpit, (struct rect){x, y, WELCOME_COLS, 1}, action->run,
+                         action->argument);
         line = pen_at(pen, x, y++);
         pen_printf(&line, ROLE_PLAIN_ACCENT, "%-7s", keys[i][0]);
         pen_text(&line, ROLE_PLAIN, keys[i][1]);
     }
     if (roomy)
-        pen_paragraph(pen_at(pen, x, y + 1), ROLE_PLAIN_MUTED,
-                      "Once a session runs, every key goes to it.\n"
-                      "Press " PREFIX_LABEL " first to talk to the cockpit.",
-                      stage.rows - y - 1);
+        pen_paragraph(pen_at(pen, x, y + 1), ROLE_PLAIN_MUTED, advice, stage.rows - y - 1);
 }
 
-void stage_draw(const struct cockpit *cockpit, struct pen pen)
+void stage_draw(struct cockpit *cockpit, struct pen pen)
 {
     if (cockpit->tile_count == 0 && !cockpit->starting)
         draw_welcome(cockpit, pen);

@@ -4,4 +4,4 @@
 #include "tui/views/draw.h"
 
 /* What surrounds the panes: their titles and dividers, or a welcome when there are none. */
-void stage_draw(const struct cockpit *cockpit, struct pen pen);
+void stage_draw(struct cockpit *cockpit, struct pen pen);

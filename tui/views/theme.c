@@ -1,10 +1,12 @@
 #include "tui/views/theme.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
 #include "backend/base/file.h"
+#include "backend/base/text.h"
 #include "backend/config/yaml.h"
 
 enum {
@@ -46,6 +48,7 @@ static const struct look {
     [ROLE_BAD] = {BAD, SURFACE, VT_BOLD},
     [ROLE_LINE] = {LINE, SURFACE, 0},
     [ROLE_BADGE] = {ON_ACCENT, ACCENT, VT_BOLD},
+    [ROLE_BADGE_WARN] = {ON_ACCENT, WARN, VT_BOLD},
     [ROLE_BADGE_BAD] = {ON_ACCENT, BAD, VT_BOLD},
 };
 
@@ -55,7 +58,7 @@ enum role role_raised(enum role role, bool raised)
                                                             : role;
 }
 
-const char *theme_for_background(uint32_t background)
+static const char *theme_for_background(uint32_t background)
 {
     unsigned red = background >> 16 & 0xff, green = background >> 8 & 0xff,
              blue = background & 0xff;
@@ -78,9 +81,47 @@ static bool parse_color(const char *text, uint32_t *color)
     return true;
 }
 
-bool theme_load(const struct paths *paths, const char *name, struct theme *theme, struct err *err)
+void theme_names(const struct paths *paths, struct strv *names)
+{
+    const char *roots[] = {paths->config, paths->data};
+    strv_add(names, THEME_AUTO);
+    for (size_t i = 0; i < COUNT(roots); i++) {
+        AUTO_FREE char *folder = xasprintf("%s/themes", roots[i]);
+        AUTO_STRV struct strv files = {0};
+        file_list(folder, &files);
+        for (size_t j = 0; j < files.len; j++) {
+            char *suffix = strrchr(files.items[j], '.');
+            if (!suffix || strcmp(suffix, ".yaml") != 0 || !text_is_clean(files.items[j]))
+                continue;
+            *suffix = '\0';
+            if (!strv_has(names, files.items[j]))
+                strv_add(names, files.items[j]);
+        }
+    }
+}
+
+/* The caller frees it. */
+static char *find_name(const struct paths *paths, const char *given, struct err *err)
+{
+    AUTO_STRV struct strv names = {0};
+    theme_names(paths, &names);
+    for (size_t i = 0; i < names.len; i++)
+        if (strcasecmp(names.items[i], given) == 0)
+            return xstrdup(names.items[i]);
+    const char *meant = text_nearest(given, (const char *const *)names.items);
+    fail_usage(err, "there is no theme \"%s\"%s%s%s", given, meant ? "; did you mean \"" : "",
+               meant ? meant : "", meant ? "\"?" : "");
+    return NULL;
+}
+
+bool theme_load(const struct paths *paths, const char *name, uint32_t background,
+                struct theme *theme, struct err *err)
 {
     static const char *const keys[] = {"version", "description", "colors", NULL};
+    AUTO_FREE char *found = find_name(paths, name, err);
+    if (!found)
+        return false;
+    name = strcmp(found, THEME_AUTO) == 0 ? theme_for_background(background) : found;
     AUTO_FREE char *own = xasprintf("%s/themes/%s.yaml", paths->config, name);
     AUTO_FREE char *shipped = xasprintf("%s/themes/%s.yaml", paths->data, name);
     const char *path = file_exists(own) ? own : shipped;
@@ -98,6 +139,8 @@ bool theme_load(const struct paths *paths, const char *name, struct theme *theme
                              "\"%s\" needs \"#rrggbb\" in quotes, a number up to 255, or default",
                              slot_names[i]);
     }
+    AUTO_FREE char *description = text_cleaned(js_str(file, "description", ""));
+    snprintf(loaded.description, sizeof loaded.description, "%s", description);
     *theme = loaded;
     return true;
 }

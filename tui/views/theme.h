@@ -2,7 +2,11 @@
 #pragma once
 
 #include "backend/base/paths.h"
+#include "backend/base/strv.h"
 #include "vt/style.h"
+
+/* Stands for "dark" or "light", by the terminal's background. */
+#define THEME_AUTO "auto"
 
 enum {
     THEME_COLORS = 10
@@ -36,6 +40,7 @@ enum role {
     ROLE_RAISED_LINE,
     /* Filled labels. */
     ROLE_BADGE,
+    ROLE_BADGE_WARN,
     ROLE_BADGE_BAD,
     ROLE_COUNT,
 };
@@ -43,13 +48,15 @@ enum role {
 /* All zeros is the terminal's own colours. */
 struct theme {
     uint32_t colors[THEME_COLORS];
+    char description[80];
 };
 
 /* `role` as it is on the selection, if `raised`. */
 enum role role_raised(enum role role, bool raised);
-/* "dark" or "light". */
-const char *theme_for_background(uint32_t background);
-/* From the user's themes/ folder or the shipped one. On failure `theme` is unchanged. */
-bool theme_load(const struct paths *paths, const char *name, struct theme *theme, struct err *err);
+/* Appends THEME_AUTO, and then the names of the user's themes and the shipped ones. */
+void theme_names(const struct paths *paths, struct strv *names);
+/* An unknown name is a usage error. On failure `theme` is unchanged. */
+bool theme_load(const struct paths *paths, const char *name, uint32_t background,
+                struct theme *theme, struct err *err);
 /* With few colours, reverse video stands in for the backgrounds. */
 struct vt_style theme_style(const struct theme *theme, enum role role, int color_count);

@@ -1,8 +1,10 @@
-#include "tui/term/dialog.h"
+#include "tui/term/handshake.h"
 
 #include <stdio.h>
 #include <string.h>
 #include <utf8proc.h>
+
+#include "tui/term/outer.h"
 
 #include "vt/term.h"
 
@@ -14,10 +16,10 @@ enum {
     ROUNDS_MAX = 8,
 };
 
-static void compose_farewell(struct dialog *dialog, bool end_graphemes)
+static void compose_farewell(struct handshake *handshake, bool end_graphemes)
 {
-    const struct caps *caps = &dialog->caps;
-    char text[sizeof dialog->farewell] = "";
+    const struct caps *caps = &handshake->caps;
+    char text[sizeof handshake->farewell] = "";
     /* The kitty flags belong to a screen, so they are popped before it is left. */
     snprintf(text, sizeof text, "\033\\%s%s%s\033[m\033[?7h\033[?25h\033>\033[r%s%s%s",
              caps->xterm_like ? "\033]8;;\033\\\033[?2026l\033[?69l\033[<u\033[>4m\033[?2031l"
@@ -27,58 +29,58 @@ static void compose_farewell(struct dialog *dialog, bool end_graphemes)
              "\033[?2004l", caps->cursor_shapes ? "\033[0 q" : "",
              end_graphemes ? "\033[?2027l" : "", caps->alt_screen ? "" : "\033[H\033[2J",
              caps->alt_screen ? "\033[?1049l" : "");
-    memcpy(dialog->farewell, text, sizeof text);
+    memcpy(handshake->farewell, text, sizeof text);
 }
 
-void dialog_fence(struct dialog *dialog, struct buf *out)
+void handshake_fence(struct handshake *handshake, struct buf *out)
 {
     buf_puts(out, "\033[c");
-    dialog->unanswered++;
+    handshake->unanswered++;
 }
 
-static void ask_colors(struct dialog *dialog, struct buf *out)
+static void ask_colors(struct handshake *handshake, struct buf *out)
 {
     buf_puts(out, "\033]10;?\033\\\033]11;?\033\\\033]12;?\033\\");
-    for (size_t i = 0; i < COUNT(dialog->colors.palette); i++)
+    for (size_t i = 0; i < COUNT(handshake->colors.palette); i++)
         buf_printf(out, "\033]4;%zu;?\033\\", i);
-    dialog_fence(dialog, out);
+    handshake_fence(handshake, out);
 }
 
-void dialog_ask_cell_size(struct dialog *dialog, struct buf *out)
+void handshake_ask_cell_size(struct handshake *handshake, struct buf *out)
 {
-    if (!dialog->colors.cell_width || dialog->unanswered >= ROUNDS_MAX)
+    if (!handshake->colors.cell_width || handshake->unanswered >= ROUNDS_MAX)
         return;
     buf_puts(out, "\033[16t");
-    dialog_fence(dialog, out);
+    handshake_fence(handshake, out);
 }
 
-void dialog_greet(struct dialog *dialog, struct buf *out)
+void handshake_greet(struct handshake *handshake, struct buf *out)
 {
-    compose_farewell(dialog, false);
-    if (dialog->caps.alt_screen)
+    compose_farewell(handshake, false);
+    if (handshake->caps.alt_screen)
         buf_puts(out, "\033[?1049h");
     buf_puts(out, "\033[?7h\033[4l\033(B\033[?2004h");
-    buf_puts(out, dialog->app_keypad ? "\033=" : "\033>");
-    if (!dialog->caps.xterm_like)
+    buf_puts(out, handshake->app_keypad ? "\033=" : "\033>");
+    if (!handshake->caps.xterm_like)
         return;
     buf_puts(out, "\033[22;0t\033[?1000h\033[?1002h\033[?1006h\033[?1004h\033[?2031h");
-    if (dialog->all_motion)
+    if (handshake->all_motion)
         buf_puts(out, "\033[?1003h");
-    buf_printf(out, "\033[>4;2m\033[>%uu", dialog->kitty_flags | BASE_KITTY_FLAGS);
+    buf_printf(out, "\033[>4;2m\033[>%uu", handshake->kitty_flags | BASE_KITTY_FLAGS);
     buf_puts(out, "\033[?u\033[?2026$p\033[?2027$p\033[?69$p\033[>q\033[16t");
-    ask_colors(dialog, out);
+    ask_colors(handshake, out);
 }
 
-static void take_mode(struct dialog *dialog, uint32_t mode, uint32_t state, struct buf *out)
+static void take_mode(struct handshake *handshake, uint32_t mode, uint32_t state, struct buf *out)
 {
     bool changeable = state == MODE_SET || state == MODE_RESET;
     if (mode == 2026) {
-        dialog->caps.synchronized = changeable;
+        handshake->caps.synchronized = changeable;
     } else if (mode == 69) {
-        dialog->caps.side_margins = changeable;
+        handshake->caps.side_margins = changeable;
     } else if (mode == 2027 && state == MODE_RESET) {
         /* Panes measure whole graphemes, so a terminal that does the same draws them best. */
-        compose_farewell(dialog, true);
+        compose_farewell(handshake, true);
         buf_puts(out, "\033[?2027h");
     }
 }
@@ -87,23 +89,24 @@ static unsigned take_value(uint32_t *known, uint32_t value)
 {
     bool changed = *known != value;
     *known = value;
-    return changed ? DIALOG_NEW_COLORS : 0;
+    return changed ? HANDSHAKE_NEW_COLORS : 0;
 }
 
-unsigned dialog_take_reply(struct dialog *dialog, const struct input *reply, struct buf *out)
+unsigned handshake_take_reply(struct handshake *handshake, const struct input *reply,
+                              struct buf *out)
 {
-    struct vt_outer *colors = &dialog->colors;
+    struct vt_outer *colors = &handshake->colors;
     uint32_t which = reply->which, value = reply->value;
     switch (reply->kind) {
     case INPUT_ATTRIBUTES:
-        dialog->unanswered = imax(dialog->unanswered - 1, 0);
-        dialog->answers = true;
+        handshake->unanswered = imax(handshake->unanswered - 1, 0);
+        handshake->answers = true;
         return 0;
     case INPUT_KITTY_FLAGS:
-        dialog->kitty = value & VT_KITTY_DISAMBIGUATE;
+        handshake->kitty = value & VT_KITTY_DISAMBIGUATE;
         return 0;
     case INPUT_MODE:
-        take_mode(dialog, which, value, out);
+        take_mode(handshake, which, value, out);
         return 0;
     case INPUT_COLOR:
         return take_value(which == 10   ? &colors->fg
@@ -117,19 +120,20 @@ unsigned dialog_take_reply(struct dialog *dialog, const struct input *reply, str
             return 0;
         return take_value(&colors->cell_width, which) | take_value(&colors->cell_height, value);
     case INPUT_SCHEME:
-        if (dialog->unanswered < ROUNDS_MAX)
-            ask_colors(dialog, out);
+        if (handshake->unanswered < ROUNDS_MAX)
+            ask_colors(handshake, out);
         return 0;
     case INPUT_NAME:
-        if (!caps_learn_name(&dialog->caps, reply->text, reply->len))
+        if (!caps_learn_name(&handshake->caps, reply->text, reply->len))
             return 0;
-        return DIALOG_REPAINT | DIALOG_NEW_COLORS;
+        return HANDSHAKE_REPAINT | HANDSHAKE_NEW_COLORS;
     default:
         return 0;
     }
 }
 
-void dialog_follow_modes(struct dialog *dialog, const struct vt_modes *modes, struct buf *out)
+void handshake_follow_modes(struct handshake *handshake, const struct vt_modes *modes,
+                            struct buf *out)
 {
     unsigned flags = modes->kitty_flags & (VT_KITTY_EVENTS | VT_KITTY_ALL_KEYS);
     bool all_motion = modes->mouse == VT_MOUSE_MOVE;
@@ -137,43 +141,66 @@ void dialog_follow_modes(struct dialog *dialog, const struct vt_modes *modes, st
     if (flags & VT_KITTY_ALL_KEYS)
         flags |= VT_KITTY_TEXT;
 
-    if (dialog->caps.xterm_like && flags != dialog->kitty_flags)
+    if (handshake->caps.xterm_like && flags != handshake->kitty_flags)
         buf_printf(out, "\033[=%uu", flags | BASE_KITTY_FLAGS);
     /* Ending one mouse mode ends them all. */
-    if (dialog->caps.xterm_like && all_motion != dialog->all_motion)
+    if (handshake->caps.xterm_like && all_motion != handshake->all_motion)
         buf_puts(out, all_motion ? "\033[?1003h" : "\033[?1003l\033[?1000h\033[?1002h");
-    if (modes->app_keypad != dialog->app_keypad)
+    if (modes->app_keypad != handshake->app_keypad)
         buf_puts(out, modes->app_keypad ? "\033=" : "\033>");
-    dialog->kitty_flags = flags;
-    dialog->all_motion = all_motion;
-    dialog->app_keypad = modes->app_keypad;
+    handshake->kitty_flags = flags;
+    handshake->all_motion = all_motion;
+    handshake->app_keypad = modes->app_keypad;
 }
 
-void dialog_set_title(const struct dialog *dialog, const char *title, struct buf *out)
+static void add_text(const struct charset *charset, const char *text, struct buf *out)
 {
-    const struct charset *charset = &dialog->caps.charset;
-    if (!dialog->caps.xterm_like)
-        return;
-    buf_puts(out, "\033]2;");
-    for (size_t at = 0, len = strnlen(title, VT_TITLE_MAX); at < len;) {
+    for (size_t at = 0, len = strnlen(text, VT_TITLE_MAX); at < len;) {
         int32_t code;
-        ssize_t used = utf8proc_iterate((const uint8_t *)title + at, (ssize_t)(len - at), &code);
+        ssize_t used = utf8proc_iterate((const uint8_t *)text + at, (ssize_t)(len - at), &code);
         bool printable = used > 0 && code >= ' ' && (code < 0x7f || code >= 0xa0);
         /* To a terminal that does not read UTF-8, a continuation byte may be the terminator. */
         if (printable && !charset->utf8)
             buf_u8(out, charset_byte(charset, code));
         else if (printable)
-            buf_add(out, title + at, used);
+            buf_add(out, text + at, used);
         at += used > 0 ? used : 1;
     }
+}
+
+void handshake_set_title(const struct handshake *handshake, const char *title, struct buf *out)
+{
+    if (!handshake->caps.xterm_like)
+        return;
+    buf_puts(out, "\033]2;");
+    add_text(&handshake->caps.charset, title, out);
     buf_puts(out, "\033\\");
 }
 
-void dialog_set_clipboard(const struct dialog *dialog, const char *bytes, size_t len,
-                          struct buf *out)
+void handshake_notify(const struct handshake *handshake, unsigned ways, const char *title,
+                      const char *body, struct buf *out)
+{
+    static const char *const forms[][2] = {{"9;", ": "}, {"99;;", ": "}, {"777;notify;", ";"}};
+    const struct caps *caps = &handshake->caps;
+    if (ways & OUTER_NOTIFY_BEST)
+        ways |= 1U << caps->notifications;
+    for (size_t i = 0; caps->xterm_like && i < COUNT(forms); i++) {
+        if (!(ways & 1U << i))
+            continue;
+        /* tmux passes it on only when it is wrapped, and only with allow-passthrough. */
+        buf_printf(out, "%s\033]%s", caps->in_tmux ? "\033Ptmux;\033" : "", forms[i][0]);
+        add_text(&caps->charset, title, out);
+        buf_puts(out, forms[i][1]);
+        add_text(&caps->charset, body, out);
+        buf_puts(out, caps->in_tmux ? "\a\033\\" : "\a");
+    }
+}
+
+void handshake_set_clipboard(const struct handshake *handshake, const char *bytes, size_t len,
+                             struct buf *out)
 {
     static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    if (!dialog->caps.xterm_like)
+    if (!handshake->caps.xterm_like)
         return;
     buf_puts(out, "\033]52;c;");
     for (size_t at = 0; at < len; at += 3) {

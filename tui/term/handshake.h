@@ -11,7 +11,7 @@
 #include "vt/style.h"
 
 /* Fill in `caps`, and leave the rest zero. */
-struct dialog {
+struct handshake {
     struct caps caps;
     struct vt_outer colors;
     int unanswered; /* rounds of questions; each ends with DA1, which every terminal answers */
@@ -26,21 +26,26 @@ struct dialog {
 };
 
 /* What a reply asks of the caller. */
-enum dialog_effect {
-    DIALOG_NEW_COLORS = 1 << 0,
-    DIALOG_REPAINT = 1 << 1,
+enum handshake_effect {
+    HANDSHAKE_NEW_COLORS = 1 << 0,
+    HANDSHAKE_REPAINT = 1 << 1,
 };
 
 /* Sets the terminal up, and asks it all questions. */
-void dialog_greet(struct dialog *dialog, struct buf *out);
-unsigned dialog_take_reply(struct dialog *dialog, const struct input *reply, struct buf *out);
+void handshake_greet(struct handshake *handshake, struct buf *out);
+unsigned handshake_take_reply(struct handshake *handshake, const struct input *reply,
+                              struct buf *out);
 /* For when the font may have changed. */
-void dialog_ask_cell_size(struct dialog *dialog, struct buf *out);
+void handshake_ask_cell_size(struct handshake *handshake, struct buf *out);
 /* Ends a round: the answer comes after everything that the terminal has sent so far. */
-void dialog_fence(struct dialog *dialog, struct buf *out);
+void handshake_fence(struct handshake *handshake, struct buf *out);
 
-void dialog_follow_modes(struct dialog *dialog, const struct vt_modes *modes, struct buf *out);
+void handshake_follow_modes(struct handshake *handshake, const struct vt_modes *modes,
+                            struct buf *out);
 /* Any bytes may be given to these two. */
-void dialog_set_title(const struct dialog *dialog, const char *title, struct buf *out);
-void dialog_set_clipboard(const struct dialog *dialog, const char *bytes, size_t len,
-                          struct buf *out);
+/* `ways` are enum outer_notify_way. */
+void handshake_notify(const struct handshake *handshake, unsigned ways, const char *title,
+                      const char *body, struct buf *out);
+void handshake_set_title(const struct handshake *handshake, const char *title, struct buf *out);
+void handshake_set_clipboard(const struct handshake *handshake, const char *bytes, size_t len,
+                             struct buf *out);

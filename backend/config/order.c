@@ -1,0 +1,191 @@
+#include "backend/config/order.h"
+
+#include <fnmatch.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+#include <uv.h>
+
+#include "backend/base/file.h"
+#include "backend/config/place.h"
+#include "backend/config/yaml.h"
+
+enum {
+    RECENT_VERSION = 1,
+    RECENT_MAX = 20
+};
+
+char *order_dir(const char *name, const char *path, bool read_only)
+{
+    return xasprintf("%s%s%s%s", name ? name : "", name && *name ? "=" : "", path,
+                     read_only ? ":ro" : "");
+}
+
+json_object *order_of(const struct paths *paths, const struct wish *wish, const struct plan *plan)
+{
+    json_object *order = js_new("agent", wish->agent);
+    AUTO_STRV struct strv dirs = {0}, confirmed = {0};
+    struct err ignored;
+    for (size_t i = 0; i < wish->dirs.len; i++) {
+        CLEANUP(place_free) struct place place = {0};
+        if (place_parse(paths, ".", wish->dirs.items[i], &place, &ignored))
+            strv_take(&dirs, order_dir(place.name, place.source, place.read_only));
+    }
+    for (size_t i = 0; i < wish->confirmed.len; i++) {
+        char *real = place_resolve(paths, ".", wish->confirmed.items[i], &ignored);
+        if (real)
+            strv_take(&confirmed, real);
+    }
+    js_set_str(order, "dir", plan->spec.dir);
+    js_set_str(order, "config", wish->config ? plan->project.path : NULL);
+    js_set_str(order, "profile", wish->profile);
+    js_set_str(order, "as", wish->as);
+    js_set_bool(order, "no_api_key", wish->no_api_key);
+    js_set_strv(order, "args", &wish->args);
+    js_set_strv(order, "dirs", &dirs);
+    js_set_strv(order, "settings", &wish->settings);
+    js_set_strv(order, "confirmed", &confirmed);
+    js_set_strv(order, "rules", &wish->rules);
+    return order;
+}
+
+void order_wish(json_object *order, struct wish *wish)
+{
+    wish->agent = js_str(order, "agent", NULL);
+    wish->dir = js_str(order, "dir", NULL);
+    wish->config = js_str(order, "config", NULL);
+    wish->profile = js_str(order, "profile", NULL);
+    wish->as = js_str(order, "as", NULL);
+    wish->no_api_key = js_bool(order, "no_api_key");
+    js_strv(order, "args", &wish->args);
+    js_strv(order, "dirs", &wish->dirs);
+    js_strv(order, "settings", &wish->settings);
+    js_strv(order, "confirmed", &wish->confirmed);
+    js_strv(order, "rules", &wish->rules);
+}
+
+static char *new_uuid(void)
+{
+    uint16_t words[8] = {0};
+    uv_random(NULL, NULL, words, sizeof words, 0, NULL);
+    return xasprintf("%04x%04x-%04x-4%03x-%04x-%04x%04x%04x", words[0], words[1], words[2],
+                     words[3] & 0xfff, (words[4] & 0x3fff) | 0x8000, words[5], words[6], words[7]);
+}
+
+/* Appends the list at `key`, with `value` for each "{}". False when there is none. */
+static bool add_arguments(json_object *section, const char *key, const char *value,
+                          struct strv *out)
+{
+    AUTO_STRV struct strv words = {0};
+    struct err checked_before;
+    yaml_list("", section, key, &words, &checked_before);
+    for (size_t i = 0; i < words.len; i++)
+        strv_add(out, value && strcmp(words.items[i], "{}") == 0 ? value : words.items[i]);
+    return words.len > 0;
+}
+
+static bool user_chose_conversation(json_object *section, const struct strv *args)
+{
+    AUTO_STRV struct strv patterns = {0};
+    add_arguments(section, "unless", NULL, &patterns);
+    for (size_t i = 0; i < patterns.len * args->len; i++)
+        if (fnmatch(patterns.items[i / args->len], args->items[i % args->len], 0) == 0)
+            return true;
+    return false;
+}
+
+/* A sentence at the end, unless it is an option's value, was the first prompt. */
+static size_t count_without_prompt(const struct strv *args)
+{
+    size_t len = args->len;
+    return len - (len > 0 && strchr(args->items[len - 1], ' ') && *args->items[len - 1] != '-' &&
+                  (len == 1 || *args->items[len - 2] != '-'));
+}
+
+/* The command ends with the user's own arguments, and ours go just before them. */
+static bool add_conversation(const struct wish *wish, struct plan *plan, json_object *earlier,
+                             json_object *order, struct err *err)
+{
+    json_object *section = wish->agent ? js_get(plan->agent.file, "conversation") : NULL;
+    const char *id = js_str(js_get(earlier, "wish"), "conversation", NULL);
+    struct strv command = {0}, *old = &plan->spec.command;
+    bool resumed = false;
+    for (size_t i = 0; i + wish->args.len < old->len; i++)
+        strv_add(&command, old->items[i]);
+    if (user_chose_conversation(section, &wish->args)) {
+        /* Their arguments say which it is. */
+    } else if (js_bool(earlier, "has_worked")) {
+        resumed = add_arguments(section, "resume", id, &command);
+        js_set_str(order, "conversation", id);
+    } else {
+        AUTO_FREE char *fresh = new_uuid();
+        if (add_arguments(section, "new", fresh, &command))
+            js_set_str(order, "conversation", fresh);
+    }
+    for (size_t i = 0; i < (resumed ? count_without_prompt(&wish->args) : wish->args.len); i++)
+        strv_add(&command, wish->args.items[i]);
+    bool ok = !wish->prompt || add_arguments(section, "prompt", wish->prompt, &command) ||
+              fail_usage(err, "%s takes no first prompt", plan->spec.agent);
+    strv_free(old);
+    *old = command;
+    return ok;
+}
+
+void order_recent_folders(const struct paths *paths, struct strv *folders)
+{
+    struct err ignored;
+    AUTO_FREE char *path = xasprintf("%s/recent.json", paths->state);
+    AUTO_JS json_object *file = js_load(path, RECENT_VERSION, &ignored);
+    js_strv(file, "folders", folders);
+}
+
+static void remember_folder(const struct paths *paths, const char *dir)
+{
+    struct err ignored;
+    AUTO_STRV struct strv old = {0}, folders = {0};
+    order_recent_folders(paths, &old);
+    if (old.len > 0 && strcmp(old.items[0], dir) == 0)
+        return;
+    strv_add(&folders, dir);
+    for (size_t i = 0; i < old.len && folders.len < RECENT_MAX; i++)
+        if (strcmp(old.items[i], dir) != 0)
+            strv_add(&folders, old.items[i]);
+    AUTO_FREE char *path = xasprintf("%s/recent.json", paths->state);
+    AUTO_JS json_object *file = json_object_new_object();
+    js_set_strv(file, "folders", &folders);
+    js_store(path, RECENT_VERSION, file, &ignored);
+}
+
+json_object *order_request(const struct paths *paths, const struct wish *wish, struct plan *plan,
+                           json_object *earlier, struct err *err)
+{
+    CLEANUP(agent_free) struct agent model = {0};
+    AUTO_JS json_object *order = order_of(paths, wish, plan);
+    if ((wish->as && !agent_load(paths, wish->as, &model, err)) ||
+        !add_conversation(wish, plan, earlier, order, err) || !plan_commit(paths, wish, plan, err))
+        return NULL;
+    json_object *request = plan_request(plan);
+    js_set(request, "wish", json_object_get(order));
+    js_set(request, "status",
+           json_object_get(js_get((wish->as ? &model : &plan->agent)->file, "status")));
+    if (earlier) {
+        js_set_str(request, "op", "restart");
+        js_set_int(request, "session", js_int(js_get(earlier, "session"), "id", 0));
+    }
+    remember_folder(paths, plan->spec.dir);
+    return request;
+}
+
+void order_missing_keys(const struct paths *paths, json_object *earlier, struct strv *names)
+{
+    CLEANUP(outside_free) struct outside outside = {0};
+    AUTO_STRV struct strv sources = {0};
+    struct err ignored;
+    outside_load(paths, (const char *const *)environ, &outside, &ignored);
+    js_strv(js_get(earlier, "session"), "key_sources", &sources);
+    for (size_t i = 0; i < sources.len; i++) {
+        AUTO_FREE char *name = xstrndup(sources.items[i], strcspn(sources.items[i], "="));
+        if (!outside_get(&outside, name))
+            strv_add(names, name);
+    }
+}

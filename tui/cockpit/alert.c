@@ -1,0 +1,78 @@
+#include "tui/cockpit/alert.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "backend/base/clock.h"
+#include "backend/base/text.h"
+
+enum {
+    SECONDS_TICK_MS = 2500,
+    MINUTES_TICK_MS = 30000,
+    MINUTE_MS = 60000
+};
+
+static unsigned desktop_ways(unsigned notify)
+{
+    return (notify & NOTIFY_DESKTOP ? OUTER_NOTIFY_BEST : 0) |
+           (notify & NOTIFY_OSC9 ? OUTER_NOTIFY_9 : 0) |
+           (notify & NOTIFY_OSC99 ? OUTER_NOTIFY_99 : 0) |
+           (notify & NOTIFY_OSC777 ? OUTER_NOTIFY_777 : 0);
+}
+
+void alert_state_changed(struct cockpit *cockpit, json_object *event)
+{
+    enum state state = state_parse(js_str(event, "state", ""));
+    int64_t code = js_int(event, "exit_code", 0);
+    const char *detail = js_str(event, "detail", "");
+    bool watched = js_int(event, "session", 0) == cockpit->tab->focus && !cockpit->keyboard.away;
+    bool ended = state == STATE_EXITED && !js_bool(event, "stopped");
+    if (watched || !(state == STATE_BLOCKED || state == STATE_DONE || ended))
+        return;
+    AUTO_FREE char *exited = xasprintf("exited with %d", (int)code);
+    const char *what = state == STATE_BLOCKED ? "needs you"
+                       : state == STATE_DONE  ? "is done"
+                       : code                 ? exited
+                                              : "has exited";
+    AUTO_FREE char *line =
+        xasprintf("%s %s%s%s", js_str(event, "name", ""), what, *detail ? ": " : "", detail);
+    AUTO_FREE char *clean = text_cleaned(line);
+    cockpit_notify(cockpit, "%s", clean);
+    if (cockpit->prefs.notify & NOTIFY_BELL)
+        outer_bell(cockpit->outer);
+    outer_notify(cockpit->outer, desktop_ways(cockpit->prefs.notify), "abx-tui", clean);
+}
+
+static void set_title(struct cockpit *cockpit)
+{
+    size_t count;
+    AUTO_FREE const struct entry **waiting = roster_waiting(&cockpit->roster, &count);
+    char title[sizeof cockpit->title] = "abx-tui";
+    if (count > 0)
+        snprintf(title, sizeof title, "(%zu) %s %s - abx-tui", count, waiting[0]->name,
+                 waiting[0]->state == STATE_BLOCKED ? "needs you" : "is done");
+    if (!(cockpit->prefs.notify & NOTIFY_TITLE) || strcmp(title, cockpit->title) == 0)
+        return;
+    memcpy(cockpit->title, title, sizeof title);
+    outer_set_title(cockpit->outer, title);
+}
+
+void alert_follow_roster(struct cockpit *cockpit)
+{
+    int64_t now = clock_wall_ms();
+    bool shows_seconds = false;
+    set_title(cockpit);
+    for (size_t i = 0; i < cockpit->roster.count; i++) {
+        const struct entry *entry = &cockpit->roster.entries[i];
+        shows_seconds |= entry->state < STATE_IDLE && now - entry->since < MINUTE_MS;
+    }
+    if (cockpit->roster.count > 0)
+        timer_start(cockpit->clock_timer, shows_seconds ? SECONDS_TICK_MS : MINUTES_TICK_MS);
+}
+
+void alert_tick(void *context)
+{
+    struct cockpit *cockpit = context;
+    cockpit->chrome_stale = true;
+    alert_follow_roster(cockpit);
+}

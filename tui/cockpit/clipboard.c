@@ -1,0 +1,80 @@
+#include "tui/cockpit/clipboard.h"
+
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "backend/base/child.h"
+#include "backend/base/file.h"
+#include "backend/base/text.h"
+#include "backend/client/desktop.h"
+#include "backend/config/environment.h"
+#include "backend/config/spec.h"
+#include "tui/cockpit/remote.h"
+
+enum {
+    TIMEOUT_S = 30
+};
+
+void clipboard_copy(struct cockpit *cockpit, const char *text, size_t len)
+{
+    AUTO_STRV struct strv tool = {0};
+    AUTO_CLOSE int input = desktop_copy_command(&tool) ? memfd_create("copy", MFD_CLOEXEC) : -1;
+    bool local = input >= 0 && fd_write_all(input, text, len) && lseek(input, 0, SEEK_SET) == 0;
+    if (local)
+        child_start(cockpit->loop, &(struct child_options){
+                                       .argv = &tool, .input_fd = input, .timeout_s = TIMEOUT_S});
+    if (len <= VT_CLIPBOARD_MAX)
+        outer_set_clipboard(cockpit->outer, text, len);
+    if (len <= VT_CLIPBOARD_MAX || local)
+        cockpit_notify(cockpit, "Copied %zu bytes", len);
+    else
+        cockpit_complain(cockpit, "Nothing was copied: a terminal takes up to 1 MiB");
+}
+
+static void on_image_sent(void *context, const struct child_result *result)
+{
+    static const char own_name[] = "abx-tui: ";
+    struct cockpit *cockpit = context;
+    cockpit->errand = NULL;
+    if (result->status != 0)
+        cockpit_complain(cockpit, "%s",
+                         result->why + (text_starts(result->why, own_name) ? strlen(own_name) : 0));
+}
+
+void clipboard_paste_image(struct cockpit *cockpit, const struct entry *entry)
+{
+    AUTO_STRV struct strv argv = {0};
+    /* One at a time, so that a repeated key does not paste it twice. */
+    if (cockpit->errand)
+        return;
+    strv_add_all(&argv, cockpit->paths->self, "send", entry->name, "--clipboard-image");
+    cockpit->errand = child_start(cockpit->loop, &(struct child_options){.argv = &argv,
+                                                                         .timeout_s = TIMEOUT_S,
+                                                                         .done = on_image_sent,
+                                                                         .context = cockpit});
+}
+
+void clipboard_edit_history(struct cockpit *cockpit, const struct entry *entry)
+{
+    static const char script[] = "file=$(mktemp \"$3/history-XXXXXX.txt\") || exit\n"
+                                 "trap 'rm -f \"$file\"' EXIT; trap exit HUP TERM\n"
+                                 "\"$1\" capture \"$2\" --history --join >\"$file\" && eval "
+                                 "\"${VISUAL:-${EDITOR:-vi}}\" '\"$file\"'";
+    AUTO_SPEC struct spec spec;
+    AUTO_STRV struct strv env = {0};
+    spec_init(&spec);
+    spec.sandbox = SANDBOX_OFF;
+    spec.agent = xstrdup("history");
+    /* Not the project's folder, where an editor might obey a file that an agent has left. */
+    spec.dir = xstrdup(cockpit->paths->home);
+    strv_add_all(&spec.command, "/bin/sh", "-c", script, "sh", cockpit->paths->self, entry->name,
+                 cockpit->paths->run);
+    environment_of_user(&env);
+    json_object *request = js_new("op", "launch");
+    js_set(request, "spec", spec_to_json(&spec));
+    js_set_strv(request, "env", &env);
+    js_set_int(request, "umask", 077);
+    js_set_bool(request, "transient", true);
+    remote_start(cockpit, request, OPEN_TAB);
+}

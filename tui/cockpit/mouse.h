@@ -1,0 +1,7 @@
+#pragma once
+
+#include "vt/input/event.h"
+
+/* Routes it to a dialog, the chrome, a divider, a selection or a pane. `cockpit` is a struct
+ * cockpit. */
+void mouse_event(void *cockpit, const struct vt_mouse *mouse);

@@ -1,0 +1,43 @@
+#include "tui/dialogs/fuzzy.h"
+
+#include <ctype.h>
+#include <stdbool.h>
+
+#include "vt/mem.h"
+
+enum {
+    RUN = 4,
+    WORD_START = 3
+};
+
+static bool same(char a, char b)
+{
+    return tolower((unsigned char)a) == tolower((unsigned char)b);
+}
+
+static int score_from(const char *query, const char *text, const char *at)
+{
+    int score = 0;
+    for (const char *start = at; *query; query++) {
+        if (*query == ' ')
+            continue;
+        const char *from = at;
+        while (*at && !same(*at, *query))
+            at++;
+        if (!*at)
+            return -1;
+        score += RUN * (at == from && at > start) +
+                 WORD_START * (at == text || !isalnum((unsigned char)at[-1]));
+        at++;
+    }
+    return score;
+}
+
+int fuzzy_score(const char *query, const char *text)
+{
+    int best = score_from(query, text, text);
+    for (const char *at = text; best >= 0 && *at; at++)
+        if (same(*at, *query))
+            best = imax(best, score_from(query, text, at));
+    return best;
+}

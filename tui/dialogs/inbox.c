@@ -1,0 +1,235 @@
+/* All the sessions that wait, with a live preview of one, which can be answered from here. */
+#include <string.h>
+
+#include "backend/base/clock.h"
+#include "backend/base/text.h"
+#include "tui/cockpit/arrange.h"
+#include "tui/cockpit/remote.h"
+#include "tui/dialogs/dialog.h"
+#include "tui/dialogs/field.h"
+
+#define FOOTER "Enter go there   y approve   n refuse   1 to 9 pick   r reply   Esc close"
+
+enum {
+    LIST_ROWS = 6,
+    PREVIEW_ROWS = 14,
+    REFRESH_MS = 400
+};
+
+struct inbox {
+    struct dialog dialog;
+    uint32_t chosen;
+    uint32_t previewed; /* only what has been shown can be answered */
+    struct strv preview;
+    json_object *status; /* of the previewed session's agent */
+    struct timer *timer;
+    struct field reply;
+    bool replying;
+    int top;
+};
+
+static int chosen_index(const struct inbox *self, const struct entry **waiting, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (waiting[i]->id == self->chosen)
+            return (int)i;
+    return -1;
+}
+
+static void on_status(void *context, json_object *reply)
+{
+    struct inbox *self = context;
+    json_object_put(self->status);
+    self->status = json_object_get(js_get(reply, "status"));
+}
+
+static void on_preview(void *context, json_object *reply)
+{
+    struct inbox *self = context;
+    struct buf *text = link_text(self->dialog.cockpit->link);
+    strv_free(&self->preview);
+    for (char *rest = buf_str(text), *line; (line = strsep(&rest, "\n"));)
+        if (*line)
+            strv_take(&self->preview, text_cleaned(line));
+    text->len = 0;
+    self->previewed = js_int(js_get(reply, "session"), "id", 0);
+    self->dialog.cockpit->chrome_stale = true;
+    timer_start(self->timer, REFRESH_MS);
+}
+
+/* When one has been answered the next takes its place, but only with the next picture. */
+static void renew(void *context)
+{
+    struct inbox *self = context;
+    struct cockpit *cockpit = self->dialog.cockpit;
+    size_t count;
+    AUTO_FREE const struct entry **waiting = roster_waiting(&cockpit->roster, &count);
+    if (chosen_index(self, waiting, count) < 0 && !self->replying)
+        self->chosen = count ? waiting[0]->id : 0;
+    link_forget(cockpit->link, self);
+    if (!self->chosen) {
+        timer_start(self->timer, REFRESH_MS);
+        return;
+    }
+    link_send(cockpit->link, link_request("inspect", self->chosen), on_status, self);
+    link_send(cockpit->link, link_request("capture", self->chosen), on_preview, self);
+}
+
+static int rows(const struct dialog *dialog, int cols)
+{
+    size_t count;
+    AUTO_FREE const struct entry **waiting = roster_waiting(&dialog->cockpit->roster, &count);
+    (void)cols;
+    return count ? imin((int)count, LIST_ROWS) + 1 + PREVIEW_ROWS : 1;
+}
+
+static void draw_entry(const struct entry *entry, struct pen pen)
+{
+    enum role role = draw_state_role(entry->state, 0);
+    AUTO_FREE char *age = entry_age(entry, clock_wall_ms());
+    pen_fill(&pen, ROLE_TEXT, " ");
+    pen_right(&pen, ROLE_MUTED, age, 0);
+    pen_text(&pen, ROLE_ACCENT, pen.raised ? ">" : " ");
+    pen_printf(&pen, role, "%s %-8s", pen.symbols->states[entry->state], entry->state_text);
+    pen_printf(&pen, ROLE_STRONG, "%-16s ", entry->name);
+    pen_printf(&pen, ROLE_TEXT, "%s ", entry->detail);
+}
+
+static void draw(struct dialog *dialog, struct dialog_body body)
+{
+    struct inbox *self = (struct inbox *)dialog;
+    size_t count;
+    AUTO_FREE const struct entry **waiting = roster_waiting(&dialog->cockpit->roster, &count);
+    int chosen = chosen_index(self, waiting, count), y = 0;
+    int listed = imin(imin((int)count, LIST_ROWS), imax(1, body.rows / 3));
+    if (count == 0) {
+        pen_text(&body.pen, ROLE_MUTED, "Nobody is waiting for you.");
+        return;
+    }
+    self->top = iclamp(iclamp(self->top, chosen - listed + 1, chosen), 0, (int)count - listed);
+    for (; y < listed; y++) {
+        struct pen pen = pen_at(body.pen, body.pen.x, body.pen.y + y);
+        pen.raised = self->top + y == chosen;
+        draw_entry(waiting[self->top + y], pen);
+    }
+    struct pen pen = pen_at(body.pen, body.pen.x, body.pen.y + y);
+    if (y++ < body.rows)
+        pen_fill(&pen, ROLE_LINE, pen.symbols->across);
+    int shown = self->previewed == self->chosen
+                    ? imin((int)self->preview.len, body.rows - y - self->replying)
+                    : 0;
+    for (int i = shown; i > 0; i--) {
+        pen = pen_at(body.pen, body.pen.x, body.pen.y + y++);
+        pen_text(&pen, ROLE_TEXT, self->preview.items[self->preview.len - i]);
+    }
+    pen = pen_at(body.pen, body.pen.x, body.pen.y + body.rows - 1);
+    pen.raised = true;
+    if (self->replying)
+        dialog_put_cursor(dialog, field_draw(&self->reply, pen, "a reply, sent with Enter"), pen.y);
+}
+
+static void press_named(struct inbox *self, const char *list, const char *fallback)
+{
+    AUTO_STRV struct strv names = {0};
+    struct vt_key key;
+    js_strv(self->status, list, &names);
+    if (names.len == 0)
+        strv_add(&names, js_str(self->status, list, fallback));
+    for (size_t i = 0; i < names.len; i++)
+        if (vt_key_parse(names.items[i], &key))
+            remote_key(self->dialog.cockpit, self->chosen, &key);
+}
+
+static void on_reply_key(struct inbox *self, const struct vt_key *key)
+{
+    if (field_key(&self->reply, key) || !key_is(key, "Enter"))
+        return;
+    if (self->reply.text.len > 0) {
+        remote_input(self->dialog.cockpit, PROTO_PASTE, self->chosen, self->reply.text.data,
+                     self->reply.text.len);
+        remote_key(self->dialog.cockpit, self->chosen, &(struct vt_key){.code = VT_KEY_ENTER});
+    }
+    field_free(&self->reply);
+    self->replying = false;
+    self->dialog.footer = FOOTER;
+}
+
+static void answer(struct inbox *self, const struct entry *entry, const struct vt_key *key)
+{
+    if (self->previewed != entry->id || entry->state != STATE_BLOCKED)
+        return;
+    if (key_is(key, "y"))
+        press_named(self, "approve", "Enter");
+    else if (key_is(key, "n"))
+        press_named(self, "refuse", "Escape");
+    else if (key_is(key, "1 2 3 4 5 6 7 8 9"))
+        remote_key(self->dialog.cockpit, entry->id, key);
+    else
+        return;
+    self->previewed = 0;
+    link_forget(self->dialog.cockpit->link, self);
+    timer_start(self->timer, REFRESH_MS);
+}
+
+static void on_key(struct dialog *dialog, const struct vt_key *key)
+{
+    struct inbox *self = (struct inbox *)dialog;
+    struct cockpit *cockpit = dialog->cockpit;
+    size_t count;
+    AUTO_FREE const struct entry **waiting = roster_waiting(&cockpit->roster, &count);
+    int chosen = chosen_index(self, waiting, count);
+    int step = key_is(key, "Down Tab j C-n") - key_is(key, "Up S-Tab k C-p");
+    if (self->replying) {
+        on_reply_key(self, key);
+    } else if (step && count > 0) {
+        self->chosen = waiting[(imax(chosen, 0) + count + step) % count]->id;
+        renew(self);
+    } else if (chosen < 0) {
+        return;
+    } else if (key_is(key, "Enter")) {
+        dialog_close(cockpit);
+        arrange_open(cockpit, waiting[chosen]->id, OPEN_HERE);
+    } else if (key_is(key, "r")) {
+        self->replying = true;
+        dialog->footer = "Enter send   Esc close";
+    } else {
+        answer(self, waiting[chosen], key);
+    }
+}
+
+static void on_paste(struct dialog *dialog, const char *text, size_t len)
+{
+    struct inbox *self = (struct inbox *)dialog;
+    if (self->replying)
+        field_insert(&self->reply, text, len);
+}
+
+static void on_click(struct dialog *dialog, int x, int y)
+{
+    struct inbox *self = (struct inbox *)dialog;
+    size_t count;
+    AUTO_FREE const struct entry **waiting = roster_waiting(&dialog->cockpit->roster, &count);
+    (void)x;
+    if (self->replying || y >= LIST_ROWS || self->top + y >= (int)count)
+        return;
+    self->chosen = waiting[self->top + y]->id;
+    renew(self);
+}
+
+static void release(struct dialog *dialog)
+{
+    struct inbox *self = (struct inbox *)dialog;
+    timer_free(self->timer);
+    strv_free(&self->preview);
+    field_free(&self->reply);
+    json_object_put(self->status);
+}
+
+void dialog_open_inbox(struct cockpit *cockpit)
+{
+    static const struct dialog_type type = {
+        100, rows, draw, on_key, on_paste, on_click, .release = release};
+    struct inbox *self = dialog_open(cockpit, &type, sizeof *self, "Inbox", FOOTER);
+    self->timer = timer_new(cockpit->loop, renew, self);
+    renew(self);
+}
