@@ -205,22 +205,22 @@ static bool read_profiles(struct conf_reader *r, json_object *mapping)
 /* In the order of reading: a provider's rules and mounts are checked against the shared ones. */
 static const struct key {
     const char *name;
-    unsigned where;
     bool (*read)(struct conf_reader *r, json_object *value);
+    unsigned where;
     bool list; /* `read` takes each item */
 } keys[] = {
-    {"version", IN_USER | IN_PROJECT, NULL, false},
-    {"image", ANYWHERE, read_image, false},
-    {"prepare", SHARED, read_prepare, false},
-    {"dockerfiles", IN_PROVIDER, conf_read_fragment, true},
-    {"mounts", ANYWHERE, conf_read_mount, true},
-    {"dirs", ANYWHERE, conf_read_dir, true},
-    {"block_cmd", ANYWHERE, read_rule, true},
-    {"variables", ANYWHERE, read_variable, true},
-    {"environment", ANYWHERE, read_environment, false},
-    {"network", ANYWHERE, conf_read_network, false},
-    {"providers", SHARED, read_providers, false},
-    {"profiles", IN_USER, read_profiles, false},
+    {"version", NULL, IN_USER | IN_PROJECT, false},
+    {"image", read_image, ANYWHERE, false},
+    {"prepare", read_prepare, SHARED, false},
+    {"dockerfiles", conf_read_fragment, IN_PROVIDER, true},
+    {"mounts", conf_read_mount, ANYWHERE, true},
+    {"dirs", conf_read_dir, ANYWHERE, true},
+    {"block_cmd", read_rule, ANYWHERE, true},
+    {"variables", read_variable, ANYWHERE, true},
+    {"environment", read_environment, ANYWHERE, false},
+    {"network", conf_read_network, ANYWHERE, false},
+    {"providers", read_providers, SHARED, false},
+    {"profiles", read_profiles, IN_USER, false},
 };
 
 /* Any launch option is a key too, unless it names one session or has a richer form above. */

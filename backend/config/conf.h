@@ -46,9 +46,11 @@ struct conf {
     struct strv profiles; /* the names of all, read or not */
 };
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): `item` is a name that is being declared. */
 #define conf_each(item, conf)                          \
     for (const struct conf_item *item = (conf)->items; \
          item && item < (conf)->items + (conf)->count; item++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 struct conf_context {
     const struct paths *paths;

@@ -65,6 +65,7 @@ struct spec {
 };
 
 /* One row for each setting that text can give: a flag, a field of a dialog, a stored value. */
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): in the order that rows read best. */
 struct spec_option {
     const char *name;
     char letter;

@@ -146,7 +146,10 @@ environment:
     def test_codex_in_the_cockpit(self):
         # With full access inside the sandbox, it asks only where a rule says so.
         rule = 'prefix_rule(pattern=["touch"], decision="prompt")'
-        self.write(f"{self.state}/agents/codex/home/.codex/rules/test.rules", rule)
+        state = f"{self.state}/agents/codex/home/.codex"
+        self.write(f"{state}/rules/test.rules", rule)
+        trusted = '[projects."/workspace/project"]\ntrust_level = "trusted"\n'
+        self.write(f"{state}/config.toml", trusted)
         self.env["OPENAI_API_KEY"] = KEY
         options = f"--name agent --base-url {ENDPOINT}/v1 --model mock-model"
         terminal = self.open(f"codex {options} -- --ask-for-approval on-request")

@@ -68,8 +68,7 @@ TEST(a_fragment_can_bring_nothing_in)
     static const char *const refused[] = {
         "FROM x",
         "\t from x",
-        "\xef\xbb\xbf"
-        "ADD a b",
+        "\357\273\277ADD a b",
         "CO\\\nPY a b",
         "RUN true\rCOPY a b",
         "RUN true # \\x\nCOPY a b",

@@ -57,9 +57,9 @@ static void print_commands(void)
     for (const struct command *const *at = commands; *at; at++) {
         const struct command *command = *at;
         AUTO_FREE char *term = xasprintf("abx-tui %s %s", command->name, command->usage);
-        AUTO_FREE char *text =
-            xasprintf("%s. %s%s", command->summary, command->details ? command->details : "",
-                      command->launches ? " It takes the launch options." : "");
+        AUTO_FREE char *text = xasprintf("%s.%s%s%s", command->summary, command->details ? " " : "",
+                                         command->details ? command->details : "",
+                                         command->launches ? " It takes the launch options." : "");
         print_entry(term, text);
         if (!command->flags)
             continue;
