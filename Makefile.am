@@ -23,6 +23,25 @@ nobase_dist_pkgdata_DATA = \
 	themes/sand.yaml \
 	themes/terminal.yaml
 
+nobase_dist_doc_DATA = \
+	README.md \
+	docs/agents.md \
+	docs/architecture.md \
+	docs/cockpit.md \
+	docs/cockpit.png \
+	docs/commands.md \
+	docs/configuration.md \
+	docs/inbox.png \
+	docs/input.md \
+	docs/keys.md \
+	docs/migrating.md \
+	docs/performance.md \
+	docs/protocol.md \
+	docs/rules.md \
+	docs/sandbox.md \
+	docs/terminal.md
+EXTRA_DIST += docs/screenshot.py
+
 # Through this link, the program finds its data before it is installed.
 all-local: abx-data
 abx-data:

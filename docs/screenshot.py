@@ -1,6 +1,6 @@
-"""Makes docs/cockpit.png from the real program: python3 docs/screenshot.py, beside a built abx-tui.
+"""Makes the README's pictures from the real program.
 
-It needs podman, tmux, Pillow and the DejaVu fonts.
+Run it in the build folder. It needs podman, tmux, Pillow and the DejaVu fonts.
 """
 
 import os
@@ -77,29 +77,54 @@ def render(capture: str, cols: int, path: str, light: bool = False) -> None:
     image.quantize(128).save(path, optimize=True)
 
 
+# No agent's own output is shown: this script stands in for one, and reports its state as they do.
+STAND_IN = r"""
+say() { printf '\033]7501;state=%s:msg=%s\a' "$1" "$(printf %s "$2" | base64)"; }
+clear; printf '\033[1m> %s\033[m\n\n' "$1"
+for file in $3; do printf '  \033[32m+\033[m edited %s\n' "$file"; done
+case $2 in
+blocked) printf '\n  \033[33mRun this command?\033[m\n\n    %s\n\n  1. Yes\n  2. No\n' "$4" ;;
+esac
+say "$2" "${4:+approve: $4}"; exec cat
+"""
+
+
 class Screenshot(SandboxCase):
+    def task(self, name: str, folder: str, *story: str) -> None:
+        launch = ("run", f"../{folder}", "-n", "--detach", "--name", name)
+        self.abx(*launch, "--", "sh", "-c", STAND_IN, "sh", *story)
+
     def test_cockpit(self) -> None:
+        for folder, branch in ("api", "main"), ("web", "fix/login"):
+            self.write(f"../{folder}/.git/HEAD", f"ref: refs/heads/{branch}\n")
         for name in "README.md", "Makefile", "src/main.c", "tests/run.sh":
             self.write(f"../api/{name}", "")
-        self.sandbox("api", f"{self.home}/api")
-        self.sandbox("web", self.folder("home/web"), "--memory", "512m")
-        self.abx("run", "-n", "--detach", "--name", "tests", "../api", "--", "false")
-        self.host("notes", "exec cat")
-        tmux = Tmux(self, "abx-tui attach api web", 132, 22)
-        tmux.expect("/workspace/api", "/workspace/web", "exited 1")
-        self.type("web", "clear; top -d 9")
+        self.task("migrate", "api", "Add an index", "blocked", "db/007.sql src/db.c", "make migrate")
+        self.task("tests", "api", "Cover the parser", "working", "tests/parse.c")
+        self.sandbox("shell", "../api", "-b", "git:push")
+        self.task("login", "web", "Fix the redirect", "done", "src/login.js")
+        self.task("deps", "web", "Update the lock file", "blocked", "package.json", "npm install")
+
+        tmux = Tmux(self, "abx-tui attach shell migrate", 136, 26)
+        tmux.expect("/workspace/api", "3 waiting", "fix/login")
         for line, sign in [
             ("clear; ls --color", "Makefile"),
-            ("touch /etc/hosts.new", "Read-only"),
-            ("grep -E 'CapEff|NoNewPrivs' /proc/self/status", "NoNewPrivs:"),
-            ("df -h /tmp ~ | cut -c1-10,21-30,56-", "/home/agent"),
+            ("touch /etc/motd", "Read-only"),
+            ("grep CapEff /proc/self/status", "CapEff:"),
             ("ip -o link | cut -c1-30", "LOOPBACK"),
         ]:
             tmux.type(line)
             tmux.expect(sign)
         tmux.prefix()
-        tmux.expect("detach", "Load average")
-        render(tmux.screen("-e", "-N"), 132, f"{HERE}/cockpit.png")
+        tmux.expect("detach")
+        render(tmux.screen("-e", "-N"), 136, f"{HERE}/cockpit.png")
+
+        tmux.keys("T", *"light", "Enter")
+        tmux.expect_gone("Enter keep")
+        tmux.resize(136, 22)
+        tmux.prefix("i")
+        tmux.expect("Inbox", "Add an index")
+        render(tmux.screen("-e", "-N"), 136, f"{HERE}/inbox.png", light=True)
 
 
 if __name__ == "__main__":
