@@ -211,7 +211,8 @@ install() {
 remove_own_things() {
     program=$prefix/bin/abx-tui
     if [ -x "$program" ] && [ -d "$(state_dir)" ]; then
-        if [ "$("$program" list --json)" != "[]" ] && offer "stop all sessions"; then
+        if [ "$("$program" list --json)" != "[]" ]; then
+            offer "stop all sessions" || die "nothing was removed, since sessions would be left with no way to stop them"
             "$program" stop --all
         fi
         "$program" server stop

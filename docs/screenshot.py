@@ -1,6 +1,7 @@
 """Makes the README's pictures from the real program.
 
-Run it in the build folder. It needs podman, tmux, Pillow and the DejaVu fonts.
+Run it in the build folder. It needs podman, tmux 3.6 (older ones do not capture erased
+backgrounds), Pillow and the DejaVu fonts.
 """
 
 import os
@@ -99,7 +100,9 @@ class Screenshot(SandboxCase):
             self.write(f"../{folder}/.git/HEAD", f"ref: refs/heads/{branch}\n")
         for name in "README.md", "Makefile", "src/main.c", "tests/run.sh":
             self.write(f"../api/{name}", "")
-        self.task("migrate", "api", "Add an index", "blocked", "db/007.sql src/db.c", "make migrate")
+        self.task(
+            "migrate", "api", "Add an index", "blocked", "db/007.sql src/db.c", "make migrate"
+        )
         self.task("tests", "api", "Cover the parser", "working", "tests/parse.c")
         self.sandbox("shell", "../api", "-b", "git:push")
         self.task("login", "web", "Fix the redirect", "done", "src/login.js")
@@ -121,10 +124,10 @@ class Screenshot(SandboxCase):
 
         tmux.keys("T", *"light", "Enter")
         tmux.expect_gone("Enter keep")
-        tmux.resize(136, 22)
+        tmux.resize(172, 26)
         tmux.prefix("i")
         tmux.expect("Inbox", "Add an index")
-        render(tmux.screen("-e", "-N"), 136, f"{HERE}/inbox.png", light=True)
+        render(tmux.screen("-e", "-N"), 172, f"{HERE}/inbox.png", light=True)
 
 
 if __name__ == "__main__":

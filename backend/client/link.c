@@ -161,6 +161,7 @@ struct link *link_open(uv_loop_t *loop, const struct paths *paths, struct err *e
     }
     link->timeout = timer_new(loop, on_timeout, link);
     json_object *hello = js_new("op", "hello");
+    js_set_str(hello, "path", getenv("PATH"));
     js_set_int(hello, "protocol", PROTO_VERSION);
     js_set_str(hello, "version", PACKAGE_VERSION);
     link_send(link, hello, NULL, NULL);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "backend/base/file.h"
+#include "backend/base/text.h"
 #include "backend/config/conf_reader.h"
 #include "backend/config/fragment.h"
 #include "backend/config/lines.h"
@@ -27,7 +28,8 @@ static char *resolve(struct conf_reader *r, json_object *value, const char *key)
     AUTO_FREE char *path = paths_expand(r->context->paths, r->folder, text);
     char *real = realpath(path, NULL);
     if (!real) {
-        fail_errno(r->err, "cannot use %s", text);
+        /* As written, since a variable in it could be a key. */
+        fail_errno(r->err, "cannot use %s", json_object_get_string(value));
         conf_blame(r, value);
     }
     return real;
@@ -87,8 +89,15 @@ bool conf_read_dir(struct conf_reader *r, json_object *value)
     AUTO_FREE char *text = expand(r, value, "dirs");
     if (!text)
         return false;
+    const char *written = json_object_get_string(value);
     if (!place_parse(r->context->paths, r->folder, text, &place, r->err))
-        return conf_blame(r, value);
+        return strcmp(written, text) == 0
+                   ? conf_blame(r, value)
+                   : yaml_fail(r->path, value, r->err, "%s does not lead to a folder", written);
+    /* The sandbox can read the name, so it must not be a way to read the user's variables. */
+    if (place.name && (strchr(place.name, '$') || !text_starts(written, place.name) ||
+                       written[strlen(place.name)] != '='))
+        return yaml_fail(r->path, value, r->err, "a mount's name cannot come from a variable");
     struct conf_item *item = conf_add(r, value, CONF_DIR, place.name, place.source);
     if (item)
         item->read_only = place.read_only;

@@ -48,6 +48,8 @@ static bool check_instruction(const char *line, struct err *err)
                     word);
     if (among(word, allowed))
         return strcmp(word, "RUN") != 0 || check_run_options(rest + strspn(rest, BLANKS), err);
+    /* The file may be one of keys, named by a project that is not trusted yet. */
+    word[strspn(word, "ABCDEFGHIJKLMNOPQRSTUVWXYZ_")] = '\0';
     const char *meant = text_nearest(word, allowed);
     if (meant)
         return fail(err, "unknown instruction \"%s\"; did you mean %s?", word, meant);

@@ -60,7 +60,7 @@ void git_link_free(struct git_link *link)
 }
 
 /* Each line is SCOPE, tab, ORIGIN, tab, "KEY VALUE". Appends KEY=VALUE. */
-static void read_settings(char *lines, struct strv *settings)
+static void read_settings(char *lines, const char *own_origin, struct strv *settings)
 {
     for (char *line; (line = strsep(&lines, "\n"));) {
         const char *scope = strsep(&line, "\t"), *origin = strsep(&line, "\t");
@@ -69,7 +69,7 @@ static void read_settings(char *lines, struct strv *settings)
             continue;
         /* The repository's own file is the agent's anyway; what that file includes is not. */
         bool users = strcmp(scope, "global") == 0 || strcmp(scope, "system") == 0;
-        if (users || strcmp(origin, "file:.git/config") == 0)
+        if (users || strcmp(origin, own_origin) == 0)
             strv_setenv(settings, key, line);
     }
 }
@@ -85,7 +85,10 @@ void git_add_identity(const char *folder, struct strv *env)
     if (!child_run((struct child_options){.argv = &argv, .timeout_s = GIT_TIMEOUT_S}, &out,
                    &ignored))
         return;
-    read_settings(buf_str(&out), &settings);
+    CLEANUP(git_link_free) struct git_link link;
+    AUTO_FREE char *own =
+        xasprintf("file:%s/config", git_find_link(folder, &link) ? link.common : ".git");
+    read_settings(buf_str(&out), own, &settings);
     for (const char *const *name = git_identity_variables; *name; name++) {
         const char *value =
             strv_getenv(&settings, strstr(*name, "EMAIL") ? "user.email" : "user.name");

@@ -21,31 +21,63 @@ char *order_dir(const char *name, const char *path, bool read_only)
                      read_only ? ":ro" : "");
 }
 
+static bool narrows(const struct plan *plan, const struct conf_item *item)
+{
+    const struct spec_option *option = spec_find_option(item->name);
+    AUTO_FREE char *value = spec_get(&plan->spec, item->name);
+    return value && strcmp(value, item->value) == 0 &&
+           (option->narrow
+                ? strcmp(value, option->narrow) == 0
+                : option->fallback && spec_widens(&plan->spec, item->name, option->fallback));
+}
+
+/* An agent can change the project's file, so what that narrows is kept as if the user had said it.
+ */
+static void keep_narrowing(const struct plan *plan, struct wish *kept)
+{
+    for (size_t i = 0; i < plan->item_count; i++) {
+        const struct conf_item *item = plan->items[i];
+        if (item < plan->project.items || item >= plan->project.items + plan->project.count)
+            continue;
+        AUTO_FREE char *dir = order_dir(item->name, item->value ? item->value : "", true);
+        if (item->kind == CONF_SETTING && narrows(plan, item))
+            strv_setenv(&kept->settings, item->name, item->value);
+        else if (item->kind == CONF_RULE && !strv_has(&kept->rules, item->value))
+            strv_add(&kept->rules, item->value);
+        else if (item->kind == CONF_DIR && item->read_only &&
+                 strcmp(item->value, plan->spec.dir) == 0 && !strv_has(&kept->dirs, dir))
+            strv_add(&kept->dirs, dir);
+    }
+}
+
 json_object *order_of(const struct paths *paths, const struct wish *wish, const struct plan *plan)
 {
     json_object *order = js_new("agent", wish->agent);
-    AUTO_STRV struct strv dirs = {0}, confirmed = {0};
+    CLEANUP(wish_free) struct wish kept = {0};
     struct err ignored;
     for (size_t i = 0; i < wish->dirs.len; i++) {
         CLEANUP(place_free) struct place place = {0};
         if (place_parse(paths, ".", wish->dirs.items[i], &place, &ignored))
-            strv_take(&dirs, order_dir(place.name, place.source, place.read_only));
+            strv_take(&kept.dirs, order_dir(place.name, place.source, place.read_only));
     }
     for (size_t i = 0; i < wish->confirmed.len; i++) {
         char *real = place_resolve(paths, ".", wish->confirmed.items[i], &ignored);
         if (real)
-            strv_take(&confirmed, real);
+            strv_take(&kept.confirmed, real);
     }
+    strv_append(&kept.settings, &wish->settings);
+    strv_append(&kept.rules, &wish->rules);
+    keep_narrowing(plan, &kept);
     js_set_str(order, "dir", plan->spec.dir);
     js_set_str(order, "config", wish->config ? plan->project.path : NULL);
     js_set_str(order, "profile", wish->profile);
     js_set_str(order, "as", wish->as);
     js_set_bool(order, "no_api_key", wish->no_api_key);
     js_set_strv(order, "args", &wish->args);
-    js_set_strv(order, "dirs", &dirs);
-    js_set_strv(order, "settings", &wish->settings);
-    js_set_strv(order, "confirmed", &confirmed);
-    js_set_strv(order, "rules", &wish->rules);
+    js_set_strv(order, "dirs", &kept.dirs);
+    js_set_strv(order, "settings", &kept.settings);
+    js_set_strv(order, "confirmed", &kept.confirmed);
+    js_set_strv(order, "rules", &kept.rules);
     return order;
 }
 

@@ -64,6 +64,8 @@ static void release(struct jobs *jobs, struct job *job)
     signal_job(job, SIGTERM);
     signal_job(job, SIGCONT);
     fd_close(&job->socket);
+    if (job->process.pid && !job->exited)
+        alarm(INIT_GRACE_MS / 1000);
 }
 
 static void inherit(struct jobs *jobs, struct init_spawn *request)
@@ -243,11 +245,19 @@ int jobs_report_denials(struct jobs *jobs, int64_t now_ms)
     return denials_send(&jobs->blocker.denials, jobs->first->socket, now_ms);
 }
 
+void jobs_kill_released(struct jobs *jobs)
+{
+    for (struct job *job = jobs->list; job; job = job->next)
+        if (job->released && !job->first)
+            signal_job(job, SIGKILL);
+}
+
 void jobs_sweep(struct jobs *jobs)
 {
     for (struct job **link = &jobs->list; *link;) {
         struct job *job = *link;
-        if (job->first || job->socket >= 0 || (job->process.pid && !job->released)) {
+        if (job->first || job->socket >= 0 ||
+            (job->process.pid && !(job->released && job->exited))) {
             link = &job->next;
             continue;
         }

@@ -42,5 +42,7 @@ void job_serve(struct jobs *jobs, struct job *job);
 void jobs_reaped(struct jobs *jobs, pid_t pid, int status);
 /* Sends the denials that are due. Returns the milliseconds until more are, or -1. */
 int jobs_report_denials(struct jobs *jobs, int64_t now_ms);
+/* For SIGALRM, which comes when they have had their time to end. */
+void jobs_kill_released(struct jobs *jobs);
 /* Frees the jobs that are over. */
 void jobs_sweep(struct jobs *jobs);

@@ -68,6 +68,8 @@ static void take_signals(struct init *init)
         int number = (int)info.ssi_signo;
         if (number == SIGCHLD)
             reap(init);
+        else if (number == SIGALRM && info.ssi_code == SI_KERNEL)
+            jobs_kill_released(&init->jobs);
         else if (number != SIGPIPE && number != SIGTTIN && number != SIGTTOU)
             forward(init, number);
     }

@@ -61,7 +61,8 @@ static void ask_helper(struct boot *boot, const char *image)
 {
     AUTO_STRV struct strv argv = {0};
     strv_add_all(&argv, boot->paths->self, "server", "provide", image);
-    boot->helping = true;
+    /* The probe is short, and cut off it would leave its trial container behind. */
+    boot->helping = image != NULL;
     boot->child = child_start(boot->loop, &(struct child_options){.argv = &argv,
                                                                   .output = on_output,
                                                                   .quiet_errors = true,

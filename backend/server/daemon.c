@@ -71,7 +71,10 @@ static void on_connection(void *context, int events)
 static void open_when_ready(void *context)
 {
     struct daemon *daemon = context;
-    if (life_adopting(&daemon->server) && uv_now(daemon->server.loop) < daemon->open_by) {
+    bool adopting = false;
+    for (const struct session *session = daemon->server.sessions; session; session = session->next)
+        adopting |= life_is_adopting(session);
+    if (adopting && uv_now(daemon->server.loop) < daemon->open_by) {
         timer_start(daemon->opener, 1);
         return;
     }

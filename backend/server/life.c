@@ -403,12 +403,9 @@ void life_adopt(struct session *session)
         on_lost(life);
 }
 
-bool life_adopting(const struct server *server)
+bool life_is_adopting(const struct session *session)
 {
-    for (const struct session *session = server->sessions; session; session = session->next)
-        if (session->life->adopting)
-            return true;
-    return false;
+    return session->life->adopting;
 }
 
 void life_signal(struct session *session, int number)
@@ -459,7 +456,7 @@ static void on_removed(void *context, const struct child_result *result)
 static void depart(struct session *session)
 {
     const struct life *life = session->life;
-    tell_end(session, life->failed);
+    tell_end(session, life->failed || session->phase == PHASE_STARTING);
     notice_removed(session);
     waiters_gone(session, life->failed ? NULL : life->trouble);
     store_remove(session);

@@ -17,7 +17,7 @@ bool life_restart(struct session *session, struct spec *spec, struct strv *env, 
                   struct err *err);
 /* Reconnects to a session that an earlier server left running. */
 void life_adopt(struct session *session);
-bool life_adopting(const struct server *server);
+bool life_is_adopting(const struct session *session);
 
 bool life_set_rules(struct session *session, const struct strv *rules, struct err *err);
 void life_signal(struct session *session, int number);

@@ -64,7 +64,7 @@ void reconcile(struct reconciler *reconciler)
     reconciler->next_at = uv_now(server->loop) + INTERVAL_MS;
     reconciler->expected.len = 0;
     for (const struct session *session = server->sessions; session; session = session->next)
-        if (session->phase == PHASE_RUNNING && session->container)
+        if (session->phase == PHASE_RUNNING && session->container && !life_is_adopting(session))
             buf_u32(&reconciler->expected, session->id);
     /* Only an earlier server can have left orphans, and only if it ever used podman. */
     if (reconciler->expected.len > 0 || (first && file_exists(probed)))

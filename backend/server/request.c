@@ -2,9 +2,11 @@
 
 #include <limits.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "backend/base/file.h"
 #include "backend/proto/colors.h"
 #include "backend/proto/init.h"
 #include "backend/proto/proto.h"
@@ -20,7 +22,8 @@
 
 enum {
     TEXT_PIECE = 1 << 20,
-    FIRST_SAMPLE_MS = 30
+    FIRST_SAMPLE_MS = 30,
+    CLOSE_MS = 15000
 };
 
 struct request {
@@ -37,6 +40,10 @@ static bool op_hello(struct request *r)
     js_set_int(r->reply, "protocol", PROTO_VERSION);
     js_set_str(r->reply, "version", PACKAGE_VERSION);
     js_set_int(r->reply, "pid", getpid());
+    /* The first client may have been a cron job with next to no PATH. */
+    AUTO_FREE char *podman = file_find_program("podman");
+    if (!podman && js_str(r->message, "path", NULL))
+        setenv("PATH", js_str(r->message, "path", NULL), 1);
     /* The protocol only grows, so the newer side speaks the older one's. */
     r->client->greeted = js_int(r->message, "protocol", 0) >= 1;
     return r->client->greeted || fail(&r->err, "the greeting has no protocol version");
@@ -68,8 +75,13 @@ static bool op_status(struct request *r)
 
 static bool op_shutdown(struct request *r)
 {
+    for (const struct session *session = r->server->sessions; session; session = session->next)
+        if (session->piped && !life_is_stopped(session))
+            return fail(&r->err,
+                        "%s runs on pipes, and would end with the server; wait for it, or stop it",
+                        session->spec.name);
     r->server->restarting = js_bool(r->message, "restart");
-    uv_stop(r->server->loop);
+    r->server->close_by = uv_now(r->server->loop) + CLOSE_MS;
     return op_status(r);
 }
 

@@ -10,6 +10,17 @@
 #include "backend/server/store.h"
 #include "backend/server/waiter.h"
 
+static void close_when_quiet(struct server *server)
+{
+    bool starting = false;
+    for (const struct session *session = server->sessions; session; session = session->next)
+        starting |= session->phase == PHASE_STARTING;
+    if (starting && uv_now(server->loop) < server->close_by)
+        server_touch_at(server, server->close_by);
+    else
+        uv_stop(server->loop);
+}
+
 static void settle(uv_prepare_t *handle)
 {
     struct server *server = handle->data;
@@ -22,6 +33,8 @@ static void settle(uv_prepare_t *handle)
             client_settle(client);
         waiters_settle(server);
     }
+    if (server->close_by)
+        close_when_quiet(server);
 }
 
 static void on_wake(void *context)

@@ -28,7 +28,8 @@ struct server {
     uint64_t wake_at;
     uint64_t list_version; /* counts changes to what "list" shows */
     bool unsettled;
-    bool restarting; /* what the clients are told when the loop stops */
+    uint64_t close_by; /* once asked to shut down: how long starts may hold that up */
+    bool restarting;   /* what the clients are told when the loop stops */
 };
 
 void server_init(struct server *server, uv_loop_t *loop, const struct paths *paths);

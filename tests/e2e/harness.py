@@ -75,7 +75,8 @@ class Case(unittest.TestCase):
         self.home = self.folder("home")
         self.project = self.folder("home/project")
         self.state = f"{self.root}/abx/state"
-        search = [os.path.dirname(p) for p in map(find, ("podman", "tmux")) if p]
+        wanted = [os.path.dirname(p) for p in map(find, ("podman", "tmux")) if p]
+        search = [folder for folder in os.get_exec_path() if folder in wanted]
         self.env = {
             "PATH": ":".join([os.path.dirname(PROGRAM), *search, SYSTEM_PATH]),
             "HOME": self.home,

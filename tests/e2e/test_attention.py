@@ -143,7 +143,7 @@ class Telling(Case):
         self.block("second", "touch x")
         self.block("first", "rm y")
         tmux = Tmux(self, "abx-tui attach here", 80, 10)
-        tmux.expect("waiting")
+        tmux.expect("who waits (2)")
         tmux.prefix("i")
         tmux.expect_screen(
             """

@@ -172,6 +172,33 @@ class Pipes(Case):
             process.kill()
         until(lambda: not is_alive(pid) and not self.sessions(), "it to be removed")
 
+    def test_output_that_cannot_be_written_is_a_failure(self):
+        with open("/dev/full", "w") as full, self.spawn(*self.RUN, "echo hi", stdout=full) as run:
+            self.assertEqual(run.wait(), 1)
+            self.assertIn(b"No space left", run.stderr.read())
+
+    def test_a_stalled_reader_does_not_make_it_deaf(self):
+        with self.spawn(*self.RUN, "exec yes") as process:
+            process.stdout.read(2)
+            self.refused(1, "runs on pipes", "server", "restart")
+            process.terminate()
+            self.assertEqual(process.wait(), 128 + signal.SIGTERM)
+
+    def test_the_keyboard_is_left_to_a_pager(self):
+        master, slave = os.openpty()
+        with self.spawn(*self.RUN, "cat; echo done", stdin=slave) as process:
+            self.assertEqual(process.stdout.read(), b"done\n")
+        os.close(master)
+        os.close(slave)
+
+    def test_an_exec_that_resists_is_killed_with_its_client(self):
+        self.host("one")
+        script = "trap '' HUP TERM; echo $$; exec sleep 999"
+        with self.spawn("exec", "one", "--", "sh", "-c", script) as process:
+            pid = int(process.stdout.readline())
+            process.kill()
+        until(lambda: not is_alive(pid), "it to be killed")
+
     def test_escapes_do_not_reach_a_terminal(self):
         master, slave = os.openpty()
         with self.spawn(*self.RUN, r"printf 'a\033]52;c;eA==\aé'", stdout=slave) as process:

@@ -138,6 +138,25 @@ class Sandbox(SandboxCase):
         self.wait_text("kept", "^42$")
         until(lambda: self.containers() == [before["kept"]["container"]], "the orphan to go")
 
+    def test_what_the_project_file_narrowed_survives_its_removal_and_a_restart(self):
+        self.write(".abx.yaml", "pids: 64\nnetwork: off\nblock_cmd: ['wget:']\n")
+        self.abx("shell", "--detach", "--name=one")
+        before = self.sessions()["one"]["protections"]
+        self.inside("one", "rm .abx.yaml")
+        self.abx("restart", "one")
+        self.assertEqual(self.sessions()["one"]["protections"], before)
+
+    def test_a_project_file_cannot_read_variables(self):
+        for text in (
+            'dirs: ["${TOKEN}=."]',
+            'dirs: ["${TOKEN}"]',
+            'prepare: {dockerfiles: "${TOKEN}"}',
+        ):
+            self.write(".abx.yaml", text)
+            result = self.call("shell", "--dry-run", env={"TOKEN": "canary"})
+            self.assertEqual(result.returncode, 1)
+            self.assertNotIn("canary", result.stdout + result.stderr)
+
     def test_dry_run_starts_nothing_and_verbose_shows_the_command(self):
         words = shlex.split(self.abx("shell", "-n", "--dry-run", "--image=localhost/absent:1"))
         self.assertEqual((words[0], words[-1]), ("podman", "localhost/absent:1"))

@@ -128,6 +128,14 @@ class Server(Case):
         self.assertEqual(self.wait_exit("one"), 5)
         self.assertIn("bye", self.abx("capture", "one"))
 
+    def test_a_wait_goes_on_through_a_restart(self):
+        self.host("one", "read x")
+        with self.spawn("wait", "one", "--exit", "--timeout", "60") as waiter:
+            for _ in range(2):
+                self.abx("server", "restart")
+            self.type("one", "")
+            self.assertEqual(waiter.wait(), 0)
+
     def test_a_damaged_record_takes_no_other_session_along(self):
         self.host("good")
         self.abx("server", "stop")

@@ -143,6 +143,7 @@ TEST(fuzzy_matching_prefers_runs_and_word_starts)
 {
     assert_true(fuzzy_score("sr", "split-right") > fuzzy_score("sr", "cursor"));
     assert_true(fuzzy_score("API", "a map, its api") > fuzzy_score("api", "a map, it"));
+    assert_true(fuzzy_score("light", "light theme") > fuzzy_score("light", "dark or light"));
     assert_true(fuzzy_score("ba", "ab") < 0);
     assert_int_equal(fuzzy_score("", "anything"), 0);
 }

@@ -64,12 +64,41 @@ bool cli_connect(struct cli *cli, struct err *err)
     return cli->link != NULL;
 }
 
+void cli_set_timeout(struct cli *cli, uint64_t milliseconds)
+{
+    cli->deadline = uv_hrtime() / 1000000 + milliseconds;
+    link_set_timeout(cli->link, milliseconds);
+}
+
+static bool reconnect(struct cli *cli, struct err *err)
+{
+    link_close(cli->link);
+    cli->link = NULL;
+    if (!cli_connect(cli, err))
+        return false;
+    if (cli->deadline)
+        link_set_timeout(cli->link, cli->deadline - zmin(cli->deadline, uv_hrtime() / 1000000));
+    return true;
+}
+
+/* A question that changes nothing is put to the next server, if this one goes first. */
 json_object *cli_call(struct cli *cli, json_object *request, struct err *err)
 {
-    if (cli_connect(cli, err))
-        return link_call(cli->link, request, err);
-    json_object_put(request);
-    return NULL;
+    enum {
+        TRIES = 4
+    };
+    static const char *const questions[] = {"get", "list", "status", "inspect", "capture", "wait"};
+    AUTO_JS json_object *owned = request;
+    bool repeatable = false;
+    for (size_t i = 0; i < COUNT(questions); i++)
+        repeatable |= strcmp(js_str(request, "op", ""), questions[i]) == 0;
+    if (!cli_connect(cli, err))
+        return NULL;
+    for (int tries = 1;; tries++) {
+        json_object *reply = link_call(cli->link, json_object_get(owned), err);
+        if (reply || link_alive(cli->link) || !repeatable || tries == TRIES || !reconnect(cli, err))
+            return reply;
+    }
 }
 
 json_object *cli_ask(struct cli *cli, json_object *request, struct err *err)

@@ -7,6 +7,7 @@
 struct cli {
     struct paths paths;
     struct link *link;
+    uint64_t deadline; /* in milliseconds of uv_hrtime; 0 for none */
     const char *agent; /* for the command that stands for every agent */
     struct args args;
     int status; /* the exit code on success */
@@ -51,6 +52,8 @@ struct flag *command_flags(const struct command *command);
 
 /* Connects to the server, starting it if need be. */
 bool cli_connect(struct cli *cli, struct err *err);
+/* Once connected: calls fail after this long. */
+void cli_set_timeout(struct cli *cli, uint64_t milliseconds);
 /* Connects, and does as link_call. */
 json_object *cli_call(struct cli *cli, json_object *request, struct err *err);
 /* The same, about the session that the first word names. */

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
@@ -13,7 +14,8 @@
 
 enum {
     CHUNK = 65536,
-    DRAIN_READS = 64
+    DRAIN_READS = 64,
+    PATIENCE_MS = 1000
 };
 
 /* Not on libuv: the standard streams may be files, and must stay blocking for their other users. */
@@ -21,6 +23,13 @@ struct stream {
     int pipe;
     struct buf held; /* input that the pipe has not taken; or the start of a cut character */
     bool to_terminal;
+};
+
+struct relay {
+    struct cli *cli;
+    uint32_t session;
+    int signals, write_error;
+    bool signalled;
 };
 
 static void feed(struct stream *input)
@@ -40,7 +49,39 @@ static void feed(struct stream *input)
         fd_close(&input->pipe);
 }
 
-static bool pass_on(struct stream *output, int fd)
+static void forward_signal(struct relay *relay)
+{
+    struct signalfd_siginfo info;
+    if (read(relay->signals, &info, sizeof info) != sizeof info)
+        return;
+    json_object *request = link_request("signal", relay->session);
+    js_set_int(request, "signal", info.ssi_signo);
+    link_send(relay->cli->link, request, NULL, NULL);
+    relay->signalled = true;
+}
+
+/* In pieces that cannot block, so that a reader that has stalled does not make us deaf to signals.
+ */
+static bool write_out(struct relay *relay, int fd, const char *bytes, size_t len)
+{
+    while (len > 0) {
+        struct pollfd fds[] = {{fd, POLLOUT, 0}, {relay->signals, POLLIN, 0}};
+        if (poll(fds, COUNT(fds), relay->signalled ? PATIENCE_MS : -1) == 0)
+            return false;
+        if (fds[1].revents)
+            forward_signal(relay);
+        ssize_t n = fds[0].revents ? write(fd, bytes, zmin(len, PIPE_BUF)) : 0;
+        if (n < 0 && errno != EAGAIN && errno != EINTR) {
+            relay->write_error = errno == EPIPE ? relay->write_error : errno;
+            return false;
+        }
+        bytes += n > 0 ? n : 0;
+        len -= n > 0 ? n : 0;
+    }
+    return true;
+}
+
+static bool pass_on(struct relay *relay, struct stream *output, int fd)
 {
     struct buf *held = &output->held;
     ssize_t n = output->pipe < 0 ? 0 : read(output->pipe, buf_room(held, CHUNK), CHUNK);
@@ -55,8 +96,8 @@ static bool pass_on(struct stream *output, int fd)
     if (output->to_terminal)
         text_clean(held->data, len, "\n\r\t\b", &clean);
     /* When our reader has gone, closing the pipe gives the command its SIGPIPE. */
-    if (!fd_write_all(fd, output->to_terminal ? clean.data : held->data,
-                      output->to_terminal ? clean.len : len))
+    if (!write_out(relay, fd, output->to_terminal ? clean.data : held->data,
+                   output->to_terminal ? clean.len : len))
         fd_close(&output->pipe);
     buf_drop(held, len);
     return true;
@@ -77,24 +118,18 @@ static int catch_signals(void)
     return signalfd(-1, &set, SFD_CLOEXEC);
 }
 
-static void forward_signal(struct cli *cli, uint32_t session, int signals)
-{
-    struct signalfd_siginfo info;
-    if (read(signals, &info, sizeof info) != sizeof info)
-        return;
-    json_object *request = link_request("signal", session);
-    js_set_int(request, "signal", info.ssi_signo);
-    link_send(cli->link, request, NULL, NULL);
-}
-
 bool relay_run(struct cli *cli, uint32_t session, int pipes[3], const bool *ended, struct err *err)
 {
     AUTO_CLOSE int signals = catch_signals();
+    struct relay relay = {cli, session, .signals = signals};
     struct stream streams[3];
     for (int fd = 0; fd < 3; fd++) {
         streams[fd] = (struct stream){.pipe = fd_take(&pipes[fd]), .to_terminal = isatty(fd)};
         fcntl(streams[fd].pipe, F_SETFL, O_NONBLOCK);
     }
+    /* The keyboard may be a pager's, and a program that finds a pipe would wait for its end. */
+    if (streams[0].to_terminal)
+        fd_close(&streams[0].pipe);
     while (!*ended && link_alive(cli->link)) {
         bool full = streams[0].held.len > 0 || streams[0].pipe < 0;
         struct pollfd fds[] = {{full ? streams[0].pipe : STDIN_FILENO, full ? POLLOUT : POLLIN, 0},
@@ -107,18 +142,22 @@ bool relay_run(struct cli *cli, uint32_t session, int pipes[3], const bool *ende
             feed(&streams[0]);
         for (int fd = 1; fd < 3; fd++)
             if (fds[fd].revents)
-                pass_on(&streams[fd], fd);
+                pass_on(&relay, &streams[fd], fd);
         if (fds[3].revents)
-            forward_signal(cli, session, signals);
+            forward_signal(&relay);
         if (fds[4].revents)
             uv_run(uv_default_loop(), UV_RUN_NOWAIT);
     }
     /* Not to the end of file, which a process left in the background can put off for ever. */
     for (int fd = 0; fd < 3; fd++) {
-        for (int reads = 0; fd > 0 && reads < DRAIN_READS && pass_on(&streams[fd], fd); reads++)
+        for (int reads = 0; fd > 0 && reads < DRAIN_READS && pass_on(&relay, &streams[fd], fd);
+             reads++)
             continue;
         fd_close(&streams[fd].pipe);
         buf_free(&streams[fd].held);
     }
+    errno = relay.write_error;
+    if (errno)
+        return fail_errno(err, "cannot write the output");
     return *ended || link_turn(cli->link, err);
 }

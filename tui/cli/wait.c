@@ -100,7 +100,7 @@ static bool run_wait(struct cli *cli, struct err *err)
         return false;
     /* Even the shortest limit leaves time for one look. */
     if (timeout)
-        link_set_timeout(cli->link, limit_ms > 100 ? limit_ms : 100);
+        cli_set_timeout(cli, limit_ms > 100 ? limit_ms : 100);
     if (text ? wait_for_text(cli, text, err) : wait_for_state(cli, state, err))
         return true;
     return fail_wrap(err, "waiting for %s to %s %s", cli->args.words.items[0], text ? "show" : "be",

@@ -2,12 +2,14 @@
 
 #include <ctype.h>
 #include <stdbool.h>
+#include <string.h>
 
 #include "vt/mem.h"
 
 enum {
     RUN = 4,
-    WORD_START = 3
+    WORD_START = 3,
+    EARLY = 16 /* among equals, the match that starts first wins */
 };
 
 static bool same(char a, char b)
@@ -35,9 +37,12 @@ static int score_from(const char *query, const char *text, const char *at)
 
 int fuzzy_score(const char *query, const char *text)
 {
-    int best = score_from(query, text, text);
-    for (const char *at = text; best >= 0 && *at; at++)
-        if (same(*at, *query))
-            best = imax(best, score_from(query, text, at));
+    query += strspn(query, " ");
+    int best = *query ? -1 : 0;
+    for (const char *at = text; *at; at++) {
+        int score = same(*at, *query) ? score_from(query, text, at) : -1;
+        if (score >= 0)
+            best = imax(best, score * EARLY + imax(0, EARLY - 1 - (int)(at - text)));
+    }
     return best;
 }

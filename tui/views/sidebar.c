@@ -49,7 +49,6 @@ static bool next_entry_row(struct column *column, const struct entry *entry, str
 static void draw_facts(const struct entry *entry, struct pen *pen)
 {
     AUTO_FREE char *memory = roster_size_text(entry->memory);
-    AUTO_FREE char *rules = xasprintf(" %d rule%s", entry->rules, entry->rules == 1 ? "" : "s");
     if (!entry->sandboxed)
         pen_right(pen, ROLE_BAD, " unsandboxed", 0);
     else if (entry->weakened)
@@ -60,8 +59,6 @@ static void draw_facts(const struct entry *entry, struct pen *pen)
     AUTO_FREE char *usage = xasprintf(" %d%% %s", (int)entry->cpu_percent, memory);
     if (entry->pids > 0 && pen->x + draw_width(usage) <= pen->end)
         pen_text(pen, ROLE_MUTED, usage);
-    if (entry->rules > 0)
-        pen_right(pen, ROLE_MUTED, rules, 0);
 }
 
 static void draw_entry(struct column *column, const struct entry *entry)
@@ -88,6 +85,9 @@ static void draw_entry(struct column *column, const struct entry *entry)
                    "  %s", news);
     if (next_entry_row(column, entry, &pen))
         draw_facts(entry, &pen);
+    if (entry->rules > 0 && next_entry_row(column, entry, &pen))
+        pen_printf(&pen, ROLE_MUTED, "  %d block rule%s", entry->rules,
+                   entry->rules == 1 ? "" : "s");
 }
 
 static void draw_project(struct column *column, const struct entry *entry)

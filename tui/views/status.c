@@ -128,7 +128,7 @@ struct vt_cursor status_draw(struct cockpit *cockpit, struct pen pen)
 {
     size_t count;
     AUTO_FREE const struct entry **waiting = roster_waiting(&cockpit->roster, &count);
-    AUTO_FREE char *call = xasprintf("%zu waiting", count);
+    AUTO_FREE char *call = xasprintf("who waits (%zu)", count);
     if (cockpit->stage.rows == cockpit->rows)
         return (struct vt_cursor){0};
     pen = pen_at(pen, 0, cockpit->rows - 1);
