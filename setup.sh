@@ -45,6 +45,7 @@ build  library:yaml-0.1    libyaml-dev        libyaml-devel     libyaml
 build  library:libutf8proc libutf8proc-dev    utf8proc-devel    libutf8proc
 build  library:libpcre2-8  libpcre2-dev       pcre2-devel       pcre2
 build  library:liblz4      liblz4-dev         lz4-devel         lz4
+build  library:libcrypto   libssl-dev         openssl-devel     openssl
 build  program:podman      podman             podman            podman
 build  program:newuidmap   uidmap             shadow-utils      shadow
 build  runtime             runc               runc              runc

@@ -9,10 +9,11 @@
 #include "backend/base/strv.h"
 
 #define AUTO_JS CLEANUP(js_release)
-#define js_each(item, array)                                                             \
-    for (size_t item##_at = 0, item##_go = 1; item##_go && item##_at < js_len(array);    \
-         item##_at++, item##_go = !item##_go)                                            \
-        for (json_object *item = json_object_array_get_idx(array, item##_at); item##_go; \
+/* Two loops, to declare two variables; "break" leaves both. */
+#define js_each(item, array)                                                                \
+    for (size_t item##_at = 0, item##_go = 1; item##_go && item##_at < js_len(array);       \
+         item##_at++, item##_go = !item##_go)                                               \
+        for (json_object * (item) = json_object_array_get_idx(array, item##_at); item##_go; \
              item##_go = 0)
 
 void js_release(json_object **value);
