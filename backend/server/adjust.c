@@ -55,6 +55,7 @@ static void on_updated(void *context, const struct child_result *result)
         js_set_str(js_get(session->protections, limits[i][0]), "limit", text);
     }
     if (result->status == 0) {
+        session->reading.trouble = NULL;
         session_set_wish(session, adjustment->wish);
         store_record_or_log(session);
         server_touch_list(session->server);

@@ -20,6 +20,7 @@ static void take(struct session *session, const struct verdict *verdict)
         (was == STATE_WORKING && verdict->state == STATE_IDLE && !verdict_is_reported(verdict));
     if (verdict->state != was) {
         self->unseen = finished;
+        self->resized = false;
         self->call[0] = '\0';
     }
     if (verdict->state != was || strcmp(verdict->detail, self->verdict.detail) != 0)
@@ -54,6 +55,9 @@ static void on_look(void *context)
     struct attention *self = &session->attention;
     struct verdict verdict;
     judge(session, true, &verdict);
+    if (self->resized && verdict.state == STATE_IDLE && !verdict.rule &&
+        !verdict_is_reported(&verdict))
+        return;
     bool calms = !verdict_is_reported(&verdict) && verdict.state >= STATE_DONE &&
                  self->verdict.state < STATE_DONE;
     self->calming = calms && !self->calming;
@@ -107,6 +111,17 @@ void attention_called(struct session *session, const char *text)
     self->unseen = true;
     verdict_set_text(self->call, text, strlen(text));
     server_touch_list(session->server);
+}
+
+void attention_resized(struct session *session)
+{
+    session->attention.resized = session->attention.verdict.state == STATE_BLOCKED;
+}
+
+void attention_typed(struct session *session)
+{
+    session->attention.resized = false;
+    attention_seen(session);
 }
 
 void attention_seen(struct session *session)

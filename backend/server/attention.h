@@ -12,9 +12,10 @@ struct attention {
     struct verdict verdict;
     char *report; /* as last judged */
     char *notification;
-    uint64_t screen_hash;            /* when that came; it counts until the screen changes */
-    bool calming;                    /* the rules have once found it no longer at work */
-    bool unseen;                     /* it has finished, or called, since it was last looked at */
+    uint64_t screen_hash; /* when that came; it counts until the screen changes */
+    bool resized; /* while blocked, and nobody has typed since: its question may be cut off */
+    bool calming; /* the rules have once found it no longer at work */
+    bool unseen;  /* it has finished, or called, since it was last looked at */
     char call[VERDICT_TEXT_MAX + 1]; /* what it called, if that is why */
 };
 
@@ -29,6 +30,8 @@ void attention_restore(struct session *session, bool unseen);
 void attention_pane_changed(struct session *session);
 /* A notification, or the bell. */
 void attention_called(struct session *session, const char *text);
+void attention_resized(struct session *session);
+void attention_typed(struct session *session);
 void attention_seen(struct session *session);
 
 /* Of a running session. */

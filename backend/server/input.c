@@ -50,7 +50,7 @@ void input_serve(struct client *client, uint8_t type, struct reader *payload)
     if (deliberate) {
         view_typed(client, session);
         life_resume(session);
-        attention_seen(session);
+        attention_typed(session);
     }
     if (bytes.len == 0 || session_input(session, &bytes, &err) || !deliberate)
         return;

@@ -76,10 +76,11 @@ static void end(struct life *life, int code, const char *reason)
     if (was != PHASE_EXITED && !life->restart) {
         session->phase = PHASE_EXITED;
         session->exit_code = code;
-        session->reason = code > 0 && !life->ending ? meter_blame(session) : NULL;
+        session->reason = code > 0 && !life->ending ? meter_blame(session, code) : NULL;
         session->reason = session->reason ? session->reason : xstrdup(reason);
         life->failed = was == PHASE_STARTING && !life->restarted;
         pane_disconnect(session->pane);
+        session_note_state(session);
         if (life->failed || session->piped || (session->transient && code == 0))
             life_stop(session);
         else if (!life->stopped)

@@ -1,6 +1,7 @@
 #include "backend/server/meter.h"
 
 #include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -14,6 +15,8 @@
 enum {
     TICK_MS = 2500,
     SAMPLE_MIN_MS = 200,
+    BLAME_MS = 2 * TICK_MS,
+    TROUBLE_MS = 10 * 60 * 1000,
     GIT_FILE_MAX = 4096,
     MEMORY_STEP = 1 << 20
 };
@@ -74,10 +77,13 @@ static void take_reading(struct session *session)
             old->usage.pids && now.usage.cpu_ms > old->usage.cpu_ms
                 ? (int)(100 * (now.usage.cpu_ms - old->usage.cpu_ms) / (now.at - old->at))
                 : 0;
-    if (now.usage.pids_refused > old->usage.pids_refused)
-        now.trouble = out_of_pids;
-    if (now.usage.oom_kills > old->usage.oom_kills)
-        now.trouble = out_of_memory;
+    bool killed = now.usage.oom_kills > old->usage.oom_kills;
+    if (killed || now.usage.pids_refused > old->usage.pids_refused) {
+        now.trouble = killed ? out_of_memory : out_of_pids;
+        now.trouble_at = now.at;
+    } else if (now.at - now.trouble_at > TROUBLE_MS && session->phase == PHASE_RUNNING) {
+        now.trouble = NULL;
+    }
     /* Cockpits are woken only for a change that they would show. */
     if (now.cpu_percent != old->cpu_percent || now.trouble != old->trouble ||
         now.usage.pids != old->usage.pids || strcmp(now.branch, old->branch) != 0 ||
@@ -111,11 +117,12 @@ void meter_settle(struct server *server)
         timer_start(server->meter, TICK_MS);
 }
 
-char *meter_blame(struct session *session)
+char *meter_blame(struct session *session, int exit_code)
 {
     take_reading(session);
     const char *trouble = session->reading.trouble;
-    if (!trouble)
+    bool killed = trouble == out_of_memory && exit_code == 128 + SIGKILL;
+    if (!trouble || (!killed && session->reading.at - session->reading.trouble_at > BLAME_MS))
         return NULL;
     const char *name = trouble == out_of_memory ? "memory" : "pids";
     AUTO_FREE char *limit = spec_get(&session->spec, name);

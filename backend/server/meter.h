@@ -13,13 +13,14 @@ struct reading {
     uint64_t at;
     int cpu_percent; /* of one core */
     char branch[64];
-    const char *trouble; /* the limit that it last ran into */
+    const char *trouble; /* the limit that it has lately run into */
+    uint64_t trouble_at;
 };
 
 /* Starts or stops the tick, by whether any cockpit wants it. */
 void meter_settle(struct server *server);
 void meter_tick(void *server);
 void meter_sample(struct session *session);
-/* The limit to blame if the session ends now, or NULL. The caller frees it. */
-char *meter_blame(struct session *session);
+/* The limit to blame for this exit, or NULL. The caller frees it. */
+char *meter_blame(struct session *session, int exit_code);
 void meter_describe(const struct session *session, json_object *object);

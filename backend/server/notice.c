@@ -109,11 +109,7 @@ void notices_settle(struct server *server)
 {
     for (struct session *session = server->sessions; session; session = session->next) {
         enum state state = session_state(session);
-        if (state != session->timed) {
-            session->timed = state;
-            session->since = clock_wall_ms();
-            session->is_news = true;
-        }
+        session_note_state(session);
         if (!session->is_news || !session_is_listed(session))
             continue;
         /* Only the states that a pane can switch between at will are held to a rate. */

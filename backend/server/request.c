@@ -138,7 +138,8 @@ static bool op_exec(struct request *r)
                     parent && parent->phase == PHASE_STARTING ? "is still starting" : "has exited");
     AUTO_SPEC struct spec spec;
     AUTO_JS json_object *copy = spec_to_json(&parent->spec);
-    json_object_object_del(copy, "name");
+    AUTO_FREE char *name = session_pick_name(r->server, parent->spec.name, "exec");
+    js_set_str(copy, "name", name);
     js_set_str(copy, "agent", "exec");
     js_set(copy, "command", json_object_get(js_get(r->message, "command")));
     js_set_str(copy, "size", js_str(r->message, "size", NULL));

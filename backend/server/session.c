@@ -47,9 +47,9 @@ static struct session *find_name(const struct server *server, const char *name)
     return NULL;
 }
 
-static char *pick_name(const struct server *server, const struct spec *spec)
+char *session_pick_name(const struct server *server, const char *first, const char *second)
 {
-    AUTO_FREE char *raw = xasprintf("%s-%s", spec->agent, path_base(spec->dir));
+    AUTO_FREE char *raw = xasprintf("%s-%s", first, second);
     AUTO_BUF struct buf stem = {0};
     for (const char *c = raw; *c && stem.len < NAME_STEM_MAX; c++) {
         if (isascii(*c) && (isalnum(*c) || *c == '_' || *c == '.'))
@@ -108,7 +108,7 @@ struct session *session_new(struct server *server, uint32_t id, struct spec *spe
     *spec = (struct spec){0};
     spec = &session->spec;
     if (!spec->name)
-        spec->name = pick_name(server, spec);
+        spec->name = session_pick_name(server, spec->agent, path_base(spec->dir));
     session->pane =
         pane_new(server->loop, spec->cols, spec->rows, (int)spec->history, &pane_events, session);
     attention_init(session);
@@ -197,6 +197,15 @@ enum state session_state(const struct session *session)
     if (session->phase != PHASE_RUNNING)
         return session->phase == PHASE_STARTING ? STATE_STARTING : STATE_EXITED;
     return attention_state(&session->attention);
+}
+
+void session_note_state(struct session *session)
+{
+    if (session_state(session) == session->timed)
+        return;
+    session->timed = session_state(session);
+    session->since = clock_wall_ms();
+    session->is_news = true;
 }
 
 const char *session_detail(const struct session *session)

@@ -53,6 +53,8 @@ struct session *session_new(struct server *server, uint32_t id, struct spec *spe
 /* Only forgets it: its processes and files stay. */
 void session_free(struct session *session);
 
+/* A name of these two parts that no session has. The caller frees it. */
+char *session_pick_name(const struct server *server, const char *first, const char *second);
 struct session *session_by_id(const struct server *server, uint32_t id);
 /* The error lists the names that there are. */
 struct session *session_by_name(const struct server *server, const char *name, struct err *err);
@@ -63,6 +65,8 @@ bool session_rename(struct session *session, const char *name, struct err *err);
 void session_set_wish(struct session *session, json_object *wish);
 
 enum state session_state(const struct session *session);
+/* Starts the clock of a new state. Settling does it too. */
+void session_note_state(struct session *session);
 /* What it waits for or works on, or why it ended; else "". */
 const char *session_detail(const struct session *session);
 /* All but an "exec" on pipes. */

@@ -64,6 +64,9 @@ static void take_over(struct client *client, const struct shown *shown)
 {
     shown->session->owner = client;
     pane_set_colors(shown->session->pane, &client->colors);
+    const struct vt *vt = pane_vt(shown->session->pane);
+    if (vt_cols(vt) != shown->cols || vt_rows(vt) != shown->rows)
+        attention_resized(shown->session);
     pane_resize(shown->session->pane, shown->cols, shown->rows);
 }
 

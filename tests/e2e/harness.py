@@ -157,7 +157,7 @@ class Case(unittest.TestCase):
         self.assertEqual(self.abx(*launch, "--", "sh", "-c", script), name + "\n")
 
     def recorder(self, name, first="", *options):
-        """Starts a session that prints `first`, and then copies its raw input to the file `name`."""
+        """Starts a session that prints `first`, then copies its raw input to the file `name`."""
         self.write(f"{name}.first", first)
         self.host(name, f"stty raw -echo; cat {name}.first; printf ready; cat >{name}", *options)
         self.wait_text(name, "ready")
@@ -222,7 +222,7 @@ class Case(unittest.TestCase):
 
 
 class SandboxCase(Case):
-    """Needs real podman. What the first test finds out about the host is given to the later ones."""
+    """Needs real podman. What the first test finds out about the host goes to the later ones."""
 
     facts = None
 

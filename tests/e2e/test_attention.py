@@ -72,6 +72,17 @@ class States(Case):
         play("\x1b[2J\x1b]0;\a")
         self.expect_state("one", "done")
 
+    def test_a_question_that_a_resize_cuts_off_still_waits(self):
+        play = self.player("one", "--as", "claude")
+        play("\x1b[?1049h\x1b[20H" + " " * 60 + "enter to confirm · esc to cancel")
+        self.expect_state("one", "blocked")
+        tmux = Tmux(self, "abx-tui", 50, 10)
+        until(lambda: "cancel" not in self.abx("capture", "one"), "the resize")
+        until(lambda: re.search(r"blocked [1-9]\d*s", tmux.screen()), tmux.screen)
+        tmux.keys("Escape")
+        play("refused")
+        self.expect_state("one", "idle")
+
     def test_a_bad_rule_is_refused_with_its_line(self):
         text = "command: x\nstatus:\n  rules:\n    - {state: idle, screen: '('}\n"
         self.write(f"{self.root}/abx/config/agents/mine/agent.yaml", text)
@@ -148,8 +159,8 @@ class Telling(Case):
         tmux.expect_screen(
             """
 ╭─ Inbox ──────────────────────────────────────────────────────────────────────╮
-│ >▲ blocked second           approve: touch x                              0s │
-│  ▲ blocked first            approve: rm y                                 0s │
+│ > ▲ blocked second           approve: touch x                             0s │
+│   ▲ blocked first            approve: rm y                                0s │
 │ ──────────────────────────────────────────────────────────────────────────── │
 │ May I touch x?                                                               │
 │                                                                              │
@@ -161,8 +172,14 @@ class Telling(Case):
         tmux.keys("y")
         self.expect_input("second", b"\r")
         self.play["second"](report("working"))
+        tmux.expect("no longer waits")
+        tmux.keys("y", "Down")
         tmux.expect("May I rm y?")
-        tmux.keys("n", "r", "n", "o", "Enter")
+        tmux.keys("r", "n")
+        self.expect_input("first", b"\x1b")
+        self.play["first"](report("done"))
+        tmux.expect("done")
+        tmux.keys("r", "n", "o", "Enter")
         self.expect_input("first", b"\x1bno\r")
         self.assertEqual(self.read("here"), "")
 

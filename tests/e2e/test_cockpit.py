@@ -143,6 +143,20 @@ class Moving(CockpitCase):
         self.expect_input("one", b"ace")
         self.expect_input("two", b"d")
 
+    def test_keys_typed_ahead_go_to_the_new_pane_and_copy_mode_outlasts_a_resize(self):
+        tmux = Tmux(self, "abx-tui attach one")
+        tmux.expect("ready")
+        tmux.prefix("e", *"date>ran", "Enter")
+        until(lambda: self.read("ran"), "the command")
+        tmux.type("exit")
+        tmux.expect_gone("one-exec")
+        tmux.prefix("[")
+        tmux.expect("COPY")
+        tmux.resize(100, 20)
+        self.expect_size("one", 100, 18)
+        tmux.keys("j", "q", "z")
+        self.expect_input("one", b"z")
+
     def test_typing_to_several_panes_is_marked(self):
         tmux = Tmux(self, "abx-tui attach one two")
         tmux.expect("ready")
@@ -249,7 +263,7 @@ class Launching(CockpitCase):
     def test_exec_on_a_terminal_gives_a_shell_and_its_code(self):
         self.host("one", "exec cat")
         tmux = Tmux(self, "abx-tui exec one; echo code $?")
-        tmux.expect("exec-project")
+        tmux.expect("one-exec")
         tmux.type("test -t 0 && exit 4")
         tmux.expect("code 4")
         self.assertEqual(list(self.sessions()), ["one"])

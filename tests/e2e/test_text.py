@@ -77,6 +77,8 @@ line 163                                │
         tmux = self.attach()
         tmux.prefix("/", *"r 12")
         tmux.expect("neighbour 129")
+        self.type("two", "neighbour 12, later")
+        self.wait_text("two", "later\n.*later")
         tmux.keys("Down", "Down", "Enter", "V", "y")
         tmux.expect_clipboard("neighbour 127")
 

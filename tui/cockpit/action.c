@@ -102,8 +102,17 @@ static void next_pane(struct cockpit *cockpit, int step)
         arrange_open(cockpit, pane_after(cockpit, step), OPEN_HERE);
 }
 
+static bool refused_in_grid(struct cockpit *cockpit)
+{
+    if (cockpit->tab == &cockpit->grid)
+        cockpit_notify(cockpit, "The grid arranges itself; leave it to move panes");
+    return cockpit->tab == &cockpit->grid;
+}
+
 static void swap(struct cockpit *cockpit, int step)
 {
+    if (refused_in_grid(cockpit))
+        return;
     tree_swap(cockpit->tab->tree, cockpit->tab->focus, pane_after(cockpit, step));
     arrange(cockpit);
 }
@@ -139,6 +148,8 @@ static void go(struct cockpit *cockpit, int side)
 
 static void nudge(struct cockpit *cockpit, int side)
 {
+    if (refused_in_grid(cockpit))
+        return;
     tree_nudge(cockpit->tab->tree, cockpit->stage, cockpit->tab->focus, side,
                side >= SIDE_UP ? NUDGE_ROWS : NUDGE_COLS);
     arrange(cockpit);
@@ -203,7 +214,8 @@ static void repaint(struct cockpit *cockpit)
 
 static void own_tab(struct cockpit *cockpit, const struct entry *entry)
 {
-    arrange_open(cockpit, entry->id, OPEN_TAB);
+    if (!refused_in_grid(cockpit))
+        arrange_open(cockpit, entry->id, OPEN_TAB);
 }
 
 /* These make actions of functions that take no argument, or the focused session. */

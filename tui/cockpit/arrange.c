@@ -7,6 +7,7 @@
 
 enum {
     SIDEBAR_COLS = 32,
+    SIDEBAR_MAX_COLS = 48,
     SIDEBAR_FROM_COLS = 112, /* so that it never leaves a lone pane under 80 columns */
     RESIZE_QUIET_MS = 80,
     PANE_MIN_COLS = 8,
@@ -25,7 +26,8 @@ static void divide_screen(struct cockpit *cockpit)
     int rows = cockpit->rows - (cockpit->rows > 2);
     bool shown = cockpit->sidebar_mode == SIDEBAR_AUTO ? cockpit->cols >= SIDEBAR_FROM_COLS
                                                        : cockpit->sidebar_mode == SIDEBAR_SHOWN;
-    int cols = shown && cockpit->cols >= SIDEBAR_COLS + PANE_MIN_COLS ? SIDEBAR_COLS : 0;
+    int wanted = iclamp(cockpit->cols / 6, SIDEBAR_COLS, SIDEBAR_MAX_COLS);
+    int cols = shown && cockpit->cols >= wanted + PANE_MIN_COLS ? wanted : 0;
     cockpit->sidebar = (struct rect){0, 0, cols, rows};
     cockpit->stage = (struct rect){cols, 0, cockpit->cols - cols, rows};
 }

@@ -117,6 +117,8 @@ struct cockpit {
     uint32_t own;         /* the session that this command started */
     bool starting;        /* its first answer has not come, so the view stays empty for it */
     enum opening opening; /* for the session that is being started */
+    bool opening_pane;    /* until the server has made it, typing is kept for it */
+    struct buf typed_ahead;
 
     bool chrome_stale, tiles_stale, frame_owed, ready_owed;
     unsigned reconnects; /* since `reconnected_at` */

@@ -28,6 +28,7 @@ void copy_leave(struct cockpit *cockpit)
     transcript_free(&copy->transcript);
     field_free(&copy->needle);
     buf_free(&copy->early_keys);
+    free(copy->matched_text);
     free(copy);
     cockpit->copy = NULL;
     cockpit->chrome_stale = cockpit->tiles_stale = true;
@@ -35,11 +36,14 @@ void copy_leave(struct cockpit *cockpit)
 
 void copy_follow_view(struct cockpit *cockpit)
 {
-    const struct copy_mode *copy = cockpit->copy;
+    struct copy_mode *copy = cockpit->copy;
     const struct tile *tile = cockpit_tile(cockpit, cockpit->tab->focus);
-    if (copy && (!tile || tile->session != copy->session ||
-                 memcmp(&tile->body, &copy->body, sizeof copy->body) != 0))
+    if (!copy || !tile || tile->session != copy->session) {
         copy_leave(cockpit);
+        return;
+    }
+    copy->body = tile->body;
+    copy_move(copy, copy->cursor);
 }
 
 bool copy_selection(const struct copy_mode *copy, struct point *first, struct point *last)
@@ -77,6 +81,25 @@ static void finish_drag(struct cockpit *cockpit)
         copy_leave(cockpit);
 }
 
+/* The pane may have printed more matches since it was searched. */
+static void go_to_match(struct copy_mode *copy)
+{
+    enum {
+        NEWER_MAX = 1000
+    };
+    struct point from = {VT_MAX_COLS, copy->transcript.count - 1};
+    for (int i = 1; copy->matches_back > 0 && i <= copy->matches_back + NEWER_MAX; i++) {
+        AUTO_BUF struct buf line = {0};
+        copy_search(copy, from, -1);
+        from = transcript_edge(&copy->transcript, copy->cursor, -1, true);
+        transcript_text(&copy->transcript, from, transcript_edge(&copy->transcript, from, 1, true),
+                        &line);
+        if (copy->missing ||
+            (i >= copy->matches_back && strstr(buf_str(&line), copy->matched_text)))
+            return;
+    }
+}
+
 /* The screen may have scrolled since, but the user was looking at its end. */
 static void on_history(void *context, json_object *reply)
 {
@@ -92,11 +115,7 @@ static void on_history(void *context, json_object *reply)
     copy->cursor.y += added;
     copy->loading = false;
     copy_scroll(copy, copy->early_scroll);
-    for (int i = 0; i < copy->matches_back; i++) {
-        copy->cursor = i ? (struct point){0, copy->cursor.y}
-                         : (struct point){VT_MAX_COLS, copy->transcript.count - 1};
-        copy_search(copy, copy->cursor, -1);
-    }
+    go_to_match(copy);
     cockpit->chrome_stale = cockpit->tiles_stale = true;
 
     AUTO_BUF struct buf keys = copy->early_keys;
@@ -151,7 +170,7 @@ void copy_enter(struct cockpit *cockpit)
         copy->casual = false;
 }
 
-void copy_enter_at(struct cockpit *cockpit, const char *needle, int back)
+void copy_enter_at(struct cockpit *cockpit, const char *needle, int back, const char *text)
 {
     copy_leave(cockpit);
     struct copy_mode *copy = begin(cockpit, false);
@@ -159,6 +178,7 @@ void copy_enter_at(struct cockpit *cockpit, const char *needle, int back)
         return;
     field_set(&copy->needle, needle);
     copy->matches_back = back;
+    copy->matched_text = xstrdup(text);
 }
 
 bool copy_key(struct cockpit *cockpit, const struct vt_key *key)

@@ -32,18 +32,20 @@ struct copy_mode {
     bool loading;
     struct buf early_keys;
     int early_scroll;
-    int matches_back; /* goes to this match from the end */
+    int matches_back;   /* goes to this match from the end */
+    char *matched_text; /* and on from there to the one that has this */
     bool early_release;
 };
 
 /* For the focused pane. */
 void copy_enter(struct cockpit *cockpit);
-/* The same, at the `back`th row from the end that has the needle. */
-void copy_enter_at(struct cockpit *cockpit, const char *needle, int back);
+/* The same, at the `back`th row from the end that has the needle, or an earlier one that has
+ * `text`. */
+void copy_enter_at(struct cockpit *cockpit, const char *needle, int back, const char *text);
 /* There need be none. */
 void copy_leave(struct cockpit *cockpit);
 bool copy_is_in(const struct cockpit *cockpit, uint32_t session);
-/* Leaves if its pane has lost the focus or changed size. */
+/* Takes its pane's new size, or leaves if that has lost the focus. */
 void copy_follow_view(struct cockpit *cockpit);
 
 /* False when it is for the pane after all. */

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "backend/proto/wire.h"
 #include "tui/cockpit/action.h"
 #include "tui/cockpit/arrange.h"
 #include "tui/cockpit/copy.h"
@@ -31,20 +32,31 @@ static bool takes_typing(const struct cockpit *cockpit, uint32_t session)
            (cockpit->keyboard.synced || session == cockpit->tab->focus);
 }
 
+static void type_in_panes(struct cockpit *cockpit, enum proto_type type, const char *bytes,
+                          size_t len)
+{
+    if (cockpit->opening_pane && cockpit->typed_ahead.len < OUTER_PASTE_MAX)
+        wire_write(&cockpit->typed_ahead, type, bytes, len);
+    for (size_t i = 0; i < cockpit->tile_count && !cockpit->opening_pane; i++)
+        if (takes_typing(cockpit, cockpit->tiles[i].session))
+            remote_input(cockpit, type, cockpit->tiles[i].session, bytes, len);
+}
+
 static void send_key(struct cockpit *cockpit, const struct vt_key *key)
 {
-    const struct entry *entry = cockpit_focused(cockpit);
-    if (!track_held(&cockpit->keyboard, key) || !entry || cockpit->starting)
+    const struct entry *entry = cockpit->opening_pane ? NULL : cockpit_focused(cockpit);
+    AUTO_BUF struct buf bytes = {0};
+    if (!track_held(&cockpit->keyboard, key))
         return;
-    if (entry->state == STATE_EXITED && !cockpit->keyboard.synced && key->action != VT_RELEASE) {
-        AUTO_FREE char *restart = action_chord(cockpit, "restart"),
-                       *stop = action_chord(cockpit, "stop");
+    if (entry && entry->state == STATE_EXITED && !cockpit->keyboard.synced &&
+        key->action != VT_RELEASE) {
+        AUTO_FREE char *restart = action_chord(cockpit, "restart");
+        AUTO_FREE char *stop = action_chord(cockpit, "stop");
         cockpit_notify(cockpit, "%s has exited; %s restarts it, %s removes it", entry->name,
                        restart, stop);
     }
-    for (size_t i = 0; i < cockpit->tile_count; i++)
-        if (takes_typing(cockpit, cockpit->tiles[i].session))
-            remote_key(cockpit, cockpit->tiles[i].session, key);
+    vt_key_write(key, &bytes);
+    type_in_panes(cockpit, PROTO_KEY, bytes.data, bytes.len);
 }
 
 static void after_prefix(struct cockpit *cockpit, const struct vt_key *key)
@@ -53,7 +65,9 @@ static void after_prefix(struct cockpit *cockpit, const struct vt_key *key)
     AUTO_FREE char *help = action_chord(cockpit, "help");
     cockpit->keyboard.prefixed = false;
     cockpit->chrome_stale = true;
-    if (key_among(key, &cockpit->prefs.prefix))
+    if (action)
+        dialog_close(cockpit);
+    if (key_among(key, &cockpit->prefs.prefix) && !cockpit->dialog)
         send_key(cockpit, key);
     else if (action)
         action->run(cockpit, action->argument);
@@ -72,13 +86,12 @@ void input_key(void *context, const struct vt_key *key)
         if (key->action == VT_PRESS)
             after_prefix(cockpit, key);
     } else if (key_among(key, &cockpit->prefs.prefix)) {
-        dialog_close(cockpit);
         cockpit->keyboard.prefixed = cockpit->chrome_stale = true;
     } else if (cockpit->dialog) {
         dialog_key(cockpit, key);
     } else if (cockpit->copy && copy_key(cockpit, key)) {
         return;
-    } else if (cockpit->tab->tree || cockpit->starting) {
+    } else if (cockpit->tab->tree || cockpit->opening_pane) {
         send_key(cockpit, key);
     } else if (key->code == VT_KEY_ENTER) {
         dialog_open_launch(cockpit, OPEN_HERE);
@@ -114,8 +127,6 @@ void input_paste(void *context, const char *text, size_t len)
     } else if (cockpit->dialog) {
         dialog_paste(cockpit, text, len);
     } else if (!cockpit->copy || !copy_paste(cockpit, text, len)) {
-        for (size_t i = 0; i < cockpit->tile_count; i++)
-            if (takes_typing(cockpit, cockpit->tiles[i].session))
-                remote_input(cockpit, PROTO_PASTE, cockpit->tiles[i].session, text, len);
+        type_in_panes(cockpit, PROTO_PASTE, text, len);
     }
 }

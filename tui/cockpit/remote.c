@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "backend/proto/colors.h"
+#include "backend/proto/wire.h"
 #include "tui/cockpit/alert.h"
 #include "tui/cockpit/arrange.h"
 #include "tui/cockpit/copy.h"
@@ -45,6 +46,15 @@ static void on_sessions(struct cockpit *cockpit, json_object *message)
     arrange_follow_roster(cockpit);
 }
 
+/* Never in place of a dialog that the user is typing in. */
+static void show_failure(struct cockpit *cockpit, const char *title, const char *text)
+{
+    if (cockpit->dialog)
+        cockpit_complain(cockpit, "%s", text);
+    else
+        dialog_open_message(cockpit, title, text);
+}
+
 static void on_ended(struct cockpit *cockpit, json_object *message)
 {
     json_object *about = js_get(message, "about");
@@ -56,7 +66,7 @@ static void on_ended(struct cockpit *cockpit, json_object *message)
     if (id == cockpit->own && is_alone(cockpit, id))
         cockpit_fail(cockpit, text);
     else
-        dialog_open_message(cockpit, "The start failed", text);
+        show_failure(cockpit, "The start failed", text);
 }
 
 static const char *name_of(const struct cockpit *cockpit, uint32_t session)
@@ -164,11 +174,12 @@ static void on_lost(void *context)
     }
     /* They may be waiting for answers that will not come. */
     dialog_close(cockpit);
-    copy_leave(cockpit);
+    if (cockpit->copy && cockpit->copy->loading)
+        copy_leave(cockpit);
     link_close(cockpit->link);
     cockpit->link = link;
     cockpit->keyboard.told_focus = 0;
-    cockpit->starting = false;
+    cockpit->starting = cockpit->opening_pane = false;
     link_listen(link, &events, cockpit);
     link_send(link, js_new("op", "watch"), NULL, NULL);
     remote_send_colors(cockpit);
@@ -194,14 +205,19 @@ static void on_made(void *context, json_object *reply)
     struct err err;
     uint32_t id = js_int(js_get(reply, "session"), "id", 0);
     bool own = cockpit->starting;
-    cockpit->starting = false;
+    AUTO_BUF struct buf typed = cockpit->typed_ahead;
+    cockpit->typed_ahead = (struct buf){0};
+    cockpit->starting = cockpit->opening_pane = false;
     if (link_check(reply, &err)) {
         cockpit->own = own ? id : cockpit->own;
         arrange_open(cockpit, id, cockpit->opening);
+        struct reader in = reader_of(typed.data, typed.len), input;
+        for (uint8_t type; wire_read(&in, PROTO_PASTE_MAX, &type, &input) == WIRE_FRAME;)
+            remote_input(cockpit, type, id, input.at, input.left);
     } else if (own) {
         cockpit_fail(cockpit, err.text);
     } else {
-        dialog_open_message(cockpit, "The start failed", err.text);
+        show_failure(cockpit, "The start failed", err.text);
     }
 }
 
@@ -211,6 +227,7 @@ void remote_start(struct cockpit *cockpit, json_object *request, enum opening wh
     AUTO_FREE char *size = arrange_size_of(cockpit, where);
     js_set_str(js_get(request, "spec") ? js_get(request, "spec") : request, "size", size);
     cockpit->opening = where;
+    cockpit->opening_pane = true;
     link_send(cockpit->link, request, on_made, cockpit);
 }
 
@@ -218,7 +235,7 @@ static void on_answer(void *context, json_object *reply)
 {
     struct err err;
     if (!link_check(reply, &err))
-        dialog_open_message(context, "That did not work", err.text);
+        show_failure(context, "That did not work", err.text);
 }
 
 void remote_ask(struct cockpit *cockpit, json_object *request)

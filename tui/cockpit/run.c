@@ -110,7 +110,7 @@ static void open_view(struct run *run, const struct strv *names, json_object *la
 {
     struct cockpit *cockpit = &run->cockpit;
     outer_size(cockpit->outer, &cockpit->cols, &cockpit->rows);
-    cockpit->starting = run->request != NULL;
+    cockpit->starting = cockpit->opening_pane = run->request != NULL;
     tabs_from_json(cockpit, layout);
     tabs_prune(cockpit);
     show_names(cockpit, names);
@@ -189,6 +189,7 @@ bool cockpit_run(uv_loop_t *loop, const struct paths *paths, struct link **link,
     tabs_clear(cockpit);
     prefs_free(&cockpit->prefs);
     buf_free(&cockpit->spots);
+    buf_free(&cockpit->typed_ahead);
     free(cockpit->config_error);
     timer_free(cockpit->clock_timer);
     roster_free(&cockpit->roster);

@@ -29,7 +29,8 @@ void tabs_remove(struct cockpit *cockpit, uint32_t session)
         return;
     bool in_grid = cockpit->tab == &cockpit->grid;
     memmove(tab, tab + 1, (--cockpit->tab_count - index) * sizeof *tab);
-    tabs_select(cockpit, cockpit->tab_index - (cockpit->tab_index >= index));
+    int back = index == cockpit->tab_index ? tabs_find(cockpit, cockpit->last_focus) : -1;
+    tabs_select(cockpit, back >= 0 ? back : cockpit->tab_index - (cockpit->tab_index >= index));
     if (in_grid)
         cockpit->tab = &cockpit->grid;
 }

@@ -20,7 +20,7 @@ enum {
 static const struct cell_type general_cells[] = {
     {"Agent", "agent", .note = "Left and Right choose, as does a first letter."},
     {"Profile", "profile", .note = "Profiles are in config.yaml; Ctrl+S makes one.", {NO_PROFILE}},
-    {"Folder", "dir", "the current folder", "Right, at the end, completes. Ctrl+R goes through the recent ones.", .is_folder = true},
+    {"Folder", "dir", "the current folder", "Right, at the end, completes. Ctrl+R takes the next recent one.", .is_folder = true},
     {"Prompt", "prompt", "none", .note = "The agent's first prompt."},
     {"Name", "name", "from the agent and the folder", .note = ""},
     {"Command", "command", "the agent's own", .note = "Run by sh, in place of the agent."},

@@ -96,6 +96,8 @@ static void submit(struct form *self)
         draft_live_requests(draft, requests);
         js_each(request, requests)
             remote_ask(cockpit, json_object_get(request));
+        if (js_len(requests) > 0)
+            cockpit_notify(cockpit, "Applying the changes to %s", self->name);
         dialog_close(cockpit);
     }
 }

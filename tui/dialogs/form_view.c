@@ -122,12 +122,35 @@ static void list_fixed(struct form *self, struct strv *lines)
     }
 }
 
+/* The folders that what is typed could become; before any typing, the recent ones. */
+static bool draw_suggestions(struct form *self, struct pen pen)
+{
+    const struct paths *paths = self->dialog.cockpit->paths;
+    struct sheet *sheet = &self->draft.sheets[self->page];
+    struct cell *cell = &sheet->cells[sheet->current];
+    AUTO_STRV struct strv names = {0};
+    if (cell->type->is_folder && cell->touched)
+        cell_completions(cell, paths, &names);
+    else if (cell->type->is_folder && self->page == SETTINGS_GENERAL)
+        for (size_t i = 0; i < self->draft.recents.len; i++)
+            strv_take(&names, roster_abbreviate(self->draft.recents.items[i], paths->home));
+    for (size_t i = 0; i < names.len && pen.x < pen.end; i++) {
+        AUTO_FREE char *name = text_cleaned(names.items[i]);
+        pen_printf(&pen, ROLE_TEXT, "%s  ", name);
+    }
+    return names.len > 0;
+}
+
 static void draw_note(struct form *self, struct pen pen, int rows)
 {
     struct draft *draft = &self->draft;
     const struct sheet *sheet = &draft->sheets[self->page];
     const char *cause = draft->earlier ? draft_needs_restart(draft) : NULL;
     AUTO_FREE char *problem = text_cleaned(draft->problem.text);
+    if (rows > 1 && !cause && draw_suggestions(self, pen)) {
+        pen.y++;
+        rows--;
+    }
     if (*problem) {
         pen_paragraph(pen, ROLE_WARN, problem, rows);
         return;

@@ -57,17 +57,17 @@ static void on_preview(void *context, json_object *reply)
     timer_start(self->timer, REFRESH_MS);
 }
 
-/* When one has been answered the next takes its place, but only with the next picture. */
+/* The choice never moves by itself, so that a key meant for one session cannot answer another. */
 static void renew(void *context)
 {
     struct inbox *self = context;
     struct cockpit *cockpit = self->dialog.cockpit;
     size_t count;
     AUTO_FREE const struct entry **waiting = roster_waiting(&cockpit->roster, &count);
-    if (chosen_index(self, waiting, count) < 0 && !self->replying)
-        self->chosen = count ? waiting[0]->id : 0;
+    if (!self->chosen && count > 0)
+        self->chosen = waiting[0]->id;
     link_forget(cockpit->link, self);
-    if (!self->chosen) {
+    if (chosen_index(self, waiting, count) < 0) {
         timer_start(self->timer, REFRESH_MS);
         return;
     }
@@ -80,7 +80,9 @@ static int rows(const struct dialog *dialog, int cols)
     size_t count;
     AUTO_FREE const struct entry **waiting = roster_waiting(&dialog->cockpit->roster, &count);
     (void)cols;
-    return count ? imin((int)count, LIST_ROWS) + 1 + PREVIEW_ROWS : 1;
+    return count || ((const struct inbox *)dialog)->replying
+               ? imin((int)count, LIST_ROWS) + 1 + PREVIEW_ROWS
+               : 1;
 }
 
 static void draw_entry(const struct entry *entry, struct pen pen)
@@ -89,7 +91,7 @@ static void draw_entry(const struct entry *entry, struct pen pen)
     AUTO_FREE char *age = entry_age(entry, clock_wall_ms());
     pen_fill(&pen, ROLE_TEXT, " ");
     pen_right(&pen, ROLE_MUTED, age, 0);
-    pen_text(&pen, ROLE_ACCENT, pen.raised ? ">" : " ");
+    pen_text(&pen, ROLE_ACCENT, pen.raised ? "> " : "  ");
     pen_printf(&pen, role, "%s %-8s", pen.symbols->states[entry->state], entry->state_text);
     pen_printf(&pen, ROLE_STRONG, "%-16s ", entry->name);
     pen_printf(&pen, ROLE_TEXT, "%s ", entry->detail);
@@ -102,7 +104,7 @@ static void draw(struct dialog *dialog, struct dialog_body body)
     AUTO_FREE const struct entry **waiting = roster_waiting(&dialog->cockpit->roster, &count);
     int chosen = chosen_index(self, waiting, count), y = 0;
     int listed = imin(imin((int)count, LIST_ROWS), imax(1, body.rows / 3));
-    if (count == 0) {
+    if (count == 0 && !self->replying) {
         pen_text(&body.pen, ROLE_MUTED, "Nobody is waiting for you.");
         return;
     }
@@ -115,7 +117,10 @@ static void draw(struct dialog *dialog, struct dialog_body body)
     struct pen pen = pen_at(body.pen, body.pen.x, body.pen.y + y);
     if (y++ < body.rows)
         pen_fill(&pen, ROLE_LINE, pen.symbols->across);
-    int shown = self->previewed == self->chosen
+    pen = pen_at(body.pen, body.pen.x, body.pen.y + y);
+    if (chosen < 0 && y < body.rows)
+        pen_text(&pen, ROLE_MUTED, "That one no longer waits. Down chooses the next.");
+    int shown = chosen >= 0 && self->previewed == self->chosen
                     ? imin((int)self->preview.len, body.rows - y - self->replying)
                     : 0;
     for (int i = shown; i > 0; i--) {
@@ -144,6 +149,11 @@ static void on_reply_key(struct inbox *self, const struct vt_key *key)
 {
     if (field_key(&self->reply, key) || !key_is(key, "Enter"))
         return;
+    const struct entry *entry = roster_find(&self->dialog.cockpit->roster, self->chosen);
+    if (entry && entry->state == STATE_BLOCKED) {
+        cockpit_complain(self->dialog.cockpit, "Not sent: %s now asks a question", entry->name);
+        return;
+    }
     if (self->reply.text.len > 0) {
         remote_input(self->dialog.cockpit, PROTO_PASTE, self->chosen, self->reply.text.data,
                      self->reply.text.len);
@@ -156,7 +166,7 @@ static void on_reply_key(struct inbox *self, const struct vt_key *key)
 
 static void answer(struct inbox *self, const struct entry *entry, const struct vt_key *key)
 {
-    if (self->previewed != entry->id || entry->state != STATE_BLOCKED)
+    if (self->previewed != entry->id || entry->state != STATE_BLOCKED || key->action == VT_REPEAT)
         return;
     if (key_is(key, "y"))
         press_named(self, "approve", "Enter");
@@ -182,13 +192,16 @@ static void on_key(struct dialog *dialog, const struct vt_key *key)
     if (self->replying) {
         on_reply_key(self, key);
     } else if (step && count > 0) {
-        self->chosen = waiting[(imax(chosen, 0) + count + step) % count]->id;
+        self->chosen = waiting[chosen < 0 ? 0 : (chosen + count + step) % count]->id;
         renew(self);
     } else if (chosen < 0) {
         return;
     } else if (key_is(key, "Enter")) {
         dialog_close(cockpit);
         arrange_open(cockpit, waiting[chosen]->id, OPEN_HERE);
+    } else if (key_is(key, "r") && waiting[chosen]->state == STATE_BLOCKED) {
+        /* The reply's Enter would take whatever the question has preselected. */
+        cockpit_notify(cockpit, "Answer its question first, or go there with Enter");
     } else if (key_is(key, "r")) {
         self->replying = true;
         dialog->footer = "Enter send   Esc close";

@@ -16,6 +16,7 @@ enum {
 struct haystack {
     uint32_t session;
     struct buf text; /* a NUL ends each line */
+    const char *hits[HITS_PER_SESSION];
 };
 
 struct search {
@@ -37,6 +38,7 @@ static void add_hits(struct search *self, size_t index, const char *name)
         from = match - from > CONTEXT_BYTES ? match - CONTEXT_BYTES : from;
         while ((*from & 0xc0) == 0x80)
             from++;
+        self->haystacks[index].hits[hits] = line;
         picker_add(&self->picker, index * HITS_PER_SESSION + hits++,
                    xasprintf(" %-14s %.300s", name, from));
     }
@@ -56,13 +58,15 @@ static void fill(struct picker *picker)
 static void choose(struct picker *picker, uint32_t value)
 {
     struct cockpit *cockpit = picker->dialog.cockpit;
-    uint32_t session = ((struct search *)picker)->haystacks[value / HITS_PER_SESSION].session;
+    const struct haystack *found = &((struct search *)picker)->haystacks[value / HITS_PER_SESSION];
+    uint32_t session = found->session;
+    AUTO_FREE char *line = xstrdup(found->hits[value % HITS_PER_SESSION]);
     AUTO_FREE char *needle = xstrdup(field_text(&picker->query));
     dialog_close(cockpit);
     if (!roster_find(&cockpit->roster, session))
         return;
     arrange_open(cockpit, session, OPEN_HERE);
-    copy_enter_at(cockpit, needle, (int)(value % HITS_PER_SESSION) + 1);
+    copy_enter_at(cockpit, needle, (int)(value % HITS_PER_SESSION) + 1, text_trim(line));
 }
 
 static void ask_next(struct search *self);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "backend/base/file.h"
 #include "backend/base/text.h"
 #include "tui/cockpit/keys.h"
 
@@ -81,26 +82,38 @@ void cell_set(struct cell *cell, const char *value)
         cell->chosen++;
 }
 
-/* Adds as much as all the folders that begin this way have in common. */
-static void complete_folder(struct field *field, const struct paths *paths)
+void cell_completions(struct cell *cell, const struct paths *paths, struct strv *names)
 {
-    AUTO_FREE char *path = paths_expand(paths, ".", field_text(field));
+    AUTO_FREE char *path = paths_expand(paths, ".", cell_value(cell));
     AUTO_BUF struct buf pattern = {0};
     for (const char *c = path; *c; c++)
         buf_printf(&pattern, "%s%c", strchr("*?[\\", *c) ? "\\" : "", *c);
     buf_puts(&pattern, "*/");
     glob_t found;
-    if (glob(buf_str(&pattern), 0, NULL, &found) != 0)
+    if (strcmp(cell_value(cell), "~") == 0 || glob(buf_str(&pattern), 0, NULL, &found) != 0)
         return;
-    const char *first = found.gl_pathv[0];
-    size_t common = strlen(first);
-    for (size_t i = 1; i < found.gl_pathc; i++)
-        while (strncmp(first, found.gl_pathv[i], common) != 0)
-            common--;
-    common -= text_partial_tail(first, common);
-    if (common > strlen(path) && strncmp(first, path, strlen(path)) == 0)
-        field_insert(field, first + strlen(path), common - strlen(path));
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        char *name = found.gl_pathv[i];
+        name[strlen(name) - 1] = '\0';
+        if (text_is_clean(name))
+            strv_addf(names, "%s/", path_base(name));
+    }
     globfree(&found);
+}
+
+/* Adds as much as all the folders that begin this way have in common. */
+static void complete_folder(struct cell *cell, const struct paths *paths)
+{
+    AUTO_STRV struct strv names = {0};
+    cell_completions(cell, paths, &names);
+    size_t typed = strlen(path_base(cell_value(cell))),
+           common = names.len ? strlen(names.items[0]) : 0;
+    for (size_t i = 1; i < names.len; i++)
+        while (strncmp(names.items[0], names.items[i], common) != 0)
+            common--;
+    if (common > typed)
+        field_insert(&cell->field, names.items[0] + typed,
+                     common - typed - text_partial_tail(names.items[0] + typed, common - typed));
 }
 
 static bool note_change(struct sheet *sheet)
@@ -158,7 +171,7 @@ bool sheet_key(struct sheet *sheet, const struct paths *paths, const struct vt_k
         return step_choice(sheet, key_is(key, "Right Space") - key_is(key, "Left") +
                                       steps_to_letter(cell, vt_key_char(key)));
     if (cell->type->is_folder && key_is(key, "Right") && cell->field.cursor == cell->field.text.len)
-        complete_folder(&cell->field, paths);
+        complete_folder(cell, paths);
     else
         field_key(&cell->field, key);
     return strcmp(before, cell_value(cell)) != 0 && note_change(sheet);

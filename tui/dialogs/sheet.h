@@ -46,6 +46,9 @@ const char *cell_value(struct cell *cell);
 /* A choice that it lacks is added. */
 void cell_set(struct cell *cell, const char *value);
 
+/* Appends the names of the folders that its text could go on to, each with a slash. */
+void cell_completions(struct cell *cell, const struct paths *paths, struct strv *names);
+
 /* True when a value may have changed. */
 bool sheet_key(struct sheet *sheet, const struct paths *paths, const struct vt_key *key);
 bool sheet_paste(struct sheet *sheet, const char *text, size_t len);

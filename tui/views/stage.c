@@ -28,11 +28,11 @@ static void draw_title(const struct cockpit *cockpit, const struct tile *tile,
     AUTO_FREE char *age = entry_age(entry, clock_wall_ms());
     pen.raised = tile->session == cockpit->tab->focus;
     pen_fill(&pen, ROLE_TEXT, " ");
-    if (!entry->sandboxed && !pen_right(&pen, ROLE_BADGE_BAD, protection, NAME_MIN_COLS))
+    if (!entry->sandboxed && !pen_right(&pen, ROLE_BADGE_BAD, protection, NAME_MIN_COLS + 2))
         pen_right(&pen, ROLE_BADGE_BAD, " HOST ", 0);
     if (cockpit->keyboard.synced)
         pen_text(&pen, ROLE_BADGE_BAD, " SYNC ");
-    pen_printf(&pen, pen.raised ? ROLE_BADGE : ROLE_STRONG, " %.*s ", imax(1, pen.end - pen.x - 2),
+    pen_printf(&pen, pen.raised ? ROLE_BADGE : ROLE_STRONG, " %.*s ", imax(1, pen.end - pen.x - 4),
                entry->name);
     draw_state(entry, &pen);
     if (cockpit->tab->zoomed)

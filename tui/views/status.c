@@ -73,8 +73,13 @@ static void draw_strip(struct cockpit *cockpit, struct pen *pen)
     int count = tabs ? cockpit->tab_count : (int)cockpit->roster.count;
     int current = tabs ? cockpit->tab_index : (int)(focused - cockpit->roster.entries),
         first = current;
+    /* Short of room, only the current one has its name. */
+    int needed = 0;
+    for (int i = 0; i < count && strip_entry(cockpit, i); i++)
+        needed += draw_width(strip_entry(cockpit, i)->name) + 6;
+    bool brief = pen->x + needed > pen->end;
     for (int width = 0; first >= 0 && strip_entry(cockpit, first); first--) {
-        width += draw_width(strip_entry(cockpit, first)->name) + 7;
+        width += brief && first < current ? 5 : draw_width(strip_entry(cockpit, first)->name) + 7;
         if (pen->x + width > pen->end && first < current)
             break;
     }
@@ -85,10 +90,11 @@ static void draw_strip(struct cockpit *cockpit, struct pen *pen)
         pen->raised = i == current && (!tabs || cockpit->tab != &cockpit->grid);
         if (!tabs)
             pen_printf(pen, ROLE_MUTED, " %d", i + 1);
-        pen_text(pen, ROLE_MUTED, " ");
+        pen_text(pen, ROLE_MUTED, brief && !tabs ? "" : " ");
         pen_text(pen, draw_state_role(entry->state, entry->exit_code),
                  pen->symbols->states[entry->state]);
-        pen_printf(pen, pen->raised ? ROLE_STRONG : ROLE_TEXT, " %s ", entry->name);
+        if (!brief || i == current)
+            pen_printf(pen, pen->raised ? ROLE_STRONG : ROLE_TEXT, " %s ", entry->name);
         if (others > 0)
             pen_printf(pen, ROLE_MUTED, "+%zu ", others);
         cockpit_add_spot(cockpit, (struct rect){x, pen->y, pen->x - x, 1},
@@ -133,6 +139,8 @@ struct vt_cursor status_draw(struct cockpit *cockpit, struct pen pen)
         return (struct vt_cursor){0};
     pen = pen_at(pen, 0, cockpit->rows - 1);
     pen_fill(&pen, ROLE_TEXT, " ");
+    if (count > 0)
+        draw_button(cockpit, &pen, ROLE_BADGE_WARN, call, "jump");
     if (cockpit->keyboard.synced)
         pen_printf(&pen, ROLE_BADGE_BAD, " TYPING TO %zu PANES ", cockpit->tile_count);
     if (cockpit->keyboard.prefixed) {
@@ -145,8 +153,6 @@ struct vt_cursor status_draw(struct cockpit *cockpit, struct pen pen)
     } else if (cockpit->config_error) {
         pen_printf(&pen, ROLE_BAD, " %s", cockpit->config_error);
     } else {
-        if (count > 0)
-            draw_button(cockpit, &pen, ROLE_BADGE_WARN, call, "jump");
         draw_button(cockpit, &pen, ROLE_MUTED, "help", "help");
         if (cockpit->tab == &cockpit->grid)
             pen_text(&pen, ROLE_BADGE, " GRID ");
