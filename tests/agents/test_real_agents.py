@@ -69,9 +69,23 @@ environment:
         terminal.expect("Please make the file")
         harness.until(lambda: self.submit(terminal, approval), lambda: terminal.screen())
         self.assertFalse(os.path.exists(made), "it ran before it was approved")
+        self.expect_state("agent", "blocked")
+        self.assertIn("touch made-by-agent.txt", self.sessions()["agent"]["detail"])
         self.show(terminal)
         harness.until(lambda: self.submit(terminal, "The file is made."), lambda: terminal.screen())
         self.assertEqual(os.stat(made).st_uid, os.geteuid())
+
+    def resume(self, terminal):
+        self.expect_state("agent", "idle")
+        self.abx("restart", "agent")
+        self.assertIn("restarted", self.abx("capture", "agent", "--history"))
+        harness.until(lambda: "The file is made." in self.abx("capture", "agent"), terminal.screen)
+        self.expect_state("agent", "idle")
+
+    def first_prompt(self, launch):
+        self.abx(*launch.split(), "--detach", "--name", "second", "--prompt", "Hello there")
+        self.wait_text("second", "Greetings from the mock")
+        self.expect_state("second", "done")
 
     def submit(self, terminal, expected):
         """An agent takes an Enter that comes right after text, or after a dialog, as a slip."""
@@ -135,6 +149,8 @@ environment:
         self.expect_request(f"Bearer {KEY}", "mock-model")
         self.expect_key_stored_nowhere()
         self.assertTrue(os.listdir(f"{state}/projects"), "the history is not kept")
+        self.resume(terminal)
+        self.first_prompt(f"claude --base-url {ENDPOINT}")
 
     def test_claude_piped(self):
         env = {"ANTHROPIC_API_KEY": KEY, "ANTHROPIC_BASE_URL": ENDPOINT}
@@ -157,6 +173,8 @@ environment:
         self.make_file(terminal, "Would you like to run")
         self.expect_request(f"Bearer {KEY}", "mock-model")
         self.expect_key_stored_nowhere()
+        self.resume(terminal)
+        self.first_prompt(f"codex --base-url {ENDPOINT}/v1 --model mock-model")
 
     def test_codex_piped(self):
         env = {"OPENAI_API_KEY": KEY, "OPENAI_BASE_URL": ENDPOINT + "/v1"}
@@ -175,7 +193,9 @@ environment:
         self.make_file(terminal, "Permission required")
         self.expect_request(f"Bearer {KEY}", "mock:1")
         self.expect_key_stored_nowhere()
-        self.abx("stop", "agent")
+        self.resume(terminal)
+        self.first_prompt(f"opencode --base-url {ENDPOINT}/v1")
+        self.abx("stop", "--all")
         history = self.abx("opencode", "--no-api-key", "--", "session", "list")
         self.assertIn("Greetings from the mock", history)
 
