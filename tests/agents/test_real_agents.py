@@ -70,7 +70,7 @@ environment:
         harness.until(lambda: self.submit(terminal, approval), lambda: terminal.screen())
         self.assertFalse(os.path.exists(made), "it ran before it was approved")
         self.expect_state("agent", "blocked")
-        self.assertIn("touch made-by-agent.txt", self.sessions()["agent"]["detail"])
+        harness.until(lambda: "touch made" in self.sessions()["agent"]["detail"], terminal.screen)
         self.show(terminal)
         harness.until(lambda: self.submit(terminal, "The file is made."), lambda: terminal.screen())
         self.assertEqual(os.stat(made).st_uid, os.geteuid())

@@ -122,6 +122,14 @@ bool entry_waits(const struct entry *entry)
     return entry->state == STATE_BLOCKED || entry->state == STATE_DONE;
 }
 
+size_t roster_count_waiting(const struct roster *roster)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < roster->count; i++)
+        count += entry_waits(&roster->entries[i]);
+    return count;
+}
+
 static int by_urgency(const void *a, const void *b)
 {
     const struct entry *one = *(const struct entry *const *)a,

@@ -38,6 +38,7 @@ const struct entry *roster_find(const struct roster *roster, uint32_t id);
 const struct entry *roster_find_name(const struct roster *roster, const char *name);
 /* Blocked, or done and not yet seen. */
 bool entry_waits(const struct entry *entry);
+size_t roster_count_waiting(const struct roster *roster);
 /* The sessions that wait: the blocked first, each kind by how long. Free the array. */
 const struct entry **roster_waiting(const struct roster *roster, size_t *count);
 /* "5s", "3m", "2h", "4d". The caller frees it. */

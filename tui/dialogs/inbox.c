@@ -77,8 +77,7 @@ static void renew(void *context)
 
 static int rows(const struct dialog *dialog, int cols)
 {
-    size_t count;
-    AUTO_FREE const struct entry **waiting = roster_waiting(&dialog->cockpit->roster, &count);
+    size_t count = roster_count_waiting(&dialog->cockpit->roster);
     (void)cols;
     return count || ((const struct inbox *)dialog)->replying
                ? imin((int)count, LIST_ROWS) + 1 + PREVIEW_ROWS

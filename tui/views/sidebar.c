@@ -123,8 +123,7 @@ static struct rect draw_list(struct column *column)
 
 static void draw_header(struct cockpit *cockpit, struct pen pen, bool more)
 {
-    size_t count;
-    AUTO_FREE const struct entry **waiting = roster_waiting(&cockpit->roster, &count);
+    size_t count = roster_count_waiting(&cockpit->roster);
     AUTO_FREE char *label = xasprintf(" %zu waiting ", count);
     pen_text(&pen, ROLE_STRONG, "Sessions");
     if (more)

@@ -132,8 +132,7 @@ static struct vt_cursor draw_copy_mode(struct copy_mode *copy, struct pen pen)
 
 struct vt_cursor status_draw(struct cockpit *cockpit, struct pen pen)
 {
-    size_t count;
-    AUTO_FREE const struct entry **waiting = roster_waiting(&cockpit->roster, &count);
+    size_t count = roster_count_waiting(&cockpit->roster);
     AUTO_FREE char *call = xasprintf("who waits (%zu)", count);
     if (cockpit->stage.rows == cockpit->rows)
         return (struct vt_cursor){0};
