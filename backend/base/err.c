@@ -5,7 +5,8 @@
 #include <stdio.h>
 #include <string.h>
 
-static PRINTF(3, 0) void set(struct err *err, const char *cause, const char *format, va_list args)
+static PRINTF(3, 0) __attribute__((nonnull(3))) void set(struct err *err, const char *cause,
+                                                         const char *format, va_list args)
 {
     /* The arguments may point into err->text. */
     char text[sizeof err->text];

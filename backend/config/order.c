@@ -39,7 +39,9 @@ static void keep_narrowing(const struct plan *plan, struct wish *kept)
         const struct conf_item *item = plan->items[i];
         if (item < plan->project.items || item >= plan->project.items + plan->project.count)
             continue;
-        AUTO_FREE char *dir = order_dir(item->name, item->value ? item->value : "", true);
+        if (!item->value)
+            continue;
+        AUTO_FREE char *dir = order_dir(item->name, item->value, true);
         if (item->kind == CONF_SETTING && narrows(plan, item))
             strv_setenv(&kept->settings, item->name, item->value);
         else if (item->kind == CONF_RULE && !strv_has(&kept->rules, item->value))

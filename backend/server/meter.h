@@ -19,7 +19,8 @@ struct reading {
 
 /* Starts or stops the tick, by whether any cockpit wants it. */
 void meter_settle(struct server *server);
-void meter_tick(void *server);
+/* `context` is the server. */
+void meter_tick(void *context);
 void meter_sample(struct session *session);
 /* The limit to blame for this exit, or NULL. The caller frees it. */
 char *meter_blame(struct session *session, int exit_code);

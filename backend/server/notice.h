@@ -6,10 +6,10 @@
 struct server;
 struct session;
 
-/* For a pane's events. `session` is a struct session. */
-void notice_bell(void *session);
-void notice_notify(void *session, const char *title, const char *body);
-void notice_clipboard(void *session, const char *bytes, size_t len);
+/* For a pane's events. `context` is a struct session. */
+void notice_bell(void *context);
+void notice_notify(void *context, const char *title, const char *body);
+void notice_clipboard(void *context, const char *bytes, size_t len);
 
 void notice_denied(struct session *session, const char *rule, const char *command_line);
 void notice_removed(struct session *session);

@@ -82,7 +82,8 @@ TEST(a_copy_follows_its_terminal_by_changed_rows)
         catch_up(&sent, vt, &screen);
         assert_int_equal(catch_up(&sent, vt, &screen), 0);
         assert_int_equal(screen.cursor.y, vt_cursor(vt).y);
-        for (int y = 0; y < vt_rows(vt); y++) {
+        assert_int_equal(screen.rows, vt_rows(vt));
+        for (int y = 0; y < screen.rows; y++) {
             AUTO_BUF struct buf row = {0};
             vt_row(vt, y, &row);
             assert_int_equal(screen.row[y].bytes.len, row.len);

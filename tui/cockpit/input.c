@@ -101,12 +101,12 @@ void input_key(void *context, const struct vt_key *key)
     }
 }
 
-void input_replay(void *cockpit, const struct buf *keys)
+void input_replay(void *context, const struct buf *keys)
 {
     for (struct reader in = reader_of(keys->data, keys->len); in.left > 0;) {
         struct vt_key key;
         vt_key_read(&in, &key);
-        input_key(cockpit, &key);
+        input_key(context, &key);
     }
 }
 

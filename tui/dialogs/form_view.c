@@ -95,7 +95,7 @@ static void draw_use(struct form *self, struct pen pen, int rows)
         else
             pen_right(&row, ROLE_MUTED,
                       js_bool(limit, "live") ? "applies at once" : "needs a restart", 0);
-        if ((size_t)i < uses.len)
+        if (uses.items && (size_t)i < uses.len)
             pen_printf(&row, ROLE_TEXT, "%s in use", uses.items[i]);
     }
 }

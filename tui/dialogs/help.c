@@ -49,7 +49,7 @@ static void draw_action(const struct prefs *prefs, const struct action *action, 
 static void draw(struct dialog *dialog, struct dialog_body body)
 {
     struct help *help = (struct help *)dialog;
-    int height = rows(dialog, dialog->inside.cols) - INTRO_ROWS, line = -1;
+    int height = imax(1, rows(dialog, dialog->inside.cols) - INTRO_ROWS), line = -1;
     int intro = body.rows > 2 * INTRO_ROWS ? INTRO_ROWS : 0;
     struct pen pen = body.pen;
     if (intro)
