@@ -5,14 +5,13 @@
 #include <stdio.h>
 #include <string.h>
 
-static PRINTF(3, 0) __attribute__((nonnull(3))) void set(struct err *err, const char *cause,
-                                                         const char *format, va_list args)
+static PRINTF(3, 0) void set(struct err *err, const char *cause, const char *format, va_list args)
 {
     /* The arguments may point into err->text. */
     char text[sizeof err->text];
     vsnprintf(text, sizeof text, format, args);
     size_t len = strlen(text);
-    if (cause)
+    if (*cause)
         snprintf(text + len, sizeof text - len, ": %s", cause);
     memcpy(err->text, text, strlen(text) + 1);
 }
@@ -27,14 +26,14 @@ static PRINTF(3, 0) __attribute__((nonnull(3))) void set(struct err *err, const 
 
 bool fail(struct err *err, const char *format, ...)
 {
-    SET(NULL);
+    SET("");
     err->usage = false;
     return false;
 }
 
 bool fail_usage(struct err *err, const char *format, ...)
 {
-    SET(NULL);
+    SET("");
     err->usage = true;
     return false;
 }

@@ -14,6 +14,17 @@ static uint32_t checked_pixels(int64_t value)
     return value > 0 && value <= CELL_PIXELS_MAX ? (uint32_t)value : 0;
 }
 
+void colors_assume(struct vt_outer *colors)
+{
+    static const uint32_t palette[] = {0x000000, 0xcd0000, 0x00cd00, 0xcdcd00, 0x0000ee, 0xcd00cd,
+                                       0x00cdcd, 0xe5e5e5, 0x7f7f7f, 0xff0000, 0x00ff00, 0xffff00,
+                                       0x5c5cff, 0xff00ff, 0x00ffff, 0xffffff};
+    *colors = (struct vt_outer){
+        .fg = VT_RGB(palette[7]), .bg = VT_RGB(palette[0]), .cursor = VT_RGB(palette[7])};
+    for (size_t i = 0; i < COUNT(palette); i++)
+        colors->palette[i] = VT_RGB(palette[i]);
+}
+
 void colors_write(const struct vt_outer *colors, json_object *message)
 {
     json_object *palette = json_object_new_array();

@@ -111,6 +111,12 @@ static bool start(struct request *r, struct spec *spec, const struct session *pa
         return false;
     }
     session_set_wish(session, js_get(r->message, "wish"));
+    /* With no terminal to ask, a program that waits for its colours would wait for nothing. */
+    if (!r->client->watching && r->server->colors.bg == VT_DEFAULT) {
+        struct vt_outer assumed;
+        colors_assume(&assumed);
+        pane_set_colors(session->pane, &assumed);
+    }
     session->launcher = r->client;
     session->transient = js_bool(r->message, "transient");
     session->piped = js_bool(r->message, "piped");

@@ -386,6 +386,10 @@ class Preferences(Case):
         self.settings("")
         tmux.expect("good again")
 
+    def test_check_finds_a_mistake_in_them(self):
+        self.settings("cpus: 2\ntheme: snad\n")
+        self.refused(1, 'config.yaml:2: there is no theme "snad"; did you mean "sand"?', "check")
+
     def test_the_key_reference_is_the_programs_own(self):
         self.assertEqual(self.read(f"{SOURCE}/docs/keys.md"), self.abx("keys"))
 

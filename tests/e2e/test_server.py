@@ -87,8 +87,8 @@ class Server(Case):
         self.assertEqual((list(self.sessions()), self.server_pid()), (["one"], pid))
 
     def test_queries_are_answered_while_detached(self):
-        self.recorder("in", "\x1b[5;7H\x1b[6n\x1b[5n")
-        self.expect_input("in", b"\x1b[5;7R\x1b[0n")
+        self.recorder("in", "\x1b[5;7H\x1b[6n\x1b[5n\x1b]11;?\a")
+        self.expect_input("in", b"\x1b[5;7R\x1b[0n\x1b]11;rgb:0000/0000/0000\a")
 
     def test_restart_keeps_sessions_screens_and_half_a_sequence(self):
         self.host("live", r"stty -echo; seq 3000; printf 'up\033[3'; read x; echo 1mred; cat")

@@ -10,6 +10,7 @@
 #include "backend/sandbox/probe.h"
 #include "tui/cli/planning.h"
 #include "tui/cli/prompt.h"
+#include "tui/cockpit/settings.h"
 
 static void add_row(struct strv *rows, const char *name, const char *value, const char *origin)
 {
@@ -92,7 +93,7 @@ static bool report(const struct cli *cli, const struct wish *wish, struct strv *
     CLEANUP(plan_free) struct plan plan = {0};
     AUTO_STRV struct strv rows = {0};
     bool first = first_rows->len == 0, verbose = args_get(&cli->args, "verbose");
-    if (!plan_make(&cli->paths, wish, &plan, err))
+    if (!plan_make(&cli->paths, wish, &plan, err) || (first && !settings_check(&cli->paths, err)))
         return false;
     if (first)
         print_files(cli, &plan);

@@ -21,17 +21,23 @@ struct settings_watch {
     int open_handles;
 };
 
-static bool load(const struct cockpit *cockpit, struct prefs *prefs, struct theme *theme,
-                 struct err *err)
+static bool load(const struct paths *paths, uint32_t background, struct prefs *prefs,
+                 struct theme *theme, struct err *err)
 {
-    if (!prefs_load(cockpit->paths, prefs, err) || !action_check_bindings(prefs, err) ||
-        !conf_check_user(cockpit->paths, err))
+    if (!prefs_load(paths, prefs, err) || !action_check_bindings(prefs, err) ||
+        !conf_check_user(paths, err))
         return false;
     const char *name = prefs->theme && *prefs->theme ? prefs->theme : THEME_AUTO;
-    if (theme_load(cockpit->paths, name, cockpit->colors.bg, theme, err))
+    if (theme_load(paths, name, background, theme, err))
         return true;
-    return err->usage ? yaml_fail(prefs->path, js_get(prefs->file, "theme"), err, "%s", err->text)
-                      : false;
+    return err->usage && yaml_fail(prefs->path, js_get(prefs->file, "theme"), err, "%s", err->text);
+}
+
+bool settings_check(const struct paths *paths, struct err *err)
+{
+    CLEANUP(prefs_free) struct prefs prefs = {0};
+    struct theme theme;
+    return load(paths, VT_DEFAULT, &prefs, &theme, err);
 }
 
 void settings_load(struct cockpit *cockpit)
@@ -42,7 +48,7 @@ void settings_load(struct cockpit *cockpit)
     free(cockpit->config_error);
     cockpit->config_error = NULL;
     cockpit->chrome_stale = cockpit->tiles_stale = true;
-    if (load(cockpit, &prefs, &cockpit->theme, &err)) {
+    if (load(cockpit->paths, cockpit->colors.bg, &prefs, &cockpit->theme, &err)) {
         prefs_free(&cockpit->prefs);
         cockpit->prefs = prefs;
         if (was_broken)

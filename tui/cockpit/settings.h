@@ -3,6 +3,8 @@
 
 #include "tui/cockpit/cockpit.h"
 
+/* Only tells whether they are sound. */
+bool settings_check(const struct paths *paths, struct err *err);
 /* With a broken file, the last good settings stay and the error shows until it is mended. */
 void settings_load(struct cockpit *cockpit);
 struct settings_watch *settings_watch_start(struct cockpit *cockpit);
