@@ -9,7 +9,8 @@
 
 enum {
     TIMEOUT_S = 30,
-    PIDS_UPDATE_SINCE = 404
+    PIDS_UPDATE_SINCE = 404,
+    HEALTH_UPDATE_SINCE = 504
 };
 
 static const char *const limits[][2] = {
@@ -73,6 +74,9 @@ static bool make_argv(struct adjustment *adjustment, json_object *changes, struc
     facts_load(session->server->paths, &facts);
     facts_podman(&facts, argv);
     strv_add(argv, "update");
+    /* Unless it is repeated, podman checks the disabled health check and refuses its timeout. */
+    if (facts.version >= HEALTH_UPDATE_SINCE)
+        strv_add(argv, "--no-healthcheck");
     for (size_t i = 0; i < COUNT(limits); i++) {
         const char *name = limits[i][0];
         AUTO_FREE char *old = spec_get(&session->spec, name);

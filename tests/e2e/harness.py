@@ -36,14 +36,16 @@ def require(available, why):
 
 def podman_environment():
     """Rootless podman keeps the user's own storage, which a scratch home could not delete."""
-    if os.geteuid() == 0:
-        return {}
-    kept = ("XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS", "CONTAINERS_CONF")
+    kept = ["CONTAINERS_CONF", "CONTAINERS_STORAGE_CONF"]
+    if os.geteuid() != 0:
+        kept += ["XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS"]
     env = {name: os.environ[name] for name in kept if name in os.environ}
+    if os.geteuid() == 0:
+        return env
     env["XDG_DATA_HOME"] = os.environ.get("XDG_DATA_HOME", os.path.expanduser("~/.local/share"))
     storage = os.path.expanduser("~/.config/containers/storage.conf")
     if os.path.exists(storage):
-        env["CONTAINERS_STORAGE_CONF"] = storage
+        env.setdefault("CONTAINERS_STORAGE_CONF", storage)
     return env
 
 
