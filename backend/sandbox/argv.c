@@ -88,11 +88,7 @@ static void add_limits(const struct spec *spec, const struct facts *facts, struc
         add_setting(argv, "--pids-limit", spec, "pids");
     else
         strv_add_all(argv, "--pids-limit", "0");
-    /* podman's defaults for root can lie above our hard limits. */
-    strv_add(argv, "--ulimit");
-    strv_addf(argv, "nofile=%" PRIu64 ":%" PRIu64, facts->nofile, facts->nofile);
-    strv_add(argv, "--ulimit");
-    strv_addf(argv, "nproc=%" PRIu64 ":%" PRIu64, facts->nproc, facts->nproc);
+    facts_ulimits(facts, argv);
 }
 
 void argv_hardening(const struct spec *spec, const struct facts *facts, struct strv *argv)

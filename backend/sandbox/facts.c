@@ -138,3 +138,11 @@ void facts_podman(const struct facts *facts, struct strv *argv)
     if (*facts->runtime)
         strv_add_all(argv, "--runtime", facts->runtime);
 }
+
+void facts_ulimits(const struct facts *facts, struct strv *argv)
+{
+    strv_add(argv, "--ulimit");
+    strv_addf(argv, "nofile=%" PRIu64 ":%" PRIu64, facts->nofile, facts->nofile);
+    strv_add(argv, "--ulimit");
+    strv_addf(argv, "nproc=%" PRIu64 ":%" PRIu64, facts->nproc, facts->nproc);
+}

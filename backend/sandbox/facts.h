@@ -31,3 +31,5 @@ bool facts_store(const struct paths *paths, const struct facts *facts, struct er
 void facts_forget(const struct paths *paths);
 /* Appends "podman" and the options that every call needs. */
 void facts_podman(const struct facts *facts, struct strv *argv);
+/* For run and build: podman's defaults for root can lie above our hard limits. */
+void facts_ulimits(const struct facts *facts, struct strv *argv);

@@ -111,6 +111,7 @@ static bool run_build(const struct paths *paths, const struct facts *facts,
     /* One layer for each step: the tags are our cache, and nothing nameless is left behind. */
     strv_add_all(&argv, "build", "--layers=false", "--force-rm", "--format=docker",
                  "--pull=missing", "--tag", step->image);
+    facts_ulimits(facts, &argv);
     strv_addf(&argv, "--label=" LABEL_BUILDER "=%s", paths->id);
     if (recipe->network || offline)
         strv_addf(&argv, "--network=%s", offline ? "none" : recipe->network);
