@@ -53,10 +53,17 @@ include vt/local.mk
 include backend/local.mk
 include backend/rules/local.mk
 include tui/local.mk
+include backend/egress/local.mk
+include backend/egress/inspect/local.mk
+include backend/workspace/local.mk
+include backend/policy/local.mk
+include bpf/local.mk
 include tests/unit/local.mk
 include tests/rules/local.mk
 include tests/unit/config.mk
 include tests/e2e/local.mk
+include tests/egress/local.mk
+include tests/vm/local.mk
 include tests/agents/local.mk
 include tests/fuzz/local.mk
 include tests/bench/local.mk

@@ -38,5 +38,9 @@ AC_LINK_IFELSE([AC_LANG_PROGRAM([], [])], [AC_MSG_RESULT([yes])],
     [AC_MSG_ERROR([abx-init needs a static C library (glibc-static on Fedora)])])
 LDFLAGS=$saved_LDFLAGS
 
+m4_include([bpf/checks.m4])
+m4_include([backend/egress/checks.m4])
+m4_include([backend/egress/inspect/checks.m4])
+
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT

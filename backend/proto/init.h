@@ -24,6 +24,9 @@ enum init_type {
     INIT_SIGNAL,    /* u8 signal, for its process group */
     INIT_RELEASE,   /* end it and forget it; for the first process, end everything */
     INIT_RULES,     /* strings: the block rules from now on, if there is a filter */
+    /* From the proxy, on a connection of its own that lasts as long as abx-init. */
+    INIT_BRIDGE, /* asks for INIT_LISTENER, which comes once the first process is asked for */
+    INIT_DIAL,   /* u32 tag, u32 port: connect to that port of the sandbox's loopback */
     /* From abx-init. */
     INIT_STARTED = 64, /* u8 version, u8 has a filter; with a pty master and a ring, or 3 pipes */
     INIT_FAILED,       /* text */
@@ -32,6 +35,9 @@ enum init_type {
     /* Only with a filter, and only to the first process's connection. */
     INIT_DENIED,       /* blob rule, blob command line */
     INIT_DENIALS_LOST, /* u32 how many since the last such report */
+    /* Only to the proxy. */
+    INIT_LISTENER, /* with the socket that listens on the sandbox's loopback */
+    INIT_DIALLED,  /* u32 tag, u32 errno; with a connected socket if that is 0 */
 };
 
 struct init_spawn {
