@@ -1,0 +1,1 @@
+PKG_CHECK_MODULES([INSPECT], [zlib libzstd >= 1.4 libbrotlidec])

@@ -1,0 +1,48 @@
+/* Data-loss prevention: finds secrets in a request, and makes a copy without them. No I/O. */
+#pragma once
+
+#include "backend/base/err.h"
+#include "vt/buf.h"
+
+enum {
+    DLP_BODY_MAX = 64 << 20, /* as sent, and again once decoded */
+    DLP_DETAIL_SIZE = 256,
+};
+
+enum dlp_outcome {
+    DLP_CLEAN,
+    DLP_FOUND,
+    DLP_OPAQUE, /* it cannot be inspected, and so must not pass as clean */
+};
+
+/* A whole request body, or a whole WebSocket message. */
+struct dlp_body {
+    const char *type, *encoding; /* Content-Type and Content-Encoding; NULL for none */
+    const char *bytes;
+    size_t len;
+};
+
+struct dlp_result {
+    enum dlp_outcome outcome;
+    unsigned count;               /* of secrets; one that recurs counts each time */
+    unsigned fresh;               /* how many of them no earlier body has had */
+    char detail[DLP_DETAIL_SIZE]; /* their kinds, or why it is opaque; never a secret */
+    /*
+     * The body decoded and redacted, to be sent with no Content-Encoding. It is empty when the
+     * body is opaque, or is clean and was not encoded.
+     */
+    struct buf text;
+};
+
+struct dlp;
+
+struct dlp *dlp_new(bool personal_data);
+/* NULL is allowed. */
+void dlp_free(struct dlp *dlp);
+/* One of the session's real keys, to be found whatever it looks like. Both are copied. */
+void dlp_add_secret(struct dlp *dlp, const char *variable, const char *value);
+/* Looks like a key and is none. */
+void dlp_add_stand_in(struct dlp *dlp, const char *stand_in);
+
+/* Fills all of `result`. Free its text whatever the outcome. */
+void dlp_inspect(struct dlp *dlp, const struct dlp_body *body, struct dlp_result *result);
