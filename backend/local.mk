@@ -27,6 +27,9 @@ libbackend_a_SOURCES = \
 	backend/config/git.c backend/config/git.h \
 	backend/config/layers.c backend/config/layers.h \
 	backend/config/lines.c backend/config/lines.h \
+	backend/config/lists.c backend/config/lists.h \
+	backend/config/presets.c backend/config/presets.h \
+	backend/config/reach.c backend/config/reach.h \
 	backend/config/mounts.c backend/config/mounts.h \
 	backend/config/order.c backend/config/order.h \
 	backend/config/outside.c backend/config/outside.h \
@@ -37,6 +40,7 @@ libbackend_a_SOURCES = \
 	backend/config/recipe.c backend/config/recipe.h \
 	backend/config/signin.c backend/config/signin.h \
 	backend/config/spec.c backend/config/spec.h \
+	backend/config/standing.c backend/config/standing.h \
 	backend/config/trust.c backend/config/trust.h \
 	backend/config/value.c backend/config/value.h \
 	backend/config/wish.h \
@@ -63,8 +67,12 @@ libbackend_a_SOURCES = \
 	backend/server/boot.c backend/server/boot.h \
 	backend/server/client.c backend/server/client.h \
 	backend/server/daemon.c backend/server/daemon.h \
+	backend/server/consent.c backend/server/consent.h \
+	backend/server/egress.c backend/server/egress.h \
+	backend/server/egress_start.c backend/server/egress_start.h \
 	backend/server/hook.c backend/server/hook.h \
 	backend/server/input.c backend/server/input.h \
+	backend/server/inquiry.c backend/server/inquiry.h \
 	backend/server/layout.c backend/server/layout.h \
 	backend/server/life.c backend/server/life.h \
 	backend/server/meter.c backend/server/meter.h \
@@ -87,6 +95,7 @@ BACKEND_LINK = libbackend.a $(VT_LINK) $(BACKEND_LIBS)
 # Static, so that it runs in any image; and so never built with sanitizers.
 pkglibexec_PROGRAMS = abx-init
 abx_init_SOURCES = \
+	backend/init/bridge.c backend/init/bridge.h \
 	backend/init/family.c backend/init/family.h \
 	backend/init/jobs.c backend/init/jobs.h \
 	backend/init/main.c \

@@ -9,6 +9,7 @@ nobase_dist_pkgdata_DATA += \
 	images/cursor/Containerfile \
 	images/cursor/agent.yaml \
 	images/env.template \
+	images/presets.yaml \
 	images/opencode/Containerfile \
 	images/opencode/agent.yaml \
 	images/shell/agent.yaml

@@ -163,22 +163,25 @@ static int spawn(uv_loop_t *loop, struct child *child, const char *path)
 {
     static char *no_variables[] = {NULL};
     const struct child_options *options = &child->options;
-    AUTO_CLOSE int out = open_stream(loop, child, &child->streams[0]);
-    AUTO_CLOSE int errors = open_stream(loop, child, &child->streams[1]);
-    if (out < 0 || errors < 0)
+    bool logs = options->log_fd > 0;
+    AUTO_CLOSE int out = logs ? -1 : open_stream(loop, child, &child->streams[0]);
+    AUTO_CLOSE int errors = logs ? -1 : open_stream(loop, child, &child->streams[1]);
+    if (!logs && (out < 0 || errors < 0))
         return UV_EMFILE;
     uv_stdio_container_t stdio[] = {
         {.flags = options->input_fd > 0 ? UV_INHERIT_FD : UV_IGNORE, .data.fd = options->input_fd},
-        {.flags = UV_INHERIT_FD, .data.fd = out},
-        {.flags = UV_INHERIT_FD, .data.fd = errors},
-        {.flags = UV_INHERIT_FD, .data.fd = options->pass_fd}};
+        {.flags = UV_INHERIT_FD, .data.fd = logs ? options->log_fd : out},
+        {.flags = UV_INHERIT_FD, .data.fd = logs ? options->log_fd : errors},
+        {.flags = UV_INHERIT_FD, .data.fd = options->pass_fd},
+        {.flags = UV_INHERIT_FD, .data.fd = options->second_fd}};
     uv_process_options_t how = {.exit_cb = on_exited,
                                 .file = path,
                                 .args = options->argv->items,
                                 .cwd = "/",
                                 .flags = options->in_our_group ? 0 : UV_PROCESS_DETACHED,
                                 .stdio = stdio,
-                                .stdio_count = options->pass_fd > 0 ? 4 : 3};
+                                .stdio_count =
+                                    3 + (options->pass_fd > 0) + (options->second_fd > 0)};
     if (options->env)
         how.env = options->env->len ? options->env->items : no_variables;
     child->spawned = true;

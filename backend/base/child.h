@@ -21,6 +21,8 @@ struct child_options {
     const struct strv *env;  /* NULL for our own */
     int input_fd;            /* its standard input; 0 for none */
     int pass_fd;             /* becomes descriptor 3; 0 for none */
+    int second_fd;           /* with that one, becomes descriptor 4; 0 for none */
+    int log_fd;              /* takes both streams, for a child that outlives us; 0 for none */
     unsigned timeout_s;      /* 0 for no limit */
     bool in_our_group;       /* rather than in a session of its own */
     /* Optional: each piece of either stream, raw, as it comes. */

@@ -90,14 +90,16 @@ bool paths_find(struct paths *paths, struct err *err)
         return fail_errno(err, "cannot find this program through /proc");
     paths->init = find_installed(paths->self, "abx-init", "../libexec/abx-tui/abx-init",
                                  ABX_LIBEXECDIR "/abx-init");
+    paths->egress = find_installed(paths->self, "abx-egress", "../libexec/abx-tui/abx-egress",
+                                   ABX_LIBEXECDIR "/abx-egress");
     paths->data = find_installed(paths->self, "abx-data", "../share/abx-tui", ABX_DATADIR);
     return true;
 }
 
 void paths_free(struct paths *paths)
 {
-    char *all[] = {paths->home,   paths->config, paths->state, paths->run,
-                   paths->socket, paths->self,   paths->init,  paths->data};
+    char *all[] = {paths->home, paths->config, paths->state,  paths->run, paths->socket,
+                   paths->self, paths->init,   paths->egress, paths->data};
     for (size_t i = 0; i < COUNT(all); i++)
         free(all[i]);
     *paths = (struct paths){0};

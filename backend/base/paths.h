@@ -8,9 +8,9 @@ struct paths {
     char *home; /* the user's */
     char *config, *state, *run;
     char *socket;
-    char *self, *init; /* the two programs */
-    char *data;        /* holds images/ and themes/ */
-    char id[17];       /* tells this set of folders' containers from another's */
+    char *self, *init, *egress; /* the programs */
+    char *data;                 /* holds images/ and themes/ */
+    char id[17];                /* tells this set of folders' containers from another's */
 };
 
 /* Reads the environment and creates nothing. */

@@ -50,6 +50,17 @@ void strv_append(struct strv *list, const struct strv *more)
     strv_extend(list, (const char *const *)more->items);
 }
 
+void strv_remove(struct strv *list, const char *item)
+{
+    for (size_t i = 0; i < list->len; i++) {
+        if (strcmp(list->items[i], item) != 0)
+            continue;
+        free(list->items[i]);
+        memmove(&list->items[i], &list->items[i + 1], (list->len-- - i) * sizeof *list->items);
+        return;
+    }
+}
+
 bool strv_has(const struct strv *list, const char *item)
 {
     for (size_t i = 0; i < list->len; i++)

@@ -21,6 +21,8 @@ void strv_addf(struct strv *list, const char *format, ...) PRINTF(2, 3);
 void strv_extend(struct strv *list, const char *const *items);
 #define strv_add_all(list, ...) strv_extend(list, (const char *const[]){__VA_ARGS__, NULL})
 void strv_append(struct strv *list, const struct strv *more);
+/* The first that equals `item`, if there is one. */
+void strv_remove(struct strv *list, const char *item);
 bool strv_has(const struct strv *list, const char *item);
 
 /* For lists of NAME=VALUE. */

@@ -157,6 +157,16 @@ static bool read_rule(struct conf_reader *r, json_object *value)
            conf_add(r, value, CONF_RULE, NULL, text);
 }
 
+static bool read_copy(struct conf_reader *r, json_object *value)
+{
+    return conf_read_entry(r, value, "copy");
+}
+
+static bool read_allowed_key(struct conf_reader *r, json_object *value)
+{
+    return conf_read_entry(r, value, "allowed_keys");
+}
+
 static bool read_environment(struct conf_reader *r, json_object *mapping)
 {
     AUTO_STRV struct strv assignments = {0};
@@ -218,6 +228,9 @@ static const struct key {
     {"block_cmd", read_rule, ANYWHERE, true},
     {"variables", read_variable, ANYWHERE, true},
     {"environment", read_environment, ANYWHERE, false},
+    {"copy", read_copy, ANYWHERE, true},
+    {"secrets", conf_read_secrets, ANYWHERE, false},
+    {"allow_keys", read_allowed_key, ANYWHERE, true},
     {"network", conf_read_network, ANYWHERE, false},
     {"providers", read_providers, SHARED, false},
     {"profiles", read_profiles, IN_USER, false},
@@ -229,7 +242,7 @@ static bool is_plain_setting(const struct spec_option *option)
     for (size_t i = 0; i < COUNT(keys); i++)
         if (strcmp(keys[i].name, option->name) == 0)
             return false;
-    return option->offset != offsetof(struct spec, name);
+    return !option->nested && option->offset != offsetof(struct spec, name);
 }
 
 static char *with_underscores(const char *name)

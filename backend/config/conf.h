@@ -23,7 +23,7 @@ enum conf_kind {
     CONF_ENVIRONMENT,   /* name and value */
     CONF_RULE,          /* value: a block rule */
     CONF_GRANT,         /* value: in words, what a network rule opens */
-    CONF_UNSUPPORTED,   /* name: the key of a protection that this version cannot apply */
+    CONF_ENTRY,         /* name: the key of a list in lists.h; value: one item */
 };
 
 /* Paths are resolved, and every value has been checked. */

@@ -1,60 +1,76 @@
-/* The "network" key: a mode, or agbx's policy and audit, which are checked but not yet applied. */
-#include <arpa/inet.h>
+/* The keys that configure the proxy: "network", with agbx's policy and audit, and the secrets. */
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
 #include "backend/base/text.h"
 #include "backend/config/conf_reader.h"
+#include "backend/config/lists.h"
 #include "backend/config/outside.h"
-#include "backend/config/value.h"
+#include "backend/config/presets.h"
 
-#define DIGITS "0123456789"
-#define LABEL_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ-_" DIGITS
-
-enum {
-    HOST_MAX = 253,
-    LABEL_MAX = 63
-};
-
-static bool is_host_rule(const char *rule)
+static bool add_entry(struct conf_reader *r, json_object *at, const char *key, const char *text)
 {
-    struct in_addr address;
-    if (strlen(rule) > HOST_MAX || inet_aton(rule, &address))
-        return false;
-    rule += text_starts(rule, "*.") ? 2 : 0;
-    do {
-        size_t len = strspn(rule, LABEL_CHARACTERS);
-        if (len == 0 || len > LABEL_MAX || (rule[len] && rule[len] != '.'))
+    const struct spec_list *list = list_find(key);
+    AUTO_SPEC struct spec trial = {0};
+    if (!list_add(&trial, key, text, r->err))
+        return conf_blame(r, at);
+    const char *item = list_of(&trial, list)->items[0];
+    AUTO_FREE char *words = list->grant ? xasprintf("%s %s", list->grant, item) : NULL;
+    return conf_add(r, at, CONF_ENTRY, key, item) &&
+           (!words || conf_add(r, at, CONF_GRANT, NULL, words));
+}
+
+bool conf_read_entry(struct conf_reader *r, json_object *value, const char *key)
+{
+    const char *text = conf_text(r, value, key);
+    return text && add_entry(r, value, key, text);
+}
+
+/* A list, a lone value, or for NAME=VALUE items a mapping. */
+static bool read_entries(struct conf_reader *r, json_object *value, const char *key)
+{
+    if (json_object_is_type(value, json_type_array)) {
+        js_each(item, value)
+            if (!yaml_is_empty(item) && !read_entries(r, item, key))
+                return false;
+        return true;
+    }
+    const char *shape = list_find(key)->placeholder;
+    if (!json_object_is_type(value, json_type_object) || !shape || !strchr(shape, '='))
+        return yaml_is_empty(value) || conf_read_entry(r, value, key);
+    json_object_object_foreach(value, name, right) {
+        const char *text = conf_text(r, right, name);
+        AUTO_FREE char *joined = text ? xasprintf("%s=%s", name, text) : NULL;
+        if (!joined || !add_entry(r, right, key, joined))
             return false;
-        rule += len + (rule[len] == '.');
-    } while (*rule);
+    }
     return true;
 }
 
-static bool read_denied(struct conf_reader *r, json_object *value)
+bool conf_read_secrets(struct conf_reader *r, json_object *value)
 {
-    const char *rule = conf_text(r, value, "a rule");
-    return rule &&
-           (is_host_rule(rule) ||
-            yaml_fail(r->path, value, r->err,
-                      "\"%s\" is not a host name such as example.com or *.example.com", rule));
+    return read_entries(r, value, "secrets");
 }
 
-static bool grant(struct conf_reader *r, json_object *at, const char *what, const char *object)
+static bool read_preset(struct conf_reader *r, json_object *value)
 {
-    AUTO_FREE char *words = xasprintf("%s %s", what, object);
-    return conf_add(r, at, CONF_GRANT, NULL, words);
-}
-
-static bool read_allowed(struct conf_reader *r, json_object *value)
-{
-    return read_denied(r, value) && grant(r, value, "reach", json_object_get_string(value));
+    AUTO_STRV struct strv hosts = {0};
+    const char *name = conf_text(r, value, "presets");
+    if (!name)
+        return false;
+    if (!presets_hosts(r->context->paths, name, &hosts, r->err))
+        return conf_blame(r, value);
+    for (size_t i = 0; i < hosts.len; i++)
+        if (!add_entry(r, value, "allow", hosts.items[i]))
+            return false;
+    return true;
 }
 
 static bool read_rules(struct conf_reader *r, json_object *mapping)
 {
-    return conf_read_each(r, js_get(mapping, "allow"), read_allowed) &&
-           conf_read_each(r, js_get(mapping, "deny"), read_denied);
+    return read_entries(r, js_get(mapping, "allow"), "allow") &&
+           read_entries(r, js_get(mapping, "deny"), "deny");
 }
 
 static bool read_policy(struct conf_reader *r, json_object *policy)
@@ -63,48 +79,63 @@ static bool read_policy(struct conf_reader *r, json_object *policy)
     if (!yaml_check_keys(r->path, policy, keys, r->err))
         return false;
     json_object *fallback = js_get(policy, "default");
-    const char *action = js_str(policy, "default", "");
-    bool allows = strcasecmp(action, "allow") == 0;
-    if (!allows && strcasecmp(action, "deny") != 0)
-        return yaml_fail(r->path, fallback ? fallback : policy, r->err,
-                         "a policy needs \"default: allow\" or \"default: deny\"");
+    if (yaml_is_empty(fallback))
+        return yaml_fail(r->path, policy, r->err,
+                         "a policy needs \"default: allow\", \"default: deny\" or "
+                         "\"default: ask\"");
     r->has_policy = true;
-    return (!allows || grant(r, fallback, "reach", "every host that is not denied")) &&
-           read_rules(r, policy) && conf_add(r, policy, CONF_UNSUPPORTED, "network.policy", NULL);
+    return conf_read_setting(r, fallback, "policy") && read_rules(r, policy);
 }
 
-/* As Go writes them: 168h, 1h30m. */
-static bool is_duration(const char *text)
+/* As Go writes them: 168h, 1h30m. Negative when it is none. */
+static double parse_duration(const char *text)
 {
-    static const char *const units[] = {"ns", "us", "µs", "ms", "s", "m", "h"};
+    static const struct {
+        const char *name;
+        double seconds;
+    } units[] = {{"ns", 1e-9}, {"us", 1e-6}, {"µs", 1e-6}, {"ms", 1e-3},
+                 {"s", 1},     {"m", 60},    {"h", 3600}};
+    double total = 0;
     if (strcmp(text, "0") == 0)
-        return true;
+        return 0;
     while (*text) {
-        size_t digits = strspn(text, DIGITS "."), unit = 0;
-        while (unit < COUNT(units) && !text_starts(text + digits, units[unit]))
+        /* Not strtod, whose decimal point is the locale's. */
+        double number = 0, scale = 0;
+        size_t digits = 0, unit = 0;
+        for (; (*text >= '0' && *text <= '9') || (*text == '.' && scale == 0); text++) {
+            number = *text == '.' ? number : number * 10 + (*text - '0');
+            scale = *text == '.' ? 1 : scale * 10;
+            digits += *text != '.';
+        }
+        while (unit < COUNT(units) &&
+               strncasecmp(text, units[unit].name, strlen(units[unit].name)) != 0)
             unit++;
-        if (digits == 0 || unit == COUNT(units))
-            return false;
-        text += digits + strlen(units[unit]);
+        if (digits == 0 || digits > 12 || unit == COUNT(units))
+            return -1;
+        total += number / (scale > 0 ? scale : 1) * units[unit].seconds;
+        text += strlen(units[unit].name);
     }
-    return true;
+    return total < 1e12 ? total : -1;
 }
 
 static bool read_retention(struct conf_reader *r, json_object *retention)
 {
     static const char *const keys[] = {"max_runs", "max_age", NULL};
-    static const struct value_type runs_type = {VALUE_COUNT, 0, INT32_MAX, NULL};
-    AUTO_FREE char *runs = NULL, *age = NULL;
-    int64_t count;
+    json_object *runs = js_get(retention, "max_runs"), *age = js_get(retention, "max_age");
     if (!yaml_check_keys(r->path, retention, keys, r->err) ||
-        !yaml_text(r->path, retention, "max_runs", &runs, r->err) ||
-        !yaml_text(r->path, retention, "max_age", &age, r->err))
+        (!yaml_is_empty(runs) && !conf_read_setting(r, runs, "audit-runs")))
         return false;
-    if (runs && *runs && !value_parse(&runs_type, runs, &count, r->err))
-        return conf_blame(r, js_get(retention, "max_runs"));
-    return !age || is_duration(age) ||
-           yaml_fail(r->path, js_get(retention, "max_age"), r->err,
-                     "\"%s\" is not a duration such as 168h or 1h30m", age);
+    if (yaml_is_empty(age))
+        return true;
+    const char *text = conf_text(r, age, "max_age");
+    if (!text)
+        return false;
+    double seconds = parse_duration(text);
+    if (seconds < 0)
+        return yaml_fail(r->path, age, r->err, "\"%s\" is not a duration such as 168h or 1h30m",
+                         text);
+    AUTO_FREE char *whole = xasprintf("%lld", seconds > 0 && seconds < 1 ? 1 : (long long)seconds);
+    return conf_add(r, age, CONF_SETTING, "audit-seconds", whole);
 }
 
 static bool read_audit(struct conf_reader *r, json_object *audit)
@@ -112,11 +143,10 @@ static bool read_audit(struct conf_reader *r, json_object *audit)
     static const char *const keys[] = {"log_directory", "retention", "redact", NULL};
     static const char *const redact_keys[] = {"headers", "query_parameters", NULL};
     json_object *redact = js_get(audit, "redact"), *folder = js_get(audit, "log_directory");
-    AUTO_STRV struct strv names = {0};
     if (!yaml_check_keys(r->path, audit, keys, r->err) ||
         !yaml_check_keys(r->path, redact, redact_keys, r->err) ||
-        !yaml_list(r->path, redact, "headers", &names, r->err) ||
-        !yaml_list(r->path, redact, "query_parameters", &names, r->err) ||
+        !read_entries(r, js_get(redact, "headers"), "redact_headers") ||
+        !read_entries(r, js_get(redact, "query_parameters"), "redact_query") ||
         !read_retention(r, js_get(audit, "retention")))
         return false;
     if (!folder)
@@ -124,15 +154,19 @@ static bool read_audit(struct conf_reader *r, json_object *audit)
     const char *text = conf_text(r, folder, "log_directory");
     if (!text)
         return false;
-    AUTO_FREE char *path = variable_expand(text, r->context->variables, r->err);
-    return (path || conf_blame(r, folder)) && grant(r, folder, "log the traffic in", path) &&
-           conf_add(r, audit, CONF_UNSUPPORTED, "network.audit", NULL);
+    AUTO_FREE char *expanded = variable_expand(text, r->context->variables, r->err);
+    if (!expanded)
+        return conf_blame(r, folder);
+    AUTO_FREE char *path = paths_expand(r->context->paths, r->folder, expanded);
+    return conf_add(r, folder, CONF_SETTING, "audit", path);
 }
 
 bool conf_read_network(struct conf_reader *r, json_object *value)
 {
-    static const char *const shared_keys[] = {"mode", "policy", "audit", NULL};
-    static const char *const provider_keys[] = {"mode", "allow", "deny", NULL};
+    static const char *const shared_keys[] = {"mode",     "policy",  "audit", "routes",
+                                              "forwards", "presets", NULL};
+    static const char *const provider_keys[] = {"mode",     "allow",   "deny", "routes",
+                                                "forwards", "presets", NULL};
     if (json_object_is_type(value, json_type_string))
         return conf_read_setting(r, value, "network");
     if (!yaml_check_keys(r->path, value, r->agent ? provider_keys : shared_keys, r->err))
@@ -143,6 +177,9 @@ bool conf_read_network(struct conf_reader *r, json_object *value)
         return yaml_fail(r->path, value, r->err,
                          "a provider's network rules need a network.policy at the top level");
     return (yaml_is_empty(mode) || conf_read_setting(r, mode, "network")) && read_rules(r, value) &&
+           read_entries(r, js_get(value, "routes"), "routes") &&
+           read_entries(r, js_get(value, "forwards"), "forwards") &&
+           conf_read_each(r, js_get(value, "presets"), read_preset) &&
            (yaml_is_empty(policy) || read_policy(r, policy)) &&
            (yaml_is_empty(audit) || read_audit(r, audit));
 }

@@ -31,3 +31,6 @@ bool conf_read_dir(struct conf_reader *r, json_object *value);
 bool conf_read_fragment(struct conf_reader *r, json_object *value);
 /* conf_network.c */
 bool conf_read_network(struct conf_reader *r, json_object *value);
+bool conf_read_secrets(struct conf_reader *r, json_object *value);
+/* One item for the list of lists.h with this key. */
+bool conf_read_entry(struct conf_reader *r, json_object *value, const char *key);

@@ -147,7 +147,7 @@ bool environment_make(const struct paths *paths, const struct wish *wish, struct
         strv_setenv(env, "HOME", SPEC_HOME);
     else
         inherit(wish, plan);
-    strv_setenv(env, "PWD", spec_sandboxed(spec) ? spec->mounts[0].target : spec->dir);
+    strv_setenv(env, "PWD", spec_working_folder(spec));
     describe_terminal(env);
     pass_declared(wish, plan);
     if (!add_fixed(plan, &plan->agent.environment, err) ||

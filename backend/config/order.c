@@ -31,6 +31,13 @@ static bool narrows(const struct plan *plan, const struct conf_item *item)
                 : option->fallback && spec_widens(&plan->spec, item->name, option->fallback));
 }
 
+static void keep_entry(struct wish *kept, const struct conf_item *item)
+{
+    AUTO_FREE char *entry = xasprintf("%s=%s", item->name, item->value);
+    if (!strv_has(&kept->entries, entry))
+        strv_add(&kept->entries, entry);
+}
+
 /* An agent can change the project's file, so what that narrows is kept as if the user had said it.
  */
 static void keep_narrowing(const struct plan *plan, struct wish *kept)
@@ -46,6 +53,8 @@ static void keep_narrowing(const struct plan *plan, struct wish *kept)
             strv_setenv(&kept->settings, item->name, item->value);
         else if (item->kind == CONF_RULE && !strv_has(&kept->rules, item->value))
             strv_add(&kept->rules, item->value);
+        else if (item->kind == CONF_ENTRY && strcmp(item->name, "deny") == 0)
+            keep_entry(kept, item);
         else if (item->kind == CONF_DIR && item->read_only &&
                  strcmp(item->value, plan->spec.dir) == 0 && !strv_has(&kept->dirs, dir))
             strv_add(&kept->dirs, dir);
@@ -68,6 +77,7 @@ json_object *order_of(const struct paths *paths, const struct wish *wish, const 
             strv_take(&kept.confirmed, real);
     }
     strv_append(&kept.settings, &wish->settings);
+    strv_append(&kept.entries, &wish->entries);
     strv_append(&kept.rules, &wish->rules);
     keep_narrowing(plan, &kept);
     js_set_str(order, "dir", plan->spec.dir);
@@ -79,6 +89,7 @@ json_object *order_of(const struct paths *paths, const struct wish *wish, const 
     js_set_strv(order, "dirs", &kept.dirs);
     js_set_strv(order, "settings", &kept.settings);
     js_set_strv(order, "confirmed", &kept.confirmed);
+    js_set_strv(order, "entries", &kept.entries);
     js_set_strv(order, "rules", &kept.rules);
     return order;
 }
@@ -95,6 +106,7 @@ void order_wish(json_object *order, struct wish *wish)
     js_strv(order, "dirs", &wish->dirs);
     js_strv(order, "settings", &wish->settings);
     js_strv(order, "confirmed", &wish->confirmed);
+    js_strv(order, "entries", &wish->entries);
     js_strv(order, "rules", &wish->rules);
 }
 

@@ -9,6 +9,7 @@
 #include "backend/config/environment.h"
 #include "backend/config/git.h"
 #include "backend/config/layers.h"
+#include "backend/config/lists.h"
 #include "backend/config/mounts.h"
 #include "backend/config/place.h"
 #include "backend/config/signin.h"
@@ -21,6 +22,7 @@ void wish_free(struct wish *wish)
     strv_free(&wish->args);
     strv_free(&wish->dirs);
     strv_free(&wish->settings);
+    strv_free(&wish->entries);
     strv_free(&wish->rules);
     strv_free(&wish->confirmed);
 }
@@ -92,26 +94,11 @@ static void warn_of_unapplied(const struct wish *wish, struct plan *plan)
         strv_add(&plan->spec.warnings, "--dir has no effect without a sandbox");
 }
 
-/* With no network at all, there is nothing that a policy would have had to stop. */
-static bool check_supported(const struct wish *wish, struct plan *plan, struct err *err)
+static void note_unsupported(struct plan *plan)
 {
     if (outside_get(&plan->outside, "AI_SANDBOX_WEB"))
         strv_add(&plan->notes, "AI_SANDBOX_WEB has no effect: every session can be detached, and "
                                "this version has no web dashboard");
-    if (spec_sandboxed(&plan->spec) && plan->spec.network == NETWORK_OFF)
-        return true;
-    for (size_t i = 0; i < plan->item_count; i++) {
-        if (plan->items[i]->kind != CONF_UNSUPPORTED)
-            continue;
-        AUTO_FREE char *origin = plan_origin(plan, plan->items[i]);
-        fail(err,
-             "%s: this version cannot apply %s, and does not start without it; remove it, or "
-             "launch with --network off",
-             origin, plan->items[i]->name);
-        if (!plan_obstacle(wish, plan, err))
-            return false;
-    }
-    return true;
 }
 
 /* The value of the strongest item of this kind, or NULL. */
@@ -148,7 +135,7 @@ static bool plan_image(const struct paths *paths, struct plan *plan, struct err 
     struct recipe *recipe = &plan->recipe;
     if (plan->spec.image)
         return true;
-    const char *base = strongest(plan, CONF_BASE, "base");
+    const char *base = strongest(plan, CONF_BASE, "base image");
     recipe->network = xstrdup(strongest(plan, CONF_BUILD_NETWORK, "prepare.network"));
     plan->base = base;
     if (agent->image)
@@ -156,7 +143,7 @@ static bool plan_image(const struct paths *paths, struct plan *plan, struct err 
     else if (agent->build && !recipe_add_agent(recipe, paths, base, agent->build, err))
         return false;
     else if (base)
-        strv_setenv(&plan->origins, "image", strv_getenv(&plan->origins, "base"));
+        strv_setenv(&plan->origins, "image", strv_getenv(&plan->origins, "base image"));
     const char *plain = agent->image    ? agent->image
                         : recipe->count ? recipe_image(recipe)
                         : base          ? base
@@ -204,6 +191,27 @@ static bool plan_rules(const struct wish *wish, struct plan *plan, struct err *e
     return ok;
 }
 
+static bool plan_lists(const struct wish *wish, struct plan *plan, struct err *err)
+{
+    for (size_t i = 0; i < plan->item_count; i++) {
+        const struct conf_item *item = plan->items[i];
+        if (item->kind != CONF_ENTRY)
+            continue;
+        if (!list_add(&plan->spec, item->name, item->value, err) ||
+            (strcmp(item->name, "deny") == 0 &&
+             !list_add(&plan->spec, "fixed_deny", item->value, err)))
+            return fail_wrap(err, "%s", item->name);
+    }
+    for (size_t i = 0; i < wish->entries.len; i++) {
+        const char *entry = wish->entries.items[i];
+        AUTO_FREE char *name = xstrndup(entry, strcspn(entry, "="));
+        const char *item = entry + strlen(name) + (entry[strlen(name)] == '=');
+        if (!list_add(&plan->spec, name, item, err))
+            return fail_wrap(err, "--%s", name);
+    }
+    return true;
+}
+
 bool plan_make(const struct paths *paths, const struct wish *wish, struct plan *plan,
                struct err *err)
 {
@@ -220,7 +228,8 @@ bool plan_make(const struct paths *paths, const struct wish *wish, struct plan *
         return plan_image(paths, plan, err);
 
     settle_preferred(paths, wish, spec);
-    if (!check_supported(wish, plan, err) || !plan_rules(wish, plan, err))
+    note_unsupported(plan);
+    if (!plan_rules(wish, plan, err) || !plan_lists(wish, plan, err))
         return false;
     if (!spec_sandboxed(spec))
         warn_of_unapplied(wish, plan);

@@ -2,15 +2,18 @@
 
 #include <arpa/inet.h>
 #include <ctype.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "backend/base/text.h"
+#include "backend/config/lists.h"
 #include "backend/rules/rule.h"
 #include "vt/term.h"
 
 #define MIB (1LL << 20)
 #define TIB (1LL << 40)
+#define SCRIPT_MAX 65536
 #define AT(field) offsetof(struct spec, field)
 
 static bool has_only(const char *text, const char *punctuation)
@@ -58,6 +61,25 @@ static bool check_url(const char *text, struct err *err)
            fail_usage(err, "\"%s\" is not an address such as https://example.com/v1", text);
 }
 
+static bool check_path(const char *text, struct err *err)
+{
+    return (*text && strlen(text) < PATH_MAX && text_is_clean(text)) ||
+           fail_usage(err, "\"%s\" is not a path", text);
+}
+
+static bool check_script(const char *text, struct err *err)
+{
+    return (*text && strlen(text) <= SCRIPT_MAX) ||
+           fail_usage(err, "a command has from 1 to %d characters", SCRIPT_MAX);
+}
+
+/* git has the last word. This only keeps it from being taken for an option. */
+static bool check_revision(const char *text, struct err *err)
+{
+    return (*text && *text != '-' && strlen(text) <= 255 && text_is_clean(text)) ||
+           fail_usage(err, "\"%s\" is not a branch or a commit", text);
+}
+
 static bool check_address(const char *text, struct err *err)
 {
     struct in6_addr address;
@@ -86,8 +108,44 @@ const struct spec_option spec_options[] = {
      AT(sandbox), .type = {VALUE_CHOICE, .choices = "off|preferred|required"}, .narrow = "required"},
     {"image", 0, "REF", NULL, "the image to run, in place of the agent's own",
      AT(image), .check = spec_check_image},
-    {"network", 0, "MODE", "auto", "open, off, or auto: open where the host can provide it",
-     AT(network), .type = {VALUE_CHOICE, .choices = "auto|open|off"}, .narrow = "off"},
+    {"network", 0, "MODE", "proxy", "proxy: only HTTP(S), to allowed hosts; open; or off",
+     AT(network), .type = {VALUE_CHOICE, .choices = "off|proxy|open"},
+     .widens = WIDENS_IF_LARGER, .narrow = "off"},
+    {"policy", 0, "ACTION", "ask", "what the proxy does with a host that no rule names",
+     AT(policy), .type = {VALUE_CHOICE, .choices = "deny|ask|allow"},
+     .widens = WIDENS_IF_LARGER, .narrow = "deny", .nested = true},
+    {"ask-timeout", 0, "SECONDS", "60", "how long a connection waits for your answer",
+     AT(ask_timeout), .type = {VALUE_COUNT, 1, 86400, NULL}, .widens = WIDENS_NEVER},
+    {"dlp", 0, "ACTION", "redact", "what happens to a secret in a request to a model",
+     AT(dlp), .type = {VALUE_CHOICE, .choices = "block|ask|redact|off"},
+     .widens = WIDENS_IF_LARGER, .narrow = "block"},
+    {"dlp-personal", 0, "on|off", "off", "whether personal data counts as a secret",
+     AT(dlp_personal), .type = {.kind = VALUE_SWITCH}, .narrow = "on"},
+    {"dlp-classifier", 0, "PROGRAM", NULL, "a program on the host that judges each such request",
+     AT(dlp_classifier), .check = check_path},
+    {"audit", 0, "FOLDER", NULL, "record the traffic, in a new folder under this one",
+     AT(audit), .check = check_path, .nested = true},
+    {"audit-runs", 0, "N", "0", "how many recorded runs to keep; 0 for all",
+     AT(audit_runs), .type = {VALUE_COUNT, 0, INT32_MAX, NULL}, .nested = true},
+    {"audit-seconds", 0, "SECONDS", "0", "how long to keep them; 0 for ever",
+     AT(audit_seconds), .type = {VALUE_COUNT, 0, 1LL << 40, NULL}, .nested = true},
+    {"block-engine", 0, "ENGINE", "auto", "what enforces block rules; bpf starts with no other",
+     AT(block_engine), .type = {VALUE_CHOICE, .choices = "auto|bpf|seccomp"}, .narrow = "bpf"},
+    {"protect", 0, "on|off", "on", "keep the project's files that the host runs read-only",
+     AT(protect), .type = {.kind = VALUE_SWITCH}, .narrow = "on"},
+    {"worktree", 0, NULL, "off", "give the session a checkout and a branch of its own",
+     AT(worktree), .type = {.kind = VALUE_SWITCH}, .narrow = "on"},
+    {"branch", 0, "NAME", NULL, "the name of that branch",
+     AT(branch), .check = check_revision, .widens = WIDENS_NEVER},
+    {"base", 0, "REF", NULL, "where that branch starts; by default at HEAD",
+     AT(base_ref), .check = check_revision, .widens = WIDENS_NEVER},
+    {"integration", 0, "BRANCH", "abx/integration", "the branch that \"merge\" goes to",
+     AT(integration), .check = check_revision},
+    {"setup", 0, "COMMAND", NULL, "a shell command to run once in a new checkout",
+     AT(setup), .check = check_script},
+    {"leave-out", 0, "WHAT", "nothing", "what a checkout goes without",
+     AT(leave_out), .type = {VALUE_CHOICE, .choices = "nothing|submodules|lfs|both"},
+     .widens = WIDENS_NEVER},
     {"dns", 'd', "ADDRESS", "1.1.1.1", "the name server of an open network",
      AT(dns), .check = check_address, .variable = "AI_SANDBOX_DNS"},
     {"cpus", 0, "N", "2", "the CPU limit",
@@ -200,10 +258,12 @@ void spec_free(struct spec *spec)
     free(spec->mounts);
     free(spec->agent);
     free(spec->dir);
+    free(spec->workspace);
+    free(spec->workdir);
     strv_free(&spec->command);
-    strv_free(&spec->keys);
     strv_free(&spec->rules);
-    strv_free(&spec->warnings);
+    for (const struct spec_list *list = spec_lists; list->key; list++)
+        strv_free(list_of(spec, list));
     *spec = (struct spec){0};
 }
 
@@ -252,10 +312,27 @@ bool spec_sandboxed(const struct spec *spec)
     return spec->sandbox != SANDBOX_OFF;
 }
 
+const char *spec_host_folder(const struct spec *spec)
+{
+    return spec->workdir ? spec->workdir : spec->dir;
+}
+
+const char *spec_working_folder(const struct spec *spec)
+{
+    return spec->workdir || !spec_sandboxed(spec) ? spec_host_folder(spec) : spec->mounts[0].target;
+}
+
+bool spec_proxied(const struct spec *spec)
+{
+    return spec_sandboxed(spec) && spec->network == NETWORK_PROXY;
+}
+
 json_object *spec_to_json(const struct spec *spec)
 {
     json_object *object = js_new("agent", spec->agent), *mounts = json_object_new_array();
     js_set_str(object, "dir", spec->dir);
+    js_set_str(object, "workspace", spec->workspace);
+    js_set_str(object, "workdir", spec->workdir);
     js_set_strv(object, "command", &spec->command);
     for (const struct spec_option *option = spec_options; option->name; option++) {
         AUTO_FREE char *text = spec_get(spec, option->name);
@@ -270,9 +347,9 @@ json_object *spec_to_json(const struct spec *spec)
     }
     js_set(object, "mounts", mounts);
     js_set_bool(object, "keeps_labels", spec->keeps_labels);
-    js_set_strv(object, "keys", &spec->keys);
     js_set_strv(object, "rules", &spec->rules);
-    js_set_strv(object, "warnings", &spec->warnings);
+    for (const struct spec_list *list = spec_lists; list->key; list++)
+        js_set_strv(object, list->key, list_of(spec, list));
     return object;
 }
 
@@ -281,10 +358,12 @@ bool spec_from_json(json_object *object, struct spec *spec, struct err *err)
     spec_init(spec);
     spec->agent = xstrdup(js_str(object, "agent", ""));
     spec->dir = xstrdup(js_str(object, "dir", ""));
+    spec->workspace = xstrdup(js_str(object, "workspace", NULL));
+    spec->workdir = xstrdup(js_str(object, "workdir", NULL));
     js_strv(object, "command", &spec->command);
     spec->keeps_labels = js_bool(object, "keeps_labels");
-    js_strv(object, "keys", &spec->keys);
-    js_strv(object, "warnings", &spec->warnings);
+    if (!lists_from_json(object, spec, err))
+        return false;
     for (const struct spec_option *option = spec_options; option->name; option++) {
         const char *text = js_str(object, option->name, NULL);
         if (text && !spec_set(spec, option->name, text, err))
@@ -300,7 +379,9 @@ bool spec_from_json(json_object *object, struct spec *spec, struct err *err)
             return false;
     if (!spec_check_name(spec->agent, err))
         return fail_wrap(err, "agent");
-    if (*spec->dir != '/' || spec->command.len == 0)
+    if (spec->workspace && !spec_check_name(spec->workspace, err))
+        return fail_wrap(err, "workspace");
+    if (*spec_host_folder(spec) != '/' || *spec->dir != '/' || spec->command.len == 0)
         return fail_usage(err, "a session needs an absolute folder and a command");
     if (spec_sandboxed(spec) && (!spec->image || spec->mount_count == 0))
         return fail_usage(err, "a sandbox needs an image and a mount");

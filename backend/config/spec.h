@@ -6,8 +6,14 @@
 
 #define SPEC_WORKSPACE "/workspace"
 #define SPEC_HOME "/home/agent"
+/* A folder that the server fills and the sandbox can only read. */
+#define SPEC_STAGED "/run/abx-tui"
+/* In it: the session's CA with the user's own, and those with the host's roots. */
+#define SPEC_CA_FILE "ca.pem"
+#define SPEC_BUNDLE_FILE "ca-bundle.pem"
 
 enum {
+    SPEC_PROXY_PORT = 3128, /* on the sandbox's loopback */
     SPEC_NAME_MAX = 64,
     SPEC_MOUNTS_MAX = 64
 };
@@ -17,11 +23,32 @@ enum spec_sandbox {
     SANDBOX_PREFERRED,
     SANDBOX_REQUIRED
 };
-/* "auto" is open where the host can provide that, and otherwise off with a warning. */
 enum spec_network {
-    NETWORK_AUTO,
-    NETWORK_OPEN,
-    NETWORK_OFF
+    NETWORK_OFF,
+    NETWORK_PROXY,
+    NETWORK_OPEN
+};
+/* What the proxy does with a host that no rule names. */
+enum spec_unlisted {
+    UNLISTED_DENY,
+    UNLISTED_ASK,
+    UNLISTED_ALLOW
+};
+enum spec_dlp {
+    SPEC_DLP_BLOCK,
+    SPEC_DLP_ASK,
+    SPEC_DLP_REDACT,
+    SPEC_DLP_OFF
+};
+/* Bits. */
+enum spec_leave_out {
+    LEAVE_OUT_SUBMODULES = 1,
+    LEAVE_OUT_LFS = 2
+};
+enum spec_engine {
+    ENGINE_AUTO,
+    ENGINE_BPF,
+    ENGINE_SECCOMP
 };
 
 /* "auto" is "own", after one question if only the host is signed in. */
@@ -62,6 +89,25 @@ struct spec {
     struct strv keys;     /* NAME=SOURCE, where the source is a file or "environment" */
     struct strv rules;    /* block rules */
     struct strv warnings; /* protections that are weaker than was asked */
+    int64_t block_engine, protect;
+
+    /* The proxy. lists.h describes each list. */
+    int64_t policy, ask_timeout;
+    int64_t dlp, dlp_personal;
+    char *dlp_classifier, *audit;
+    int64_t audit_runs, audit_seconds;
+    struct strv allow, deny, fixed_deny, routes, forwards, secrets, allowed_keys;
+    struct strv model_hosts, signed_in_hosts, git_hosts, redact_headers, redact_query;
+
+    /* A checkout of its own. */
+    int64_t worktree;
+    char *branch, *base_ref, *integration, *setup;
+    int64_t leave_out;
+    struct strv copy;
+    char *workspace, *workdir; /* its id, and its path both inside and out; else NULL */
+
+    /* From the policy files, which nothing loosens. */
+    struct strv asks, fixed_rules, ceilings, protected_branches;
 };
 
 /* One row for each setting that text can give: a flag, a field of a dialog, a stored value. */
@@ -82,6 +128,7 @@ struct spec_option {
         WIDENS_NEVER
     } widens;
     const char *narrow; /* a value that never does */
+    bool nested;        /* in files it is part of a mapping, and no key by itself */
 };
 
 /* Ends with a row that has no name. */
@@ -105,6 +152,10 @@ bool spec_add_mount(struct spec *spec, const char *source, const char *target, b
 /* Adding the same rule again does nothing. */
 bool spec_add_rule(struct spec *spec, const char *text, struct err *err);
 bool spec_sandboxed(const struct spec *spec);
+/* Where the command works, as the host sees it and as the command does. */
+const char *spec_host_folder(const struct spec *spec);
+const char *spec_working_folder(const struct spec *spec);
+bool spec_proxied(const struct spec *spec);
 bool spec_check_name(const char *name, struct err *err);
 bool spec_check_image(const char *text, struct err *err);
 

@@ -64,7 +64,7 @@ static char *describe(const struct conf_item *item, const struct conf *user, con
         return xstrdup(item->value);
     case CONF_BASE:
     case CONF_RULE:
-    case CONF_UNSUPPORTED:
+    case CONF_ENTRY:
         break;
     }
     return NULL;

@@ -24,6 +24,7 @@ struct wish {
     struct strv args;
     struct strv dirs;      /* [NAME=]PATH[:ro] */
     struct strv settings;  /* NAME=VALUE, for spec_set */
+    struct strv entries;   /* LIST=ITEM, for list_add */
     struct strv rules;     /* block rules */
     struct strv confirmed; /* dangerous folders that may be mounted */
 };

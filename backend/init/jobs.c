@@ -90,6 +90,22 @@ static void inherit(struct jobs *jobs, struct init_spawn *request)
     request->umask = jobs->umask;
 }
 
+static bool open_bridge(struct jobs *jobs, unsigned port, struct err *err)
+{
+    if (port && !bridge_open(&jobs->bridge, port, err))
+        return false;
+    for (const struct job *job = jobs->list; job; job = job->next)
+        if (job->bridges)
+            bridge_hand_over(&jobs->bridge, job->socket);
+    return true;
+}
+
+static void join_bridge(struct jobs *jobs, struct job *job)
+{
+    job->bridges = true;
+    bridge_hand_over(&jobs->bridge, job->socket);
+}
+
 static void spawn(struct jobs *jobs, struct job *job, struct reader *in)
 {
     CLEANUP(init_spawn_free) struct init_spawn request = {0};
@@ -104,7 +120,8 @@ static void spawn(struct jobs *jobs, struct job *job, struct reader *in)
     if (job->first)
         jobs->first = job;
     inherit(jobs, &request);
-    if ((job->first && !blocker_start(&jobs->blocker, &request.rules, &err)) ||
+    if ((job->first && !open_bridge(jobs, request.proxy_port, &err)) ||
+        (job->first && !blocker_start(&jobs->blocker, &request.rules, &err)) ||
         !spawn_process(&request, &jobs->blocker, &job->process, &err)) {
         job->process.pid = 0;
         report_failure(job, err.text);
@@ -179,6 +196,10 @@ static bool obey(struct jobs *jobs, struct job *job)
         signal_job(job, reader_u8(&payload));
     else if (type == INIT_RULES)
         change_rules(jobs, &payload);
+    else if (type == INIT_BRIDGE && fresh)
+        join_bridge(jobs, job);
+    else if (type == INIT_DIAL && job->bridges)
+        bridge_dial(job->socket, &payload);
     else if (type == INIT_RELEASE)
         release(jobs, job);
     buf_free(&frame);

@@ -4,6 +4,7 @@
 #include <poll.h>
 
 #include "backend/base/ring.h"
+#include "backend/init/bridge.h"
 #include "backend/init/spawn.h"
 
 enum {
@@ -19,6 +20,7 @@ struct job {
     struct spawned process; /* pid 0: none */
     struct ring ring;       /* mapped only while we are the pty's reader */
     bool first, pipes, stopped, exited;
+    bool bridges;  /* the proxy's connection */
     bool released; /* nobody will ask for it again */
     uint8_t exit_code;
 };
@@ -31,6 +33,7 @@ struct jobs {
     struct strv env;
     unsigned umask;
     struct blocker blocker;
+    struct bridge bridge;
     bool quitting;
 };
 

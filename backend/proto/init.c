@@ -45,8 +45,8 @@ void init_spawn_write(const struct init_spawn *spawn, struct buf *out)
     buf_blob(out, spawn->cwd, spawn->cwd ? strlen(spawn->cwd) : 0);
     write_strings(&spawn->argv, out);
     write_strings(&spawn->env, out);
-    if (spawn->rules.len > 0)
-        init_rules_write(&spawn->rules, out);
+    init_rules_write(&spawn->rules, out);
+    buf_varint(out, spawn->proxy_port);
 }
 
 bool init_spawn_read(struct reader *in, struct init_spawn *spawn)
@@ -63,6 +63,8 @@ bool init_spawn_read(struct reader *in, struct init_spawn *spawn)
     read_strings(in, INIT_STRINGS_MAX / 4, &spawn->env);
     if (in->left > 0)
         init_rules_read(in, &spawn->rules);
+    if (in->left > 0)
+        spawn->proxy_port = reader_varint(in, USHRT_MAX);
     return !in->bad && spawn->argv.len > 0;
 }
 

@@ -13,6 +13,11 @@ char *argv_init_copy(const struct paths *paths)
     return xasprintf("%s/abx-init", paths->state);
 }
 
+char *argv_staged(const struct paths *paths, uint32_t id)
+{
+    return xasprintf("%s/sessions/%08" PRIx32 "/staged", paths->state, id);
+}
+
 char *argv_container_name(const char *session_name, uint32_t id)
 {
     return xasprintf("abx-%s-%08" PRIx32, session_name, id);
@@ -20,18 +25,15 @@ char *argv_container_name(const char *session_name, uint32_t id)
 
 static bool has_network(const struct spec *spec, const struct facts *facts)
 {
-    return spec->network != NETWORK_OFF && facts->network != FACTS_NO_NETWORK;
+    return spec->network == NETWORK_OPEN && facts->network != FACTS_NO_NETWORK;
 }
 
 bool argv_check(const struct spec *spec, const struct facts *facts, struct strv *warnings,
                 struct err *err)
 {
     static const char *const remedy = "it needs pasta or slirp4netns, and access to /dev/net/tun";
-    if (spec->network != NETWORK_OFF && !has_network(spec, facts)) {
-        if (spec->network == NETWORK_OPEN)
-            return fail(err, "this host cannot give a sandbox a network: %s", remedy);
-        strv_addf(warnings, "the network is off: %s", remedy);
-    }
+    if (spec->network == NETWORK_OPEN && !has_network(spec, facts))
+        return fail(err, "this host cannot give a sandbox a network: %s", remedy);
     if (facts->selinux && spec->keeps_labels)
         strv_add(warnings,
                  "SELinux does not confine it: a folder that it mounts cannot be relabelled");
@@ -61,7 +63,8 @@ static json_object *describe_limit(const struct spec *spec, const char *name, bo
 
 json_object *argv_protections(const struct spec *spec, const struct facts *facts)
 {
-    json_object *object = js_new("network", has_network(spec, facts) ? "open" : "off");
+    AUTO_FREE char *network = spec_get(spec, "network");
+    json_object *object = js_new("network", network);
     js_set(object, "memory", describe_limit(spec, "memory", facts->memory));
     js_set(object, "cpus", describe_limit(spec, "cpus", facts->cpus));
     js_set(object, "pids", describe_limit(spec, "pids", facts->pids));
@@ -238,7 +241,7 @@ void argv_confine(const struct spec *spec, const struct facts *facts, const stru
         argv_bind(&spec->mounts[i], &labels, argv);
         hide_own_folders(&spec->mounts[i], paths, argv);
     }
-    strv_add_all(argv, "--workdir", spec->mounts[0].target);
+    strv_add_all(argv, "--workdir", spec_working_folder(spec));
 }
 
 void argv_run(const struct spec *spec, const struct facts *facts, const struct paths *paths,
@@ -256,5 +259,9 @@ void argv_run(const struct spec *spec, const struct facts *facts, const struct p
     strv_add(argv, "--label");
     strv_addf(argv, "abx-tui.agent=%s", spec->agent);
     argv_confine(spec, facts, paths, argv);
+    if (spec_proxied(spec)) {
+        AUTO_FREE char *staged = argv_staged(paths, id);
+        argv_bind(&(struct mount){staged, SPEC_STAGED, true}, facts, argv);
+    }
     strv_add_all(argv, "--entrypoint", INIT_TARGET, spec->image);
 }

@@ -11,6 +11,8 @@
 
 /* The caller frees these. Sandboxes mount a copy of abx-init, which can be relabelled. */
 char *argv_init_copy(const struct paths *paths);
+/* The folder that a sandbox with a proxy sees at SPEC_STAGED. */
+char *argv_staged(const struct paths *paths, uint32_t id);
 char *argv_container_name(const char *session_name, uint32_t id);
 
 /* Fails if the host cannot give what was asked, and appends what it will not enforce. */

@@ -115,6 +115,9 @@ static bool run_init(struct boot *boot, struct err *err)
                                     .done = on_ran,
                                     .context = boot};
     static const struct strv nothing;
+    AUTO_FREE char *staged = argv_staged(boot->paths, boot->id);
+    if (spec_proxied(boot->spec) && !file_make_dirs(staged, err))
+        return false;
     if (spec_sandboxed(boot->spec)) {
         argv_run(boot->spec, &boot->facts, boot->paths, boot->id, &argv);
     } else {

@@ -15,6 +15,8 @@
 #include "backend/server/adjust.h"
 #include "backend/server/boot.h"
 #include "backend/server/client.h"
+#include "backend/server/egress.h"
+#include "backend/server/inquiry.h"
 #include "backend/server/notice.h"
 #include "backend/server/process.h"
 #include "backend/server/store.h"
@@ -43,6 +45,7 @@ struct life {
     int removals;            /* how many tries at removing its container are left */
     char *trouble;           /* why the last of them failed */
     struct restart *restart; /* what starts once the old has gone */
+    bool awaits_proxy;
     bool adopting, ending, failed, stopped, restarted;
 };
 
@@ -54,6 +57,8 @@ static void wind_down(struct life *life)
     if (life->ending)
         return;
     life->ending = true;
+    inquiries_drop_all(life->session);
+    egress_finish(life->session);
     if (life->boot)
         boot_cancel(life->boot, false);
     if (life->process)
@@ -66,6 +71,7 @@ static void tell_end(struct session *session, bool failed)
     json_object *event = js_new("event", "ended");
     if (failed)
         js_set_str(event, "error", session->reason ? session->reason : "it was stopped");
+    js_set(event, "hosts", json_object_get(egress_hosts(session)));
     client_tell(session->launcher, session, event);
 }
 
@@ -78,6 +84,7 @@ static void end(struct life *life, int code, const char *reason)
         session->exit_code = code;
         session->reason = code > 0 && !life->ending ? meter_blame(session, code) : NULL;
         session->reason = session->reason ? session->reason : xstrdup(reason);
+        egress_forget(session);
         life->failed = was == PHASE_STARTING && !life->restarted;
         pane_disconnect(session->pane);
         session_note_state(session);
@@ -155,6 +162,7 @@ static void on_started(void *context, int fds[3])
     server_touch_list(session->server);
     if (life->ending)
         return;
+    egress_forget(session);
     timer_stop(life->deadline);
     session->phase = PHASE_RUNNING;
     describe_rules(session);
@@ -224,26 +232,52 @@ static int connect_to_init(const struct session *session)
     return path ? sock_connect(path) : -1;
 }
 
-static void on_connected(void *context, int socket)
+/* Nothing runs until all that it depends on is in place. */
+static void spawn_when_ready(struct life *life)
 {
-    struct life *life = context;
     const struct session *session = life->session;
     const struct spec *spec = &session->spec;
     const struct vt *vt = pane_vt(session->pane);
-    bool own_sandbox = session->container != NULL;
-    life->removals = own_sandbox ? REMOVE_TRIES : 0;
-    if (open_process(life, socket))
-        process_spawn(life->process,
-                      &(struct init_spawn){.tag = session->id,
-                                           .first = !session->parent,
-                                           .pipes = session->piped,
-                                           .cols = vt_cols(vt),
-                                           .rows = vt_rows(vt),
-                                           .umask = life->umask,
-                                           .cwd = own_sandbox ? spec->mounts[0].target : spec->dir,
-                                           .argv = spec->command,
-                                           .env = life->env,
-                                           .rules = spec->rules});
+    if (!life->process || life->ending || life->awaits_proxy)
+        return;
+    process_spawn(life->process,
+                  &(struct init_spawn){.tag = session->id,
+                                       .first = !session->parent,
+                                       .pipes = session->piped,
+                                       .proxy_port = spec_proxied(spec) ? SPEC_PROXY_PORT : 0,
+                                       .cols = vt_cols(vt),
+                                       .rows = vt_rows(vt),
+                                       .umask = life->umask,
+                                       .cwd = (char *)spec_working_folder(spec),
+                                       .argv = spec->command,
+                                       .env = life->env,
+                                       .rules = spec->rules});
+}
+
+static void on_proxy_ready(void *context, const char *why)
+{
+    struct life *life = context;
+    life->awaits_proxy = false;
+    if (!why) {
+        spawn_when_ready(life);
+    } else if (life->process) {
+        close_process(life);
+        end(life, -1, why);
+    }
+}
+
+static void on_connected(void *context, int socket)
+{
+    static const struct egress_events events = {on_proxy_ready};
+    struct life *life = context;
+    struct session *session = life->session;
+    life->removals = session->container ? REMOVE_TRIES : 0;
+    open_process(life, socket);
+    life->awaits_proxy = session->container && spec_proxied(&session->spec) &&
+                         file_exists(session->server->paths->egress);
+    if (life->awaits_proxy)
+        egress_start(session, connect_to_init(session), &events, life);
+    spawn_when_ready(life);
 }
 
 static void on_progress(void *context, const char *text, size_t len)
@@ -398,10 +432,12 @@ void life_adopt(struct session *session)
     life->adopting = true;
     life->removals = session->container ? REMOVE_TRIES : 0;
     /* No deadline: a paused container answers when it goes on. */
-    if (open_process(life, connect_to_init(session)))
-        process_adopt(life->process, session->id);
-    else
+    if (!open_process(life, connect_to_init(session))) {
         on_lost(life);
+        return;
+    }
+    process_adopt(life->process, session->id);
+    egress_adopt(session);
 }
 
 bool life_is_adopting(const struct session *session)
@@ -469,7 +505,8 @@ void life_settle(struct server *server)
     for (struct session *next, *session = server->sessions; session; session = next) {
         struct life *life = session->life;
         next = session->next;
-        if (!life->ending || life->boot || life->process || life->remover)
+        if (!life->ending || life->boot || life->process || life->remover ||
+            egress_is_running(session))
             continue;
         timer_stop(life->deadline);
         if (life->removals > 0) {

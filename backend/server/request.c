@@ -12,6 +12,9 @@
 #include "backend/proto/proto.h"
 #include "backend/proto/screen.h"
 #include "backend/server/adjust.h"
+#include "backend/server/consent.h"
+#include "backend/server/egress.h"
+#include "backend/server/inquiry.h"
 #include "backend/server/layout.h"
 #include "backend/server/life.h"
 #include "backend/server/reconcile.h"
@@ -125,6 +128,7 @@ static bool start(struct request *r, struct spec *spec, const struct session *pa
         session->protections = json_object_get(parent->protections);
     }
     js_set(r->reply, "session", session_describe(session));
+    egress_prepare(session, r->message);
     life_start(session, &env, js_int(r->message, "umask", 022) & 0777);
     return true;
 }
@@ -187,6 +191,13 @@ static bool op_rules(struct request *r)
     return true;
 }
 
+static bool op_answer(struct request *r)
+{
+    return inquiry_answer(r->session, js_int(r->message, "question", 0),
+                          js_str(r->message, "subject", NULL), js_str(r->message, "answer", ""),
+                          &r->err);
+}
+
 static bool op_restart(struct request *r)
 {
     AUTO_SPEC struct spec spec;
@@ -198,6 +209,7 @@ static bool op_restart(struct request *r)
         return false;
     session_set_wish(r->session, js_get(r->message, "wish"));
     r->session->launcher = r->client;
+    egress_prepare(r->session, r->message);
     return attention_set_rules(r->session, js_get(r->message, "status"), &r->err) && op_get(r);
 }
 
@@ -220,6 +232,20 @@ static bool op_limit(struct request *r)
     return adjust_start(r->session, js_get(r->message, "limits"), js_get(r->message, "wish"),
                         &r->err) &&
            (r->id == 0 || defer(r, WAIT_ADJUSTED, 0));
+}
+
+static bool op_network(struct request *r)
+{
+    const struct session *given = r->session;
+    bool waits = false;
+    if (given->parent && !(r->session = session_by_id(r->server, given->parent)))
+        return fail(&r->err, "the sandbox of %s is gone", given->spec.name);
+    if (!consent_edit(r->session, r->message, &waits, &r->err))
+        return false;
+    if (waits)
+        return r->id == 0 || defer(r, WAIT_EGRESS, 0);
+    consent_describe(r->session, r->reply);
+    return op_get(r);
 }
 
 static bool op_wait(struct request *r)
@@ -301,26 +327,13 @@ static const struct operation {
     bool (*run)(struct request *request);
     bool takes_session;
 } operations[] = {
-    {"hello", op_hello, false},
-    {"status", op_status, false},
-    {"shutdown", op_shutdown, false},
-    {"list", op_list, false},
-    {"launch", op_launch, false},
-    {"watch", op_watch, false},
-    {"view", op_view, false},
-    {"colors", op_colors, false},
-    {"get", op_get, true},
-    {"exec", op_exec, true},
-    {"stop", op_stop, true},
-    {"wait", op_wait, true},
-    {"signal", op_signal, true},
-    {"capture", op_capture, true},
-    {"inspect", op_inspect, true},
-    {"rename", op_rename, true},
-    {"restart", op_restart, true},
-    {"limit", op_limit, true},
-    {"rules", op_rules, true},
-    {"subscribe", op_subscribe, false},
+    {"hello", op_hello, false},  {"status", op_status, false},  {"shutdown", op_shutdown, false},
+    {"list", op_list, false},    {"launch", op_launch, false},  {"watch", op_watch, false},
+    {"view", op_view, false},    {"colors", op_colors, false},  {"get", op_get, true},
+    {"exec", op_exec, true},     {"stop", op_stop, true},       {"wait", op_wait, true},
+    {"signal", op_signal, true}, {"capture", op_capture, true}, {"inspect", op_inspect, true},
+    {"rename", op_rename, true}, {"restart", op_restart, true}, {"limit", op_limit, true},
+    {"rules", op_rules, true},   {"answer", op_answer, true},   {"subscribe", op_subscribe, false},
 };
 
 static bool find_session(struct request *r)

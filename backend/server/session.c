@@ -9,6 +9,8 @@
 #include "backend/base/file.h"
 #include "backend/base/text.h"
 #include "backend/server/adjust.h"
+#include "backend/server/egress.h"
+#include "backend/server/inquiry.h"
 #include "backend/server/life.h"
 #include "backend/server/notice.h"
 #include "backend/server/view.h"
@@ -131,6 +133,8 @@ void session_free(struct session *session)
     *link = session->next;
     server_touch_list(session->server);
     views_forget(session);
+    inquiries_drop_all(session);
+    egress_free(session);
     adjust_abandon(session->adjustment);
     attention_free(&session->attention);
     life_free(session->life);
@@ -196,7 +200,7 @@ enum state session_state(const struct session *session)
 {
     if (session->phase != PHASE_RUNNING)
         return session->phase == PHASE_STARTING ? STATE_STARTING : STATE_EXITED;
-    return attention_state(&session->attention);
+    return inquiry_blocking(session) ? STATE_BLOCKED : attention_state(&session->attention);
 }
 
 void session_note_state(struct session *session)
@@ -210,8 +214,9 @@ void session_note_state(struct session *session)
 
 const char *session_detail(const struct session *session)
 {
+    const struct inquiry *inquiry = inquiry_blocking(session);
     if (session->phase == PHASE_RUNNING)
-        return attention_detail(&session->attention);
+        return inquiry ? inquiry->line : attention_detail(&session->attention);
     return session->reason ? session->reason : "";
 }
 
@@ -264,6 +269,8 @@ json_object *session_describe(const struct session *session)
     js_set_str(object, "image", container ? session->spec.image : NULL);
     js_set(object, "protections", json_object_get(session->protections));
     js_set_strv(object, "key_sources", &session->spec.keys);
+    js_set(object, "questions", inquiries_describe(session));
+    egress_describe(session, object);
     meter_describe(session, object);
     js_set_strv(object, "warnings", &session->spec.warnings);
     return object;

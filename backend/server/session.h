@@ -46,6 +46,8 @@ struct session {
 
     struct life *life;
     struct adjustment *adjustment;
+    struct egress *egress;
+    struct inquiry *inquiries; /* oldest first */
 };
 
 /* Takes over `spec`. With an `id` of 0 it picks one, and a name if the spec has none. */

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "backend/server/consent.h"
+
 enum {
     WAITERS_PER_CLIENT = 2 * SERVER_SESSIONS_MAX
 };
@@ -41,6 +43,8 @@ static void answer(struct waiter **link, const char *error)
     const struct waiter *waiter = *link;
     AUTO_JS json_object *reply = json_object_new_object();
     js_set(reply, "session", session_describe(waiter->session));
+    if (waiter->what == WAIT_EGRESS)
+        consent_describe(waiter->session, reply);
     if (error)
         js_set_str(reply, "error", error);
     client_reply(waiter->client, waiter->request, reply);

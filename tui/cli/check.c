@@ -55,7 +55,7 @@ static void describe(const struct plan *plan, struct strv *rows)
                     built ? "built when first needed" : strv_getenv(&plan->origins, option->name));
     }
     if (plan->base)
-        add_row(rows, "base image", plan->base, strv_getenv(&plan->origins, "base"));
+        add_row(rows, "base image", plan->base, strv_getenv(&plan->origins, "base image"));
     if (plan->recipe.network)
         add_row(rows, "build network", plan->recipe.network,
                 strv_getenv(&plan->origins, "prepare.network"));

@@ -7,7 +7,7 @@
 
 #include "backend/base/text.h"
 #include "backend/config/agent.h"
-#include "backend/config/spec.h"
+#include "backend/config/lists.h"
 #include "tui/cli/planning.h"
 
 const struct command *const commands[] = {
@@ -48,10 +48,16 @@ struct flag *command_flags(const struct command *command)
     for (const struct spec_option *o = spec_options; command->launches && o->name; o++) {
         struct flag flag = {o->name, o->letter,   o->placeholder,
                             o->help, o->fallback, o->type.choices};
-        if (o->type.kind == VALUE_SWITCH)
+        if (!o->placeholder)
+            flag.fallback = NULL;
+        else if (o->type.kind == VALUE_SWITCH)
             flag.choices = "on|off";
         buf_add(&rows, &flag, sizeof flag);
     }
+    for (const struct spec_list *list = spec_lists; command->launches && list->key; list++)
+        if (list->flag)
+            buf_add(&rows, &(struct flag){list->flag, 0, list->placeholder, .help = list->help},
+                    sizeof(struct flag));
     static const struct flag last[] = {{"help", 'h', .help = "show this help"}, {0}};
     buf_add(&rows, last, sizeof last);
     return (struct flag *)(void *)rows.data;

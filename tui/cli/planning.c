@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "backend/config/lists.h"
 #include "backend/sandbox/image.h"
 #include "backend/sandbox/probe.h"
 #include "tui/cli/prompt.h"
@@ -40,8 +41,10 @@ static bool read_flag(const struct arg *arg, struct wish *wish, struct err *err)
         strv_add(&wish->confirmed, arg->value);
     else if (strcmp(name, "network-off") == 0)
         strv_setenv(&wish->settings, "network", "off");
+    else if (list_find(name))
+        strv_addf(&wish->entries, "%s=%s", name, arg->value);
     else if (spec_find_option(name))
-        strv_setenv(&wish->settings, name, arg->value);
+        strv_setenv(&wish->settings, name, arg->flag->placeholder ? arg->value : "on");
     return true;
 }
 

@@ -1,0 +1,12 @@
+/* What a proxy and its sandbox are given at the start. `launch` is a request's "proxy". */
+#pragma once
+
+#include "backend/base/paths.h"
+#include "backend/config/spec.h"
+
+json_object *egress_start_request(const struct paths *paths, const struct spec *spec,
+                                  json_object *launch);
+/* For one item of the spec's forwards. */
+json_object *egress_forward_request(const char *forward);
+/* Writes the session's CA, and the bundle of it and the host's roots, into `folder`. */
+bool egress_stage_trust(const char *folder, const char *ca, json_object *launch, struct err *err);
