@@ -11,7 +11,7 @@ enum {
     CALM_MS = 250, /* agents drop their spinner a moment before they draw a question */
 };
 
-static void take(struct session *session, const struct verdict *verdict)
+static void take(struct session *session, const struct judgement *verdict)
 {
     struct attention *self = &session->attention;
     enum state was = self->verdict.state;
@@ -35,7 +35,7 @@ static uint64_t read_screen(struct vt *vt, struct buf *screen)
     return hash_add(HASH_START, screen->data, screen->len);
 }
 
-static void judge(struct session *session, bool with_screen, struct verdict *verdict)
+static void judge(struct session *session, bool with_screen, struct judgement *verdict)
 {
     struct attention *self = &session->attention;
     struct vt *vt = pane_vt(session->pane);
@@ -53,7 +53,7 @@ static void on_look(void *context)
 {
     struct session *session = context;
     struct attention *self = &session->attention;
-    struct verdict verdict;
+    struct judgement verdict;
     judge(session, true, &verdict);
     if (self->resized && verdict.state == STATE_IDLE && !verdict.rule &&
         !verdict_is_reported(&verdict))
@@ -84,7 +84,7 @@ void attention_pane_changed(struct session *session)
     struct attention *self = &session->attention;
     const char *report = vt_status(pane_vt(session->pane));
     if (strcmp(report, self->report) != 0) {
-        struct verdict verdict;
+        struct judgement verdict;
         free(self->report);
         self->report = xstrdup(report);
         judge(session, false, &verdict);
@@ -147,7 +147,7 @@ const char *attention_detail(const struct attention *attention)
 json_object *attention_explain(const struct session *session)
 {
     const struct attention *self = &session->attention;
-    const struct verdict *verdict = &self->verdict;
+    const struct judgement *verdict = &self->verdict;
     bool running = session->phase == PHASE_RUNNING, called = *self->call != '\0';
     json_object *why = js_new("signal", !running ? "process"
                                         : called ? "notification"

@@ -9,7 +9,7 @@ struct attention {
     json_object *section; /* of the agent's file */
     struct status_rules rules;
     struct timer *timer;
-    struct verdict verdict;
+    struct judgement verdict;
     char *report; /* as last judged */
     char *notification;
     uint64_t screen_hash; /* when that came; it counts until the screen changes */

@@ -327,13 +327,28 @@ static const struct operation {
     bool (*run)(struct request *request);
     bool takes_session;
 } operations[] = {
-    {"hello", op_hello, false},  {"status", op_status, false},  {"shutdown", op_shutdown, false},
-    {"list", op_list, false},    {"launch", op_launch, false},  {"watch", op_watch, false},
-    {"view", op_view, false},    {"colors", op_colors, false},  {"get", op_get, true},
-    {"exec", op_exec, true},     {"stop", op_stop, true},       {"wait", op_wait, true},
-    {"signal", op_signal, true}, {"capture", op_capture, true}, {"inspect", op_inspect, true},
-    {"rename", op_rename, true}, {"restart", op_restart, true}, {"limit", op_limit, true},
-    {"rules", op_rules, true},   {"answer", op_answer, true},   {"subscribe", op_subscribe, false},
+    {"hello", op_hello, false},
+    {"status", op_status, false},
+    {"shutdown", op_shutdown, false},
+    {"list", op_list, false},
+    {"launch", op_launch, false},
+    {"watch", op_watch, false},
+    {"view", op_view, false},
+    {"colors", op_colors, false},
+    {"get", op_get, true},
+    {"exec", op_exec, true},
+    {"stop", op_stop, true},
+    {"wait", op_wait, true},
+    {"signal", op_signal, true},
+    {"capture", op_capture, true},
+    {"inspect", op_inspect, true},
+    {"rename", op_rename, true},
+    {"restart", op_restart, true},
+    {"limit", op_limit, true},
+    {"rules", op_rules, true},
+    {"network", op_network, true},
+    {"answer", op_answer, true},
+    {"subscribe", op_subscribe, false},
 };
 
 static bool find_session(struct request *r)

@@ -31,13 +31,13 @@ static char *report_field(const char *report, const char *key)
     return xstrdup("");
 }
 
-static bool judge_report(const char *report, struct verdict *verdict)
+static bool judge_report(const char *report, struct judgement *verdict)
 {
     AUTO_FREE char *word = report_field(report, "state="), *message = report_field(report, "msg=");
     enum state state = strcmp(word, "error") == 0 ? STATE_DONE : state_parse(word);
     if (state < STATE_WORKING || state > STATE_IDLE)
         return false;
-    *verdict = (struct verdict){.state = state, .source = reported};
+    *verdict = (struct judgement){.state = state, .source = reported};
     verdict_set_text(verdict->evidence, report, strlen(report));
     verdict_set_text(verdict->detail, message, base64_decode(message));
     return true;
@@ -45,7 +45,7 @@ static bool judge_report(const char *report, struct verdict *verdict)
 
 /* With `only` other than STATE_COUNT, just the rules for that state that give a detail. */
 static bool judge_rules(const struct status_rules *rules, const struct signals *signals,
-                        enum state only, struct verdict *verdict)
+                        enum state only, struct judgement *verdict)
 {
     for (enum status_source source = 0; source < SOURCE_COUNT; source++) {
         for (size_t i = 0; signals->texts[source] && i < rules->count; i++) {
@@ -56,7 +56,7 @@ static bool judge_rules(const struct status_rules *rules, const struct signals *
                 !status_rule_match(rule, signals->texts[source], &matched, &detail))
                 continue;
             *verdict =
-                (struct verdict){rule->state, status_source_names[source], .rule = (int)i + 1};
+                (struct judgement){rule->state, status_source_names[source], .rule = (int)i + 1};
             verdict_set_text(verdict->evidence, buf_str(&matched), matched.len);
             verdict_set_text(verdict->detail, buf_str(&detail), detail.len);
             return true;
@@ -66,15 +66,15 @@ static bool judge_rules(const struct status_rules *rules, const struct signals *
 }
 
 void status_judge(const struct status_rules *rules, const struct signals *signals,
-                  struct verdict *verdict)
+                  struct judgement *verdict)
 {
     if (!judge_report(signals->report, verdict) &&
         !judge_rules(rules, signals, STATE_COUNT, verdict))
-        *verdict = (struct verdict){.state = STATE_IDLE, .source = "none"};
+        *verdict = (struct judgement){.state = STATE_IDLE, .source = "none"};
     if (verdict->state != STATE_BLOCKED || *verdict->detail)
         return;
     /* The better signal may not say what is waited for, where a lesser one does. */
-    struct verdict lesser;
+    struct judgement lesser;
     AUTO_FREE char *kind = report_field(signals->report, "kind=");
     const char *said = signals->texts[SOURCE_NOTIFICATION];
     if (judge_rules(rules, signals, STATE_BLOCKED, &lesser))
@@ -82,7 +82,7 @@ void status_judge(const struct status_rules *rules, const struct signals *signal
     verdict_set_text(verdict->detail, said ? said : kind, strlen(said ? said : kind));
 }
 
-bool verdict_is_reported(const struct verdict *verdict)
+bool verdict_is_reported(const struct judgement *verdict)
 {
     return verdict->source == reported;
 }

@@ -13,7 +13,7 @@ struct signals {
 };
 
 /* Its text is clean, and on one line. */
-struct verdict {
+struct judgement {
     enum state state;
     const char *source;                  /* "report", "title", "notification", "screen" or "none" */
     int rule;                            /* counted from 1; 0 when no rule decided */
@@ -22,8 +22,8 @@ struct verdict {
 };
 
 void status_judge(const struct status_rules *rules, const struct signals *signals,
-                  struct verdict *verdict);
+                  struct judgement *verdict);
 /* Whether the verdict is the program's own word. */
-bool verdict_is_reported(const struct verdict *verdict);
+bool verdict_is_reported(const struct judgement *verdict);
 /* Fills one of a verdict's texts. */
 void verdict_set_text(char *field, const char *text, size_t len);
