@@ -12,15 +12,15 @@
 
 _Static_assert(RULE_TEXT_MAX + INIT_COMMAND_LINE_MAX + 4 <= INIT_REPORT_MAX, "a denial fits");
 
-static void lose(struct denials *denials)
+void denials_lose(struct denials *denials, uint64_t count)
 {
-    denials->lost += denials->lost < UINT32_MAX;
+    denials->lost += zmin(count, UINT32_MAX - denials->lost);
 }
 
 void denials_add(struct denials *denials, const char *rule, const char *command_line)
 {
     if (denials->count == DENIALS_MAX) {
-        lose(denials);
+        denials_lose(denials, 1);
         return;
     }
     struct buf *payload = &denials->waiting[(denials->first + denials->count++) % DENIALS_MAX];
@@ -100,7 +100,7 @@ void denials_finish(struct denials *denials, int socket)
         return;
     while (denials->count && send_first(denials, socket))
         continue;
-    for (; denials->count; lose(denials))
+    for (; denials->count; denials_lose(denials, 1))
         drop_first(denials);
     if (denials->lost)
         send_lost(denials, socket);

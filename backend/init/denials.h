@@ -19,6 +19,8 @@ struct denials {
 };
 
 void denials_add(struct denials *denials, const char *rule, const char *command_line);
+/* Counts some that could not be recorded. */
+void denials_lose(struct denials *denials, uint64_t count);
 /* Sends what the pace and the socket allow. Returns the milliseconds until the next try, or -1. */
 int denials_send(struct denials *denials, int socket, int64_t now_ms);
 /* Before an exit report, after which the server may not listen: what cannot go is counted. */

@@ -1,5 +1,5 @@
 RULES_FILES = backend/rules/match.c backend/rules/rule.c backend/rules/rule.h
-libbackend_a_SOURCES += $(RULES_FILES)
+libbackend_a_SOURCES += $(RULES_FILES) backend/rules/guard.h
 abx_init_SOURCES += $(RULES_FILES) \
 	backend/init/blocker.c backend/init/blocker.h \
 	backend/init/caller.c backend/init/caller.h \

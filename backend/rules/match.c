@@ -56,13 +56,18 @@ static void see_operand(const struct rule *rule, const char *arg, struct progres
     seen->after_option = false;
 }
 
+uint64_t rule_cluster(const char *option)
+{
+    size_t count;
+    uint64_t letters = letters_of(option, &count);
+    return count <= CLUSTER_MAX && !option[count + 1] ? letters : 0;
+}
+
 static bool has_options(const struct rule *rule, const struct progress *seen)
 {
     for (size_t i = 0; i < rule->option_count; i++) {
-        size_t count;
-        uint64_t letters = letters_of(rule->options[i], &count);
-        bool cluster = count <= CLUSTER_MAX && !rule->options[i][count + 1];
-        if (!(seen->options >> i & 1) && !(cluster && (seen->letters & letters) == letters))
+        uint64_t cluster = rule_cluster(rule->options[i]);
+        if (!(seen->options >> i & 1) && !(cluster && (seen->letters & cluster) == cluster))
             return false;
     }
     return true;

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <stddef.h>
+#include <stdint.h>
 
 #include "backend/base/err.h"
 
@@ -43,4 +44,6 @@ enum rule_verdict {
 /* A bad rule is a usage error. */
 bool rule_parse(const char *text, struct rule *rule, struct err *err);
 bool rule_check(const char *text, struct err *err);
+/* A bit for each letter of an option like -rf, whose letters may come in any order; else 0. */
+uint64_t rule_cluster(const char *option);
 enum rule_verdict rule_match(const struct rule *rule, const struct rule_exec *exec);

@@ -1,0 +1,183 @@
+"""A user's machine under qemu: Debian 12 with systemd, cgroup v2, rootless podman and BPF LSM.
+
+The tests run on the host and log in over ssh. The guest's network leads nowhere, and what it writes
+to its disk is thrown away. alice may run abx-guard freely, bob with his password, carol not at all.
+"""
+
+import glob
+import json
+import os
+import re
+import shlex
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+import unittest
+
+sys.path.insert(0, os.path.join(os.path.dirname(os.path.abspath(__file__)), "..", "e2e"))
+from harness import PATIENCE, PROGRAM, until  # noqa: E402
+
+FOLDER = os.environ.get("ABX_VM_FOLDER", "/var/tmp/abx-tui-vm")
+BUILD = os.path.dirname(PROGRAM)
+ADDRESS = "192.168.76.15"
+GUARD = "/usr/local/libexec/abx-tui/abx-guard"
+PASSWORD = "made up for bob"
+
+SET_UP = f"""
+    echo /opt/abx >/etc/ld.so.conf.d/zz-abx.conf && ldconfig
+    install -m 440 /usr/local/share/abx-tui/bpf/abx-guard.sudoers /etc/sudoers.d/abx-guard
+    groupadd -f abx-tui && usermod -aG abx-tui alice
+    usermod -aG sudo bob && echo 'bob:{PASSWORD}' | chpasswd -c SHA256
+"""
+
+
+class Guest:
+    def __init__(self, folder, port):
+        self.folder, self.port = folder, port
+        self.qemu = None
+
+    def boot(self, kernel):
+        network = f"user,model=virtio,restrict=on,net={ADDRESS}/24"
+        options = "root=/dev/nvme0n1 rw rootwait console=ttyS0 quiet mitigations=off"
+        self.qemu = subprocess.Popen(
+            [
+                *("qemu-system-x86_64", "-accel", "tcg", "-smp", "2", "-m", "2G"),
+                *("-nodefaults", "-display", "none", "-serial", f"file:{self.folder}/console"),
+                *("-kernel", f"{FOLDER}/linux-{kernel}", "-append", options),
+                *("-drive", f"file={FOLDER}/disk,format=raw,if=none,id=disk,snapshot=on"),
+                *("-device", "nvme,serial=disk,drive=disk", "-device", "virtio-rng-pci"),
+                *("-nic", f"{network},hostfwd=tcp:127.0.0.1:{self.port}-{ADDRESS}:22"),
+            ],
+            stdin=subprocess.DEVNULL,
+        )
+        self.wait_for_login()
+
+    def wait_for_login(self):
+        def console():
+            with open(f"{self.folder}/console", errors="replace") as file:
+                return "a login, after:\n" + file.read()[-3000:]
+
+        until(lambda: self.qemu.poll() or self.call("root", "true").returncode == 0, console)
+        assert self.qemu.poll() is None, "qemu has ended"
+
+    def ssh(self, user, *options):
+        """All of a user's commands share one login, until `log_out`."""
+        settings = {
+            "BatchMode": "yes",
+            "ConnectTimeout": "5",
+            "ControlMaster": "auto",
+            "ControlPath": f"{self.folder}/%r",
+            "ControlPersist": "yes",
+            "IdentitiesOnly": "yes",
+            "KexAlgorithms": "curve25519-sha256",
+            "LogLevel": "ERROR",
+            "StrictHostKeyChecking": "no",
+            "UserKnownHostsFile": "/dev/null",
+        }
+        return [
+            *("ssh", "-F", "/dev/null", "-i", f"{FOLDER}/key", "-p", str(self.port)),
+            *(f"-o{name}={value}" for name, value in settings.items()),
+            *options,
+            f"{user}@127.0.0.1",
+        ]
+
+    def call(self, user, script, input=""):
+        return subprocess.run(
+            [*self.ssh(user), script],
+            input=input,
+            env={"PATH": os.defpath},
+            capture_output=True,
+            encoding=None if isinstance(input, bytes) else "utf-8",
+            timeout=4 * PATIENCE,
+        )
+
+    def run(self, user, script, input=""):
+        """The output of a script that must succeed."""
+        result = self.call(user, "set -e\n" + script, input)
+        assert result.returncode == 0, f"{script}: {result.stdout}{result.stderr}"
+        return result.stdout
+
+    def log_out(self, user):
+        subprocess.run(self.ssh(user, "-O", "exit"), capture_output=True)
+
+    def install(self):
+        """As "make install" does, with the libraries that it was built against, and the probe."""
+        with tempfile.TemporaryDirectory() as root:
+            make = ["make", "-s", "-C", BUILD, "install", f"DESTDIR={root}", "prefix=/usr/local"]
+            subprocess.run(make, check=True, stdout=subprocess.DEVNULL)
+            shutil.copy(f"{BUILD}/tests/rules/probe", f"{root}/usr/local/bin")
+            programs = glob.glob(f"{root}/usr/local/bin/*") + glob.glob(f"{root}/*/*/libexec/*/*")
+            needs = subprocess.run(["ldd", *programs], capture_output=True, text=True).stdout
+            os.makedirs(f"{root}/opt/abx")
+            for library in set(re.findall(r"=> (/\S+)", needs)):
+                if not re.search(r"/lib[cm]\.so", library):
+                    shutil.copy(library, f"{root}/opt/abx")
+            pack = ["tar", "-c", "--owner=0", "--group=0", "--mode=go=rX", "-C", root, "usr", "opt"]
+            self.run("root", "tar -x -C /", subprocess.check_output(pack))
+        self.run("root", SET_UP)
+
+    def close(self):
+        for path in os.listdir(self.folder):
+            self.log_out(path)
+        self.qemu.kill()
+        self.qemu.wait()
+        shutil.rmtree(self.folder)
+
+
+def start(kernel):
+    with socket.socket() as free:
+        free.bind(("127.0.0.1", 0))
+        port = free.getsockname()[1]
+    guest = Guest(tempfile.mkdtemp(prefix="abx-vm-"), port)
+    try:
+        guest.boot(kernel)
+        guest.install()
+    except BaseException:
+        guest.close()
+        raise
+    return guest
+
+
+class GuestCase(unittest.TestCase):
+    """All tests share one guest. A class's sessions last until its last test is over."""
+
+    maxDiff = None
+    guest = None
+    user = "alice"
+
+    @classmethod
+    def setUpClass(cls):
+        cls.sh("mkdir -p ~/project && cp /usr/local/bin/probe ~/project/git")
+        cls.addClassCleanup(cls.sh, "abx-tui stop --all")
+
+    @classmethod
+    def sh(cls, script, input=""):
+        return cls.guest.run(cls.user, "cd project 2>/dev/null || true\n" + script, input)
+
+    @classmethod
+    def as_root(cls, script):
+        return cls.guest.run("root", script)
+
+    @classmethod
+    def call(cls, *args):
+        return cls.guest.call(cls.user, "cd project && " + shlex.join(["abx-tui", *args]))
+
+    @classmethod
+    def abx(cls, *args):
+        return cls.sh(shlex.join(["abx-tui", *args]))
+
+    @classmethod
+    def sandbox(cls, name, *options):
+        """Starts a shell in a sandbox, with no network unless the options give it one."""
+        network = () if "--network" in options else ("--network", "off")
+        cls.abx("shell", "--detach", "--name", name, *network, *options)
+
+    @classmethod
+    def inside(cls, name, script):
+        return cls.sh(f"abx-tui exec {name} -- sh -s", script)
+
+    @classmethod
+    def session(cls, name):
+        return next(s for s in json.loads(cls.abx("list", "--json")) if s["name"] == name)
