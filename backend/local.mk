@@ -28,6 +28,8 @@ libbackend_a_SOURCES = \
 	backend/config/layers.c backend/config/layers.h \
 	backend/config/lines.c backend/config/lines.h \
 	backend/config/lists.c backend/config/lists.h \
+	backend/config/credentials.c backend/config/credentials.h \
+	backend/config/network.c backend/config/network.h \
 	backend/config/presets.c backend/config/presets.h \
 	backend/config/reach.c backend/config/reach.h \
 	backend/config/mounts.c backend/config/mounts.h \

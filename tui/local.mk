@@ -2,6 +2,7 @@ include tui/term/local.mk
 
 noinst_LIBRARIES += libtui.a
 libtui_a_SOURCES = \
+	tui/cli/answer.c \
 	tui/cli/args.c tui/cli/args.h \
 	tui/cli/attention.c \
 	tui/cli/cache.c \
@@ -17,6 +18,7 @@ libtui_a_SOURCES = \
 	tui/cli/launch.c \
 	tui/cli/list.c \
 	tui/cli/manual.c \
+	tui/cli/network.c \
 	tui/cli/planning.c tui/cli/planning.h \
 	tui/cli/prepare.c \
 	tui/cli/prompt.c tui/cli/prompt.h \
@@ -62,6 +64,7 @@ libtui_a_SOURCES = \
 	tui/dialogs/search.c \
 	tui/dialogs/sessions.c \
 	tui/dialogs/sheet.c tui/dialogs/sheet.h \
+	tui/dialogs/traffic.c tui/dialogs/traffic.h \
 	tui/dialogs/themes.c \
 	tui/views/chrome.c tui/views/chrome.h \
 	tui/views/draw.c tui/views/draw.h \

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "backend/base/file.h"
+#include "backend/config/lists.h"
 #include "backend/config/outside.h"
 #include "backend/config/place.h"
 #include "backend/config/spec.h"
@@ -27,6 +28,13 @@ static bool check_home_path(const char *text, struct err *err)
            fail(err, "\"%s\" is not a path below the home folder, such as .config/name", text);
 }
 
+/* One with a variable in it can only be checked at a launch. */
+static bool check_host(const char *text, struct err *err)
+{
+    AUTO_SPEC struct spec trial = {0};
+    return strstr(text, "${") || list_add(&trial, "allow", text, err);
+}
+
 static const struct field {
     const char *key;
     size_t offset;
@@ -45,6 +53,10 @@ static const struct field {
     {"first_words", AT(first_words), LIST, NULL},
     {"setup", AT(setup), TEXT, NULL},
     {"keys", AT(keys), LIST, variable_check_name},
+    {"key_hosts", AT(key_hosts), LIST, check_host},
+    {"model_hosts", AT(model_hosts), LIST, check_host},
+    {"hosts", AT(hosts), LIST, check_host},
+    {"unwanted_hosts", AT(unwanted_hosts), LIST, check_host},
     {"variables", AT(variables), LIST, variable_check_name},
     {"required", AT(required), LIST, variable_check_name},
     {"advice", AT(advice), TEXT, NULL},

@@ -3,7 +3,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "backend/config/credentials.h"
 #include "backend/config/git.h"
+#include "backend/config/network.h"
 
 /* What any program needs to run as the user on the host. */
 static const char *const basic[] = {"PATH",   "HOME",   "USER",     "LOGNAME", "SHELL",
@@ -65,28 +67,24 @@ static void inherit(const struct wish *wish, struct plan *plan)
             strv_putenv(&plan->env, *variable);
 }
 
-static void pass(struct plan *plan, const char *name, bool is_key)
+static void pass(struct plan *plan, const char *name)
 {
     const char *value = outside_get(&plan->outside, name);
-    if (!value)
-        return;
-    strv_setenv(&plan->env, name, value);
-    if (is_key)
-        strv_setenv(&plan->spec.keys, name, outside_source(&plan->outside, name));
+    if (value)
+        strv_setenv(&plan->env, name, value);
 }
 
 static void pass_declared(const struct wish *wish, struct plan *plan)
 {
     const struct agent *agent = &plan->agent;
-    for (size_t i = 0; i < agent->keys.len && !wish->no_api_key; i++)
-        pass(plan, agent->keys.items[i], true);
     for (size_t i = 0; i < agent->variables.len; i++)
-        pass(plan, agent->variables.items[i], false);
+        pass(plan, agent->variables.items[i]);
     for (const char *const *name = git_identity_variables; *name; name++)
-        pass(plan, *name, false);
+        pass(plan, *name);
     for (const char *const *option = agent_options; *option; option++) {
         const char *variable = strv_getenv(&agent->option_variables, *option);
-        AUTO_FREE char *value = spec_get(&plan->spec, *option);
+        AUTO_FREE char *value = strcmp(*option, "base-url") == 0 ? network_base_url(&plan->spec)
+                                                                 : spec_get(&plan->spec, *option);
         if (value && variable)
             strv_setenv(&plan->env, variable, value);
         else if (strv_getenv(&wish->settings, *option))
@@ -110,9 +108,7 @@ static void add_from_files(struct plan *plan)
 {
     for (size_t i = 0; i < plan->item_count; i++) {
         const struct conf_item *item = plan->items[i];
-        if (item->kind == CONF_VARIABLE)
-            pass(plan, item->name, true);
-        else if (item->kind == CONF_ENVIRONMENT)
+        if (item->kind == CONF_ENVIRONMENT)
             strv_setenv(&plan->env, item->name, item->value);
     }
 }
@@ -150,7 +146,7 @@ bool environment_make(const struct paths *paths, const struct wish *wish, struct
     strv_setenv(env, "PWD", spec_working_folder(spec));
     describe_terminal(env);
     pass_declared(wish, plan);
-    if (!add_fixed(plan, &plan->agent.environment, err) ||
+    if (!credentials_plan(wish, plan, err) || !add_fixed(plan, &plan->agent.environment, err) ||
         (spec_sandboxed(spec) && !add_fixed(plan, &plan->agent.sandbox_environment, err)))
         return false;
     add_from_files(plan);

@@ -124,6 +124,14 @@ bool list_add(struct spec *spec, const char *name, const char *text, struct err 
     return true;
 }
 
+bool list_add_all(struct spec *spec, const char *name, const struct strv *items, struct err *err)
+{
+    for (size_t i = 0; i < items->len; i++)
+        if (!list_add(spec, name, items->items[i], err))
+            return false;
+    return true;
+}
+
 bool lists_from_json(json_object *object, struct spec *spec, struct err *err)
 {
     for (const struct spec_list *list = spec_lists; list->key; list++) {

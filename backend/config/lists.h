@@ -23,4 +23,5 @@ const struct spec_list *list_find(const char *name);
 struct strv *list_of(const struct spec *spec, const struct spec_list *list);
 /* Adding the same item again does nothing. The error does not repeat `name`. */
 bool list_add(struct spec *spec, const char *name, const char *text, struct err *err);
+bool list_add_all(struct spec *spec, const char *name, const struct strv *items, struct err *err);
 bool lists_from_json(json_object *object, struct spec *spec, struct err *err);

@@ -90,6 +90,7 @@ json_object *order_of(const struct paths *paths, const struct wish *wish, const 
     js_set_strv(order, "settings", &kept.settings);
     js_set_strv(order, "confirmed", &kept.confirmed);
     js_set_strv(order, "entries", &kept.entries);
+    js_set_strv(order, "presets", &wish->presets);
     js_set_strv(order, "rules", &kept.rules);
     return order;
 }
@@ -107,6 +108,7 @@ void order_wish(json_object *order, struct wish *wish)
     js_strv(order, "settings", &wish->settings);
     js_strv(order, "confirmed", &wish->confirmed);
     js_strv(order, "entries", &wish->entries);
+    js_strv(order, "presets", &wish->presets);
     js_strv(order, "rules", &wish->rules);
 }
 

@@ -11,6 +11,7 @@
 #include "backend/config/layers.h"
 #include "backend/config/lists.h"
 #include "backend/config/mounts.h"
+#include "backend/config/network.h"
 #include "backend/config/place.h"
 #include "backend/config/signin.h"
 #include "backend/sandbox/busybox.h"
@@ -23,6 +24,7 @@ void wish_free(struct wish *wish)
     strv_free(&wish->dirs);
     strv_free(&wish->settings);
     strv_free(&wish->entries);
+    strv_free(&wish->presets);
     strv_free(&wish->rules);
     strv_free(&wish->confirmed);
 }
@@ -31,6 +33,7 @@ void plan_free(struct plan *plan)
 {
     spec_free(&plan->spec);
     strv_free(&plan->env);
+    json_object_put(plan->proxy);
     recipe_free(&plan->recipe);
     strv_free(&plan->folders);
     strv_free(&plan->origins);
@@ -235,11 +238,11 @@ bool plan_make(const struct paths *paths, const struct wish *wish, struct plan *
         warn_of_unapplied(wish, plan);
     else if (!plan_image(paths, plan, err) || !mounts_plan(paths, wish, plan, err))
         return false;
-    if (!environment_make(paths, wish, plan, err) ||
+    if (!network_plan(paths, wish, plan, err) || !environment_make(paths, wish, plan, err) ||
         (spec_sandboxed(spec) && !signin_plan(paths, wish, plan, &script, err)))
         return false;
     plan_command(wish, plan, &script);
-    return true;
+    return network_secure_files(paths, plan, err);
 }
 
 bool plan_commit(const struct paths *paths, const struct wish *wish, struct plan *plan,
@@ -266,6 +269,7 @@ json_object *plan_request(const struct plan *plan)
     json_object *request = js_new("op", "launch");
     js_set(request, "spec", spec_to_json(&plan->spec));
     js_set_strv(request, "env", &plan->env);
+    js_set(request, "proxy", json_object_get(plan->proxy));
     js_set_int(request, "umask", mask);
     return request;
 }

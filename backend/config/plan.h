@@ -11,7 +11,8 @@
 
 struct plan {
     struct spec spec;
-    struct strv env; /* may hold secrets, and is never stored */
+    struct strv env;    /* may hold secrets, and is never stored */
+    json_object *proxy; /* likewise: what only the proxy is told */
     struct recipe recipe;
     struct strv folders;      /* to be made before the launch */
     struct strv origins;      /* NAME=WHERE, for each option and mount target that has one */

@@ -185,6 +185,16 @@ bool signin_plan(const struct paths *paths, const struct wish *wish, struct plan
     bool ok = mode == SIGN_IN_COPY
                   ? copy_in(paths, plan, script, err) || plan_obstacle(wish, plan, err)
                   : mount_state(mode == SIGN_IN_HOST ? paths->home : own_home, plan, err);
+    plan->spec.signed_in = plan->agent.host_folders.len > 0 ||
+                           is_signed_in(mode == SIGN_IN_OWN ? own_home : paths->home, &plan->agent);
+    /* The proxy cannot tell the tokens of a sign-in from a stranger's. */
+    if (plan->spec.signed_in)
+        strv_append(&plan->spec.signed_in_hosts, &plan->spec.model_hosts);
+    if (plan->spec.signed_in && has_key(plan) && spec_proxied(&plan->spec))
+        strv_addf(
+            &plan->spec.warnings,
+            "%s is signed in as well, so the proxy lets other keys than yours through to its API",
+            plan->spec.agent);
     if (mode != SIGN_IN_OWN && plan->agent.sign_in_setup)
         buf_printf(script, "%s\n", plan->agent.sign_in_setup);
     return ok;

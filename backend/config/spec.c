@@ -347,6 +347,7 @@ json_object *spec_to_json(const struct spec *spec)
     }
     js_set(object, "mounts", mounts);
     js_set_bool(object, "keeps_labels", spec->keeps_labels);
+    js_set_bool(object, "signed_in", spec->signed_in);
     js_set_strv(object, "rules", &spec->rules);
     for (const struct spec_list *list = spec_lists; list->key; list++)
         js_set_strv(object, list->key, list_of(spec, list));
@@ -362,6 +363,7 @@ bool spec_from_json(json_object *object, struct spec *spec, struct err *err)
     spec->workdir = xstrdup(js_str(object, "workdir", NULL));
     js_strv(object, "command", &spec->command);
     spec->keeps_labels = js_bool(object, "keeps_labels");
+    spec->signed_in = js_bool(object, "signed_in");
     if (!lists_from_json(object, spec, err))
         return false;
     for (const struct spec_option *option = spec_options; option->name; option++) {

@@ -86,6 +86,7 @@ struct spec {
     int64_t sign_in, linked_git;
     char *model, *base_url;
     bool keeps_labels;    /* it mounts something that SELinux must not relabel */
+    bool signed_in;       /* a sign-in of the user's is inside */
     struct strv keys;     /* NAME=SOURCE, where the source is a file or "environment" */
     struct strv rules;    /* block rules */
     struct strv warnings; /* protections that are weaker than was asked */

@@ -21,10 +21,12 @@ struct wish {
     const char *as;      /* whose status rules apply; NULL: the agent's own */
     const char *prompt;  /* NULL: none */
     bool no_api_key;
+    bool attended; /* it opens in a cockpit at once */
     struct strv args;
-    struct strv dirs;      /* [NAME=]PATH[:ro] */
-    struct strv settings;  /* NAME=VALUE, for spec_set */
-    struct strv entries;   /* LIST=ITEM, for list_add */
+    struct strv dirs;     /* [NAME=]PATH[:ro] */
+    struct strv settings; /* NAME=VALUE, for spec_set */
+    struct strv entries;  /* LIST=ITEM, for list_add */
+    struct strv presets;
     struct strv rules;     /* block rules */
     struct strv confirmed; /* dangerous folders that may be mounted */
 };

@@ -25,14 +25,6 @@ static void change_free(struct change *change)
     strv_free(&change->forget);
 }
 
-static bool add_all(struct spec *spec, const char *list, const struct strv *items, struct err *err)
-{
-    for (size_t i = 0; i < items->len; i++)
-        if (!list_add(spec, list, items->items[i], err))
-            return false;
-    return true;
-}
-
 static bool add_presets(const struct session *session, const struct strv *names,
                         struct change *change, struct err *err)
 {
@@ -40,7 +32,7 @@ static bool add_presets(const struct session *session, const struct strv *names,
     for (size_t i = 0; i < names->len; i++)
         if (!presets_hosts(session->server->paths, names->items[i], &hosts, err))
             return false;
-    return add_all(&change->rules, "allow", &hosts, err);
+    return list_add_all(&change->rules, "allow", &hosts, err);
 }
 
 /* The wish is what a restart plans from, so what holds for this session goes there too. */
@@ -87,7 +79,7 @@ static bool apply_to(struct session *session, const struct change *change, struc
         note_in_wish(session, "allow", allow, true);
         note_in_wish(session, "deny", deny, true);
     }
-    bool ok = add_all(spec, "allow", allow, err) && add_all(spec, "deny", deny, err);
+    bool ok = list_add_all(spec, "allow", allow, err) && list_add_all(spec, "deny", deny, err);
     store_record_or_log(session);
     return (!egress_is_running(session) || egress_apply(session, err)) && ok;
 }
@@ -209,8 +201,9 @@ static bool read_change(const struct session *session, json_object *request, str
     js_strv(request, "forget", &forget);
     js_strv(request, "presets", &presets);
     change->always = js_bool(request, "always");
-    if (!add_all(&change->rules, "allow", &allow, err) ||
-        !add_all(&change->rules, "deny", &deny, err) || !add_all(&forgotten, "deny", &forget, err))
+    if (!list_add_all(&change->rules, "allow", &allow, err) ||
+        !list_add_all(&change->rules, "deny", &deny, err) ||
+        !list_add_all(&forgotten, "deny", &forget, err))
         return false;
     strv_append(&change->forget, &forgotten.deny);
     return add_presets(session, &presets, change, err);
@@ -263,5 +256,6 @@ void consent_describe(const struct session *session, json_object *reply)
     json_object *hosts = egress_hosts(session), *policy = reach_policy(&session->spec);
     js_set_strv(policy, "routes", &session->spec.routes);
     js_set(reply, "policy", policy);
+    js_set(reply, "wish", json_object_get(session->wish));
     js_set(reply, "hosts", hosts ? json_object_get(hosts) : json_object_new_array());
 }

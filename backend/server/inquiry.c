@@ -15,7 +15,7 @@ static const struct {
     [INQUIRY_HOST] = {"host", "reach", {"once", "session", "always", "deny"}},
     [INQUIRY_DATA] = {"data", "send a secret to", {"redact", "send", "block"}},
     [INQUIRY_COMMAND] = {"command", "run", {"once", "deny"}},
-    [INQUIRY_PRESETS] = {"presets", "allow the hosts of", {"suggested", "all", "none"}},
+    [INQUIRY_PRESETS] = {"presets", "allow the presets", {"suggested", "all", "none"}},
 };
 
 /* The same after a restart of the server, which asks the askers again. */

@@ -8,6 +8,7 @@
 #include "backend/base/clock.h"
 #include "backend/base/file.h"
 #include "backend/base/text.h"
+#include "backend/config/credentials.h"
 #include "backend/server/adjust.h"
 #include "backend/server/egress.h"
 #include "backend/server/inquiry.h"
@@ -269,6 +270,7 @@ json_object *session_describe(const struct session *session)
     js_set_str(object, "image", container ? session->spec.image : NULL);
     js_set(object, "protections", json_object_get(session->protections));
     js_set_strv(object, "key_sources", &session->spec.keys);
+    js_set(object, "credentials", credentials_describe(&session->spec));
     js_set(object, "questions", inquiries_describe(session));
     egress_describe(session, object);
     meter_describe(session, object);

@@ -2,6 +2,9 @@ version: 1
 extends: claude
 description: Claude Code through Vertex AI, with your gcloud credentials
 keys: []
+key_hosts: []
+model_hosts: [aiplatform.googleapis.com, "${CLOUD_ML_REGION}-aiplatform.googleapis.com"]
+hosts: [oauth2.googleapis.com, sts.googleapis.com, iamcredentials.googleapis.com]
 variables: [CLOUD_ML_REGION, ANTHROPIC_VERTEX_PROJECT_ID]
 required: [CLOUD_ML_REGION, ANTHROPIC_VERTEX_PROJECT_ID]
 advice: Vertex AI takes a region, a project and "gcloud auth application-default login"

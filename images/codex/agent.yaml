@@ -8,6 +8,10 @@ first_words: ["-*", "* *", apply, e, exec, fork, login, logout, mcp, resume, rev
 sandbox_arguments: [-c, features.shell_snapshot=false, --sandbox, danger-full-access]
 mount_arguments: [--add-dir, /agbx]
 keys: [OPENAI_API_KEY]
+key_hosts: [api.openai.com]
+model_hosts: [chatgpt.com]
+hosts: [auth.openai.com]
+unwanted_hosts: [ab.chatgpt.com]
 options:
   model: {variable: ABX_CODEX_MODEL}
   base-url: {variable: OPENAI_BASE_URL}

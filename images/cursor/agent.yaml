@@ -3,6 +3,8 @@ description: Cursor Agent, with an API key or a sign-in
 command: [cursor-agent]
 first_words: ["-*", "* *", chat, login, logout, ls, mcp, resume, status]
 keys: [CURSOR_API_KEY]
+# It trades the key for a token of its own, so a stand-in would not keep that out: no key_hosts.
+hosts: ["*.cursor.sh", cursor.com, "*.cursor.com"]
 sandbox_environment:
   NO_OPEN_BROWSER: "1"
 state: [.cursor, .config/cursor]

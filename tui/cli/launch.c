@@ -6,6 +6,7 @@
 #include "backend/sandbox/argv.h"
 #include "backend/sandbox/probe.h"
 #include "tui/cli/planning.h"
+#include "tui/cli/prompt.h"
 #include "tui/cli/start.h"
 
 static const struct flag launch_flags[] = {
@@ -59,6 +60,7 @@ static bool run_launch(struct cli *cli, struct err *err)
     CLEANUP(wish_free)
     struct wish wish = {.purpose = args_get(args, "dry-run") ? FOR_DRY_RUN : FOR_LAUNCH,
                         .agent = cli->agent,
+                        .attended = prompt_possible(cli) && !args_get(args, "detach"),
                         .as = args_get(args, "as"),
                         .prompt = args_get(args, "prompt"),
                         .dir = args->words.len ? args->words.items[0] : NULL};

@@ -19,6 +19,7 @@ const struct flag planning_flags[] = {
     FLAG_PROFILE,
     FLAG_NON_INTERACTIVE,
     {"network-off", 'n', .help = "the same as --network off"},
+    {"preset", .placeholder = "NAME", .help = "allow the hosts of npm, python, github, ... or all"},
     {"no-api-key", .help = "pass no API key, and require none"},
     {"block-cmd", 'b', "PROGRAM:ARGS", .help = "block a command, as in git:push or curl:"},
     {"web", .help = NOT_YET "the web dashboard"},
@@ -37,6 +38,8 @@ static bool read_flag(const struct arg *arg, struct wish *wish, struct err *err)
         strv_add(&wish->dirs, arg->value);
     else if (strcmp(name, "block-cmd") == 0)
         strv_add(&wish->rules, arg->value);
+    else if (strcmp(name, "preset") == 0)
+        strv_add(&wish->presets, arg->value);
     else if (strcmp(name, "confirm-mount") == 0)
         strv_add(&wish->confirmed, arg->value);
     else if (strcmp(name, "network-off") == 0)

@@ -267,6 +267,7 @@ const struct action actions[] = {
     {"mounts", "m", "Edit the mounts", "mounts, limits", open_settings, SETTINGS_MOUNTS, NULL},
     {"limits", "M", "Edit the limits", NULL, open_settings, SETTINGS_LIMITS, NULL},
     {"rules", "B", "Edit the block rules", NULL, open_settings, SETTINGS_RULES, NULL},
+    {"network", "N", "See the traffic, and edit where it may go", "network", open_settings, SETTINGS_NETWORK, NULL},
     {"rename", ", $", "Rename this session", "rename", do_dialog_open_rename, 0, NULL},
     {"restart", "r", "Restart and resume this session", "restart", do_dialog_open_restart, 0, NULL},
     {"stop", "x &", "Stop this session", "stop", do_dialog_open_stop, 0, NULL},

@@ -57,11 +57,27 @@ static void set_title(struct cockpit *cockpit)
     outer_set_title(cockpit->outer, title);
 }
 
+/* Only in the status bar: a prompt that opened by itself would take keys meant for a pane. */
+static void announce_questions(struct cockpit *cockpit)
+{
+    for (size_t i = 0; i < cockpit->roster.count; i++) {
+        const struct entry *entry = &cockpit->roster.entries[i];
+        js_each(question, entry->questions) {
+            if (js_int(question, "asked_ms", 0) <= cockpit->last_asked)
+                continue;
+            cockpit->last_asked = js_int(question, "asked_ms", 0);
+            AUTO_FREE char *text = text_cleaned(js_str(question, "text", ""));
+            cockpit_notify(cockpit, "%s: %s", entry->name, text);
+        }
+    }
+}
+
 void alert_follow_roster(struct cockpit *cockpit)
 {
     int64_t now = clock_wall_ms();
     bool shows_seconds = false;
     set_title(cockpit);
+    announce_questions(cockpit);
     for (size_t i = 0; i < cockpit->roster.count; i++) {
         const struct entry *entry = &cockpit->roster.entries[i];
         shows_seconds |= entry->state < STATE_IDLE && now - entry->since < MINUTE_MS;

@@ -91,7 +91,8 @@ struct cockpit {
     struct child *errand; /* a clipboard tool, or an image on its way */
     char notice[256];
     bool notice_is_bad;
-    char title[128]; /* of the terminal's window */
+    int64_t last_asked; /* when the newest question that was announced came up */
+    char title[128];    /* of the terminal's window */
     struct timer *notice_timer, *resize_timer, *clock_timer;
 
     struct keyboard {

@@ -16,14 +16,16 @@ static void read_protections(struct entry *entry, json_object *protections)
 {
     static const char *const limits[] = {"memory", "cpus", "pids"};
     struct buf text = {0};
-    entry->has_network = strcmp(js_str(protections, "network", ""), "off") != 0;
+    const char *network = js_str(protections, "network", "");
+    entry->has_network = strcmp(network, "off") != 0;
+    entry->network = !entry->has_network ? "off" : strcmp(network, "proxy") == 0 ? "proxy" : "open";
     entry->rules = (int)js_len(js_get(js_get(protections, "block"), "rules"));
     if (!entry->sandboxed)
         buf_puts(&text, "UNSANDBOXED");
     else if (!protections)
         buf_puts(&text, "sandboxed");
     else
-        buf_printf(&text, "sandboxed, net %s", entry->has_network ? "open" : "off");
+        buf_printf(&text, "sandboxed, net %s", entry->network);
     if (entry->rules > 0)
         buf_printf(&text, ", %d rule%s", entry->rules, entry->rules == 1 ? "" : "s");
     for (size_t i = 0; entry->sandboxed && protections && i < COUNT(limits); i++) {
@@ -34,6 +36,19 @@ static void read_protections(struct entry *entry, json_object *protections)
     }
     buf_puts(&text, entry->weakened ? " not enforced" : "");
     entry->protection_text = buf_take(&text);
+}
+
+static void note_credentials(struct entry *entry, json_object *credentials)
+{
+    const char *what = NULL;
+    js_each(credential, credentials)
+        if (js_bool(credential, "inside"))
+            what = !what && strcmp(js_str(credential, "name", ""), "sign-in") == 0 ? "signed in"
+                                                                                   : "key inside";
+    if (!what || !entry->sandboxed)
+        return;
+    AUTO_FREE char *rest = entry->protection_text;
+    entry->protection_text = xasprintf("%s, %s", rest, what);
 }
 
 static void read_entry(struct entry *entry, json_object *session, const char *home)
@@ -61,7 +76,11 @@ static void read_entry(struct entry *entry, json_object *session, const char *ho
     entry->folder = roster_abbreviate(entry->dir, home);
     entry->state_text = entry->exit_code < 0 ? xstrdup(state_name(entry->state))
                                              : xasprintf("exited %d", entry->exit_code);
+    entry->questions = json_object_get(js_get(session, "questions"));
+    entry->tokens = js_int(js_get(session, "tokens"), "input", 0) +
+                    js_int(js_get(session, "tokens"), "output", 0);
     read_protections(entry, js_get(session, "protections"));
+    note_credentials(entry, js_get(session, "credentials"));
 }
 
 void roster_load(struct roster *roster, json_object *sessions, const char *home)
@@ -96,6 +115,7 @@ void roster_free(struct roster *roster)
                          e->branch,     e->trouble};
         for (size_t j = 0; j < COUNT(texts); j++)
             free(texts[j]);
+        json_object_put(e->questions);
     }
     free(roster->entries);
     *roster = (struct roster){0};
@@ -150,6 +170,53 @@ const struct entry **roster_waiting(const struct roster *roster, size_t *count)
     return waiting;
 }
 
+size_t roster_count_questions(const struct roster *roster)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < roster->count; i++)
+        count += js_len(roster->entries[i].questions);
+    return count;
+}
+
+static void add_questions(const struct entry *entry, bool waiting, struct inbox_item *items,
+                          size_t *count)
+{
+    js_each(question, entry->questions)
+        if (js_bool(question, "waiting") == waiting)
+            items[(*count)++] = (struct inbox_item){entry, question};
+}
+
+struct inbox_item *roster_inbox(const struct roster *roster, size_t *count)
+{
+    size_t sessions;
+    AUTO_FREE const struct entry **waiting = roster_waiting(roster, &sessions);
+    struct inbox_item *items = xcalloc(sessions + roster_count_questions(roster), sizeof *items);
+    *count = 0;
+    for (size_t i = 0; i < sessions; i++) {
+        size_t before = *count;
+        add_questions(waiting[i], true, items, count);
+        if (*count == before)
+            items[(*count)++] = (struct inbox_item){waiting[i], NULL};
+    }
+    for (size_t i = 0; i < roster->count; i++)
+        add_questions(&roster->entries[i], false, items, count);
+    return items;
+}
+
+char *roster_count_text(int64_t count)
+{
+    return count >= 999500 ? xasprintf("%.1fM", (double)count / 1e6)
+           : count >= 1000 ? xasprintf("%dk", (int)((count + 500) / 1000))
+                           : xasprintf("%d", (int)count);
+}
+
+char *roster_host_text(json_object *host)
+{
+    AUTO_FREE char *name = text_cleaned(js_str(host, "host", ""));
+    int port = (int)js_int(host, "port", 0);
+    return port == 0 || port == 443 ? xstrdup(name) : xasprintf("%s:%d", name, port);
+}
+
 char *entry_age(const struct entry *entry, int64_t now)
 {
     static const struct {
@@ -168,6 +235,8 @@ char *roster_size_text(int64_t bytes)
 {
     if (bytes >= 1000 << 20)
         return xasprintf("%.1fG", (double)bytes / (1 << 30));
+    if (bytes < 1024)
+        return xasprintf("%dB", (int)bytes);
     return bytes >= 1 << 20 ? xasprintf("%dM", (int)(bytes >> 20))
                             : xasprintf("%dK", (int)(bytes / 1024));
 }

@@ -19,6 +19,9 @@ struct entry {
     int exit_code;
     int64_t since;                     /* milliseconds since 1970 */
     int64_t memory, cpu_percent, pids; /* pids is 0 when they are not known */
+    json_object *questions;            /* the open ones, as "list --json" has them */
+    int64_t tokens;
+    const char *network; /* "off", "proxy" or "open" */
     int rules;
     bool sandboxed, weakened, is_exec, has_network;
 };
@@ -41,9 +44,22 @@ bool entry_waits(const struct entry *entry);
 size_t roster_count_waiting(const struct roster *roster);
 /* The sessions that wait: the blocked first, each kind by how long. Free the array. */
 const struct entry **roster_waiting(const struct roster *roster, size_t *count);
+size_t roster_count_questions(const struct roster *roster);
+/* A question of a session, or with none, the session itself. */
+struct inbox_item {
+    const struct entry *entry;
+    json_object *question;
+};
+/* Those who wait, each by its questions if they are why; then the other questions. Free the array.
+ */
+struct inbox_item *roster_inbox(const struct roster *roster, size_t *count);
 /* "5s", "3m", "2h", "4d". The caller frees it. */
 char *entry_age(const struct entry *entry, int64_t now);
 /* "900K", "340M", "1.2G". The caller frees it. */
 char *roster_size_text(int64_t bytes);
+/* "950", "12k", "3.4M". The caller frees it. */
+char *roster_count_text(int64_t count);
+/* One of the proxy's hosts, with its port unless that is the usual one. The caller frees it. */
+char *roster_host_text(json_object *host);
 /* The caller frees it. */
 char *roster_abbreviate(const char *path, const char *home);

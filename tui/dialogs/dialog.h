@@ -52,6 +52,7 @@ enum settings_page {
     SETTINGS_MOUNTS,
     SETTINGS_LIMITS,
     SETTINGS_RULES,
+    SETTINGS_NETWORK,
     SETTINGS_PAGES
 };
 

@@ -26,7 +26,7 @@ static const struct cell_type general_cells[] = {
     {"Command", "command", "the agent's own", .note = "Run by sh, in place of the agent."},
     {"Image", "image", "the agent's own", .note = "Any image that podman has or can pull."},
     {"Sandbox", "sandbox", .note = "off runs on the host, with all your rights.", {"required", "off"}},
-    {"Network", "network", .note = "auto is open where the host can provide it.", {"auto", "off"}},
+    {"Network", "network", .note = "proxy reaches only allowed hosts, asks about others, and keeps your keys outside.", {"proxy", "off", "open"}},
     {0}};
 
 static const struct cell_type mount_cells[] = {
@@ -45,6 +45,11 @@ static const struct cell_type limit_cells[] = {
 
 static const struct cell_type rule_cells[] = {
     {NULL, "rule", "add a rule, such as git:push", .note = "PROGRAM: blocks a program, and PROGRAM:ARGS some uses of it. Ctrl+X removes the rule."},
+    {0}};
+
+static const struct cell_type network_cells[] = {
+    {NULL, "item", "add a host, such as *.example.com", .note = "A host; a preset such as npm; HOST=ADDRESS:PORT for a route; a port to forward; or VARIABLE=HOST for a secret."},
+    {NULL, "list", .note = "Space changes it.", {"allow", "deny", "preset", "route", "forward", "secret"}, 13},
     {0}};
 /* clang-format on */
 
@@ -92,12 +97,12 @@ static void fill_lists(struct draft *draft, const struct wish *wish)
 void draft_init(struct draft *draft, const struct cockpit *cockpit, json_object *earlier)
 {
     static const struct cell_type *const types[] = {general_cells, mount_cells, limit_cells,
-                                                    rule_cells};
+                                                    rule_cells, network_cells};
     CLEANUP(wish_free) struct wish wish = {0};
     *draft = (struct draft){.cockpit = cockpit, .earlier = json_object_get(earlier)};
     for (int page = 0; page < SETTINGS_PAGES; page++)
         sheet_init(&draft->sheets[page], types[page],
-                   page == SETTINGS_MOUNTS || page == SETTINGS_RULES);
+                   page != SETTINGS_GENERAL && page != SETTINGS_LIMITS);
     order_wish(js_get(earlier, "wish"), &wish);
     fill_lists(draft, &wish);
     if (!earlier)
@@ -143,6 +148,17 @@ static void read_lists(struct draft *draft, struct strv *dirs, struct strv *rule
             strv_add(rules, cell_value(row));
 }
 
+static void read_network(struct sheet *sheet, struct wish *wish)
+{
+    each_cell(row, sheet) {
+        const char *item = cell_value(&row[0]), *list = cell_value(&row[1]);
+        if (*item && strcmp(list, "preset") == 0)
+            strv_add(&wish->presets, item);
+        else if (*item)
+            strv_addf(&wish->entries, "%s=%s", list, item);
+    }
+}
+
 static void read_wish(struct draft *draft, struct wish *wish)
 {
     struct sheet *general = &draft->sheets[SETTINGS_GENERAL];
@@ -163,6 +179,7 @@ static void read_wish(struct draft *draft, struct wish *wish)
     strv_append(&wish->confirmed, &draft->answers.confirmed);
     read_settings(general, &wish->settings);
     read_settings(&draft->sheets[SETTINGS_LIMITS], &wish->settings);
+    read_network(&draft->sheets[SETTINGS_NETWORK], wish);
     read_lists(draft, &wish->dirs, &wish->rules);
 }
 

@@ -37,7 +37,7 @@ static void launch(struct form *self)
 {
     struct cockpit *cockpit = self->dialog.cockpit;
     struct draft *draft = &self->draft;
-    CLEANUP(wish_free) struct wish wish = {.purpose = FOR_LAUNCH};
+    CLEANUP(wish_free) struct wish wish = {.purpose = FOR_LAUNCH, .attended = true};
     CLEANUP(plan_free) struct plan plan = {0};
     if (self->keys_asked < self->missing_keys.len) {
         enter_step(
@@ -150,6 +150,8 @@ static void on_page_key(struct form *self, const struct vt_key *key)
 {
     int first = form_first_page(self), count = SETTINGS_PAGES - first;
     int step = key_is(key, "PageDown C-t") - key_is(key, "PageUp");
+    if (form_shows_traffic(self) && !step && traffic_key(&self->traffic, key))
+        return;
     if (key_is(key, "Enter"))
         submit(self);
     else if (step)
@@ -159,9 +161,11 @@ static void on_page_key(struct form *self, const struct vt_key *key)
     else if (key_is(key, "C-s") && self->draft.preview.spec.command.len > 0)
         enter_step(
             self, STEP_SAVE,
-            xstrdup("Save the mounts, limits and rules to which profile? With no name, they go "
-                    "to the project's file."));
-    else if (sheet_key(&self->draft.sheets[self->page], self->dialog.cockpit->paths, key))
+            xstrdup(
+                "Save the mounts, limits and block rules to which profile? With no name, they go "
+                "to the project's file."));
+    else if (!form_shows_traffic(self) &&
+             sheet_key(&self->draft.sheets[self->page], self->dialog.cockpit->paths, key))
         draft_check(&self->draft);
 }
 
@@ -188,6 +192,8 @@ static void on_paste(struct dialog *dialog, const char *text, size_t len)
                          FIELD_MAX);
     else if (self->step == STEP_KEY || self->step == STEP_SAVE)
         field_insert(&self->entry, text, len);
+    else if (form_shows_traffic(self))
+        traffic_paste(&self->traffic, text, len);
     else if (self->step == STEP_PAGES && sheet_paste(&self->draft.sheets[self->page], text, len))
         draft_check(&self->draft);
 }
@@ -197,6 +203,7 @@ static void release(struct dialog *dialog)
     struct form *self = (struct form *)dialog;
     back_to_pages(self);
     buf_free(&self->early_keys);
+    traffic_close(&self->traffic);
     draft_free(&self->draft);
 }
 
@@ -232,6 +239,8 @@ static void on_inspected(void *context, json_object *reply)
     draft_init(&self->draft, cockpit, reply);
     if (self->restart_wanted)
         submit(self);
+    else
+        traffic_open(&self->traffic, &self->dialog, &self->draft);
     input_replay(cockpit, &keys);
 }
 

@@ -14,11 +14,16 @@ enum {
 };
 
 static const char *const page_titles[SETTINGS_PAGES] = {"Session", "Mounts", "Limits",
-                                                        "Block rules"};
+                                                        "Block rules", "Network"};
 
 enum settings_page form_first_page(const struct form *form)
 {
     return form->draft.earlier ? SETTINGS_MOUNTS : SETTINGS_GENERAL;
+}
+
+bool form_shows_traffic(const struct form *form)
+{
+    return form->step == STEP_PAGES && form->page == SETTINGS_NETWORK && form->traffic.dialog;
 }
 
 static int text_rows(const struct form *self, int cols)
@@ -42,6 +47,8 @@ const char *form_footer(const struct dialog *dialog)
         return "y yes   n no   Esc cancel";
     if (self->step != STEP_PAGES)
         return "Enter go on   Esc cancel";
+    if (form_shows_traffic(self))
+        return traffic_footer(&self->traffic);
     return self->draft.earlier ? "Enter apply   Tab next   PgDn page   Ctrl+S save   Esc cancel"
                                : "Enter start   Tab next   PgDn page   Ctrl+S save   Esc cancel";
 }
@@ -108,6 +115,11 @@ static void list_fixed(struct form *self, struct strv *lines)
     if (self->page == SETTINGS_MOUNTS && plan->spec.mount_count > 0) {
         AUTO_FREE char *source = roster_abbreviate(plan->spec.mounts[0].source, home);
         strv_addf(lines, "%s is at %s", source, plan->spec.mounts[0].target);
+    }
+    if (self->page == SETTINGS_NETWORK && plan->spec.allow.len > 0) {
+        AUTO_BUF struct buf hosts = {0};
+        strv_quote(&plan->spec.allow, &hosts);
+        strv_addf(lines, "Allowed: %s", buf_str(&hosts));
     }
     for (size_t i = 0; i < plan->item_count; i++) {
         const struct conf_item *item = plan->items[i];
@@ -181,6 +193,10 @@ void form_draw(struct dialog *dialog, struct dialog_body body)
     struct pen pen = pen_at(body.pen, body.pen.x, body.pen.y + top), narrow = pen;
     if (top > 0)
         draw_tabs(self, body.pen);
+    if (form_shows_traffic(self)) {
+        traffic_draw(&self->traffic, pen, body.rows - top);
+        return;
+    }
     narrow.end = self->page == SETTINGS_LIMITS ? imin(pen.end, pen.x + LIMIT_COLS) : pen.end;
     struct vt_cursor cursor = sheet_draw(sheet, narrow, rows);
     if (cursor.visible)
@@ -203,7 +219,9 @@ void form_click(struct dialog *dialog, int x, int y)
     int top = tab_rows(dialog->inside.rows);
     if (self->step != STEP_PAGES)
         return;
-    if (sheet_click(&self->draft.sheets[self->page], x, y - top, dialog->inside.cols))
+    if (form_shows_traffic(self))
+        traffic_click(&self->traffic, y - top);
+    else if (sheet_click(&self->draft.sheets[self->page], x, y - top, dialog->inside.cols))
         draft_check(&self->draft);
     for (enum settings_page page = form_first_page(self);
          y < top && x >= 0 && page < SETTINGS_PAGES; page++) {

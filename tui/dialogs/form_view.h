@@ -1,7 +1,7 @@
 /* How the session form looks. form.c is what it does. */
 #pragma once
 
-#include "tui/dialogs/draft.h"
+#include "tui/dialogs/traffic.h"
 
 enum form_step {
     STEP_LOADING,
@@ -16,6 +16,7 @@ enum form_step {
 struct form {
     struct dialog dialog;
     struct draft draft;
+    struct traffic traffic;
     enum settings_page page;
     enum opening where;
     char name[SPEC_NAME_MAX + 1];
@@ -32,6 +33,8 @@ struct form {
 };
 
 enum settings_page form_first_page(const struct form *form);
+/* For a session that exists, the Network page is live, and no sheet. */
+bool form_shows_traffic(const struct form *form);
 const char *form_footer(const struct dialog *dialog);
 int form_rows(const struct dialog *dialog, int cols);
 void form_draw(struct dialog *dialog, struct dialog_body body);

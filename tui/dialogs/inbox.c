@@ -1,4 +1,6 @@
-/* All the sessions that wait, with a live preview of one, which can be answered from here. */
+/* All that waits, sessions and their questions, with a live preview of one that can be answered. */
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "backend/base/clock.h"
@@ -13,12 +15,15 @@
 enum {
     LIST_ROWS = 6,
     PREVIEW_ROWS = 14,
+    QUESTION_ROWS = 8,
     REFRESH_MS = 400
 };
 
 struct inbox {
     struct dialog dialog;
     uint32_t chosen;
+    int64_t question; /* of that session; 0 for the session itself */
+    char footer[128];
     uint32_t previewed; /* only what has been shown can be answered */
     struct strv preview;
     json_object *status; /* of the previewed session's agent */
@@ -28,12 +33,20 @@ struct inbox {
     int top;
 };
 
-static int chosen_index(const struct inbox *self, const struct entry **waiting, size_t count)
+static int chosen_index(const struct inbox *self, const struct inbox_item *items, size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        if (waiting[i]->id == self->chosen)
+        if (items[i].entry->id == self->chosen &&
+            js_int(items[i].question, "id", 0) == self->question)
             return (int)i;
     return -1;
+}
+
+static void choose(struct inbox *self, const struct inbox_item *item)
+{
+    self->chosen = item->entry->id;
+    self->question = js_int(item->question, "id", 0);
+    self->previewed = 0;
 }
 
 static void on_status(void *context, json_object *reply)
@@ -63,11 +76,11 @@ static void renew(void *context)
     struct inbox *self = context;
     struct cockpit *cockpit = self->dialog.cockpit;
     size_t count;
-    AUTO_FREE const struct entry **waiting = roster_waiting(&cockpit->roster, &count);
+    AUTO_FREE struct inbox_item *items = roster_inbox(&cockpit->roster, &count);
     if (!self->chosen && count > 0)
-        self->chosen = waiting[0]->id;
+        choose(self, items);
     link_forget(cockpit->link, self);
-    if (chosen_index(self, waiting, count) < 0) {
+    if (chosen_index(self, items, count) < 0) {
         timer_start(self->timer, REFRESH_MS);
         return;
     }
@@ -77,31 +90,56 @@ static void renew(void *context)
 
 static int rows(const struct dialog *dialog, int cols)
 {
-    size_t count = roster_count_waiting(&dialog->cockpit->roster);
+    size_t count;
+    free(roster_inbox(&dialog->cockpit->roster, &count));
     (void)cols;
     return count || ((const struct inbox *)dialog)->replying
                ? imin((int)count, LIST_ROWS) + 1 + PREVIEW_ROWS
                : 1;
 }
 
-static void draw_entry(const struct entry *entry, struct pen pen)
+static void draw_item(const struct inbox_item *item, struct pen pen)
 {
-    enum role role = draw_state_role(entry->state, 0);
-    AUTO_FREE char *age = entry_age(entry, clock_wall_ms());
+    struct entry shown = *item->entry;
+    AUTO_FREE char *text = text_cleaned(js_str(item->question, "text", shown.detail));
+    if (item->question) {
+        shown.state = STATE_BLOCKED;
+        shown.state_text = js_bool(item->question, "waiting") ? "asks" : "asked";
+        shown.since = js_int(item->question, "asked_ms", 0);
+    }
+    AUTO_FREE char *age = entry_age(&shown, clock_wall_ms());
     pen_fill(&pen, ROLE_TEXT, " ");
     pen_right(&pen, ROLE_MUTED, age, 0);
     pen_text(&pen, ROLE_ACCENT, pen.raised ? "> " : "  ");
-    pen_printf(&pen, role, "%s %-8s", pen.symbols->states[entry->state], entry->state_text);
-    pen_printf(&pen, ROLE_STRONG, "%-16s ", entry->name);
-    pen_printf(&pen, ROLE_TEXT, "%s ", entry->detail);
+    pen_printf(&pen, draw_state_role(shown.state, 0), "%s %-8s", pen.symbols->states[shown.state],
+               shown.state_text);
+    pen_printf(&pen, ROLE_STRONG, "%-16s ", shown.name);
+    pen_printf(&pen, ROLE_TEXT, "%s ", text);
+}
+
+/* Returns the rows that it took. */
+static int draw_question(const struct inbox_item *item, struct pen pen, int rows)
+{
+    json_object *question = item->question;
+    bool lapsed =
+        !js_bool(question, "waiting") && strcmp(js_str(question, "kind", ""), "presets") != 0;
+    AUTO_FREE char *line = text_cleaned(js_str(question, "text", ""));
+    AUTO_FREE char *detail = text_cleaned(js_str(question, "detail", ""));
+    AUTO_FREE char *more =
+        xasprintf("%s%s%s", detail, *detail && lapsed ? "\n" : "",
+                  lapsed ? "Nothing waits any more. Your answer holds for the next try." : "");
+    int used = pen_paragraph(pen, ROLE_STRONG, line, rows);
+    if (*more)
+        used += pen_paragraph(pen_at(pen, pen.x, pen.y + used), ROLE_TEXT, more, rows - used);
+    return imin(used + 1, rows);
 }
 
 static void draw(struct dialog *dialog, struct dialog_body body)
 {
     struct inbox *self = (struct inbox *)dialog;
     size_t count;
-    AUTO_FREE const struct entry **waiting = roster_waiting(&dialog->cockpit->roster, &count);
-    int chosen = chosen_index(self, waiting, count), y = 0;
+    AUTO_FREE struct inbox_item *items = roster_inbox(&dialog->cockpit->roster, &count);
+    int chosen = chosen_index(self, items, count), y = 0;
     int listed = imin(imin((int)count, LIST_ROWS), imax(1, body.rows / 3));
     if (count == 0 && !self->replying) {
         pen_text(&body.pen, ROLE_MUTED, "Nobody is waiting for you.");
@@ -111,7 +149,7 @@ static void draw(struct dialog *dialog, struct dialog_body body)
     for (; y < listed; y++) {
         struct pen pen = pen_at(body.pen, body.pen.x, body.pen.y + y);
         pen.raised = self->top + y == chosen;
-        draw_entry(waiting[self->top + y], pen);
+        draw_item(&items[self->top + y], pen);
     }
     struct pen pen = pen_at(body.pen, body.pen.x, body.pen.y + y);
     if (y++ < body.rows)
@@ -119,17 +157,60 @@ static void draw(struct dialog *dialog, struct dialog_body body)
     pen = pen_at(body.pen, body.pen.x, body.pen.y + y);
     if (chosen < 0 && y < body.rows)
         pen_text(&pen, ROLE_MUTED, "That one no longer waits. Down chooses the next.");
+    else if (chosen >= 0 && self->question && y < body.rows)
+        y += draw_question(&items[chosen], pen, imin(QUESTION_ROWS, body.rows - y));
     int shown = chosen >= 0 && self->previewed == self->chosen
                     ? imin((int)self->preview.len, body.rows - y - self->replying)
                     : 0;
     for (int i = shown; i > 0; i--) {
         pen = pen_at(body.pen, body.pen.x, body.pen.y + y++);
-        pen_text(&pen, ROLE_TEXT, self->preview.items[self->preview.len - i]);
+        pen_text(&pen, self->question ? ROLE_MUTED : ROLE_TEXT,
+                 self->preview.items[self->preview.len - i]);
     }
     pen = pen_at(body.pen, body.pen.x, body.pen.y + body.rows - 1);
     pen.raised = true;
     if (self->replying)
         dialog_put_cursor(dialog, field_draw(&self->reply, pen, "a reply, sent with Enter"), pen.y);
+}
+
+static const char *footer(const struct dialog *dialog)
+{
+    struct inbox *self = (struct inbox *)dialog;
+    size_t count;
+    AUTO_FREE struct inbox_item *items = roster_inbox(&dialog->cockpit->roster, &count);
+    int chosen = chosen_index(self, items, count);
+    if (self->replying || chosen < 0 || !self->question)
+        return self->replying ? "Enter send   Esc close" : FOOTER;
+    AUTO_STRV struct strv answers = {0};
+    AUTO_BUF struct buf text = {0};
+    js_strv(items[chosen].question, "answers", &answers);
+    for (size_t i = 0; i < answers.len; i++)
+        buf_printf(&text, "%c %s%s   ", *answers.items[i],
+                   strcmp(answers.items[i], "session") == 0 ? "this " : "", answers.items[i]);
+    snprintf(self->footer, sizeof self->footer, "%sEnter go there   Esc close", buf_str(&text));
+    return self->footer;
+}
+
+/* An answer's key is its first letter; y is the first answer, and n the last. */
+static void answer_question(struct inbox *self, const struct inbox_item *item,
+                            const struct vt_key *key)
+{
+    AUTO_STRV struct strv answers = {0};
+    js_strv(item->question, "answers", &answers);
+    if (self->previewed != item->entry->id || key->action == VT_REPEAT)
+        return;
+    for (size_t i = 0; i < answers.len; i++) {
+        if (!key_is(key, (char[]){*answers.items[i], '\0'}) && !(i == 0 && key_is(key, "y")) &&
+            !(i + 1 == answers.len && key_is(key, "n")))
+            continue;
+        json_object *request = link_request("answer", item->entry->id);
+        js_set_int(request, "question", self->question);
+        js_set_str(request, "subject", js_str(item->question, "subject", NULL));
+        js_set_str(request, "answer", answers.items[i]);
+        remote_ask(self->dialog.cockpit, request);
+        self->previewed = 0;
+        return;
+    }
 }
 
 static void press_named(struct inbox *self, const char *list, const char *fallback)
@@ -160,7 +241,6 @@ static void on_reply_key(struct inbox *self, const struct vt_key *key)
     }
     field_free(&self->reply);
     self->replying = false;
-    self->dialog.footer = FOOTER;
 }
 
 static void answer(struct inbox *self, const struct entry *entry, const struct vt_key *key)
@@ -185,27 +265,28 @@ static void on_key(struct dialog *dialog, const struct vt_key *key)
     struct inbox *self = (struct inbox *)dialog;
     struct cockpit *cockpit = dialog->cockpit;
     size_t count;
-    AUTO_FREE const struct entry **waiting = roster_waiting(&cockpit->roster, &count);
-    int chosen = chosen_index(self, waiting, count);
+    AUTO_FREE struct inbox_item *items = roster_inbox(&cockpit->roster, &count);
+    int chosen = chosen_index(self, items, count);
     int step = key_is(key, "Down Tab j C-n") - key_is(key, "Up S-Tab k C-p");
     if (self->replying) {
         on_reply_key(self, key);
     } else if (step && count > 0) {
-        self->chosen = waiting[chosen < 0 ? 0 : (chosen + count + step) % count]->id;
+        choose(self, &items[chosen < 0 ? 0 : (chosen + count + step) % count]);
         renew(self);
     } else if (chosen < 0) {
         return;
     } else if (key_is(key, "Enter")) {
         dialog_close(cockpit);
-        arrange_open(cockpit, waiting[chosen]->id, OPEN_HERE);
-    } else if (key_is(key, "r") && waiting[chosen]->state == STATE_BLOCKED) {
+        arrange_open(cockpit, items[chosen].entry->id, OPEN_HERE);
+    } else if (self->question) {
+        answer_question(self, &items[chosen], key);
+    } else if (key_is(key, "r") && items[chosen].entry->state == STATE_BLOCKED) {
         /* The reply's Enter would take whatever the question has preselected. */
         cockpit_notify(cockpit, "Answer its question first, or go there with Enter");
     } else if (key_is(key, "r")) {
         self->replying = true;
-        dialog->footer = "Enter send   Esc close";
     } else {
-        answer(self, waiting[chosen], key);
+        answer(self, items[chosen].entry, key);
     }
 }
 
@@ -220,11 +301,11 @@ static void on_click(struct dialog *dialog, int x, int y)
 {
     struct inbox *self = (struct inbox *)dialog;
     size_t count;
-    AUTO_FREE const struct entry **waiting = roster_waiting(&dialog->cockpit->roster, &count);
+    AUTO_FREE struct inbox_item *items = roster_inbox(&dialog->cockpit->roster, &count);
     (void)x;
     if (self->replying || y >= LIST_ROWS || self->top + y >= (int)count)
         return;
-    self->chosen = waiting[self->top + y]->id;
+    choose(self, &items[self->top + y]);
     renew(self);
 }
 
@@ -239,8 +320,8 @@ static void release(struct dialog *dialog)
 
 void dialog_open_inbox(struct cockpit *cockpit)
 {
-    static const struct dialog_type type = {
-        100, rows, draw, on_key, on_paste, on_click, .release = release};
+    static const struct dialog_type type = {100,      rows,     draw,    on_key,
+                                            on_paste, on_click, release, footer};
     struct inbox *self = dialog_open(cockpit, &type, sizeof *self, "Inbox", FOOTER);
     self->timer = timer_new(cockpit->loop, renew, self);
     renew(self);

@@ -12,7 +12,7 @@ enum {
 
 struct cell_type {
     const char *label, *key, *placeholder, *note;
-    const char *choices[4];
+    const char *choices[7];
     int cols; /* 0 takes what is left */
     bool is_folder;
 };

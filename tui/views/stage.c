@@ -43,6 +43,10 @@ static void draw_title(const struct cockpit *cockpit, const struct tile *tile,
         pen_printf(&pen, ROLE_MUTED, "%s ", age);
     if (entry->sandboxed && !entry->weakened)
         pen_right(&pen, ROLE_MUTED, protection, draw_width(news) + 1);
+    AUTO_FREE char *count = roster_count_text(entry->tokens);
+    AUTO_FREE char *tokens = xasprintf(" %s tokens ", count);
+    if (entry->tokens > 0)
+        pen_right(&pen, ROLE_MUTED, tokens, draw_width(news) + 1);
     if (pen.end - pen.x > NAME_MIN_COLS)
         pen_printf(&pen, *news && entry->state != STATE_WORKING ? ROLE_WARN : ROLE_MUTED, " %s",
                    *news ? news : tile->screen.title);

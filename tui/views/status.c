@@ -138,6 +138,10 @@ struct vt_cursor status_draw(struct cockpit *cockpit, struct pen pen)
         return (struct vt_cursor){0};
     pen = pen_at(pen, 0, cockpit->rows - 1);
     pen_fill(&pen, ROLE_TEXT, " ");
+    size_t questions = roster_count_questions(&cockpit->roster);
+    AUTO_FREE char *plea = xasprintf("answer (%zu)", questions);
+    if (questions > 0)
+        draw_button(cockpit, &pen, ROLE_BADGE_WARN, plea, "inbox");
     if (count > 0)
         draw_button(cockpit, &pen, ROLE_BADGE_WARN, call, "jump");
     if (cockpit->keyboard.synced)

@@ -1,0 +1,27 @@
+/* The Network page of a running session: its hosts as they are reached, and edits of the rules. */
+#pragma once
+
+#include "tui/dialogs/draft.h"
+
+/* All zeros is closed. */
+struct traffic {
+    struct dialog *dialog;
+    struct draft *draft; /* its copy of the wish is kept up to date */
+    struct timer *timer;
+    json_object *reply; /* the latest */
+    char *error;
+    char *chosen; /* a row's name */
+    int top;
+    const struct traffic_prompt *prompt; /* while a host or a port is being typed */
+    struct field entry;
+};
+
+/* Starts following the draft's session, unless it already does. */
+void traffic_open(struct traffic *traffic, struct dialog *dialog, struct draft *draft);
+void traffic_close(struct traffic *traffic);
+/* Whether the key was the page's own. */
+bool traffic_key(struct traffic *traffic, const struct vt_key *key);
+void traffic_paste(struct traffic *traffic, const char *text, size_t len);
+void traffic_click(struct traffic *traffic, int y);
+void traffic_draw(struct traffic *traffic, struct pen pen, int rows);
+const char *traffic_footer(const struct traffic *traffic);
