@@ -40,10 +40,9 @@ enum spec_dlp {
     SPEC_DLP_REDACT,
     SPEC_DLP_OFF
 };
-/* Bits. */
-enum spec_leave_out {
-    LEAVE_OUT_SUBMODULES = 1,
-    LEAVE_OUT_LFS = 2
+enum spec_lfs {
+    LFS_REFUSE,
+    LFS_POINTERS
 };
 enum spec_engine {
     ENGINE_AUTO,
@@ -103,7 +102,7 @@ struct spec {
     /* A checkout of its own. */
     int64_t worktree;
     char *branch, *base_ref, *integration, *setup;
-    int64_t leave_out;
+    int64_t lfs;
     struct strv copy;
     char *workspace, *workdir; /* its id, and its path both inside and out; else NULL */
 
