@@ -1,6 +1,7 @@
 #include "backend/config/outside.h"
 
 #include <ctype.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "backend/base/file.h"
@@ -11,6 +12,12 @@
 
 enum {
     VALUE_MAX = 64 << 10
+};
+
+struct stored {
+    struct secrets secrets;
+    struct strv values; /* those that have been read */
+    struct err failure; /* after one, the store is not waited for again */
 };
 
 static const char needs_shell[] = "it needs a shell, and the file is never run";
@@ -131,12 +138,26 @@ void outside_files(const struct paths *paths, struct strv *files)
     strv_addf(files, "%s/env", paths->config);
 }
 
+static void load_stored(const struct paths *paths, struct outside *outside)
+{
+    CLEANUP(secrets_free) struct secrets secrets = {0};
+    struct err err;
+    if (!secrets_load(paths, &secrets, &err))
+        strv_addf(&outside->notes, "no stored secret is used: %s", err.text);
+    if (!secrets.entries)
+        return;
+    outside->stored = xcalloc(1, sizeof *outside->stored);
+    outside->stored->secrets = secrets;
+    secrets = (struct secrets){0};
+}
+
 bool outside_load(const struct paths *paths, const char *const *environment,
                   struct outside *outside, struct err *err)
 {
     AUTO_STRV struct strv files = {0};
     *outside = (struct outside){0};
     strv_extend(&outside->values, environment);
+    load_stored(paths, outside);
     outside_files(paths, &files);
     for (size_t i = 0; i < files.len; i++) {
         AUTO_STRV struct strv lines = {0};
@@ -152,16 +173,49 @@ void outside_free(struct outside *outside)
     strv_free(&outside->values);
     strv_free(&outside->sources);
     strv_free(&outside->notes);
+    if (outside->stored) {
+        secrets_free(&outside->stored->secrets);
+        strv_free(&outside->stored->values);
+    }
+    free(outside->stored);
+    outside->stored = NULL;
+}
+
+static bool is_stored(const struct outside *outside, const char *name)
+{
+    const char *value = strv_getenv(&outside->values, name);
+    return !(value && *value) && outside->stored && secrets_has(&outside->stored->secrets, name);
+}
+
+static const char *read_stored(struct stored *stored, const char *name)
+{
+    if (!strv_getenv(&stored->values, name) && !*stored->failure.text) {
+        AUTO_FREE char *value = secrets_read(&stored->secrets, name, &stored->failure);
+        if (value)
+            strv_setenv(&stored->values, name, value);
+    }
+    return strv_getenv(&stored->values, name);
 }
 
 const char *outside_get(const struct outside *outside, const char *name)
 {
     const char *value = strv_getenv(&outside->values, name);
+    if (is_stored(outside, name))
+        value = outside->names_only ? "not-read" : read_stored(outside->stored, name);
     return value && *value ? value : NULL;
+}
+
+bool outside_check(const struct outside *outside, struct err *err)
+{
+    return !outside->stored || !*outside->stored->failure.text ||
+           fail(err, "%s; unlock the store, set the variable, or run \"abx-tui secret set\" again",
+                outside->stored->failure.text);
 }
 
 const char *outside_source(const struct outside *outside, const char *name)
 {
+    if (is_stored(outside, name))
+        return OUTSIDE_SECRETS;
     const char *file = strv_getenv(&outside->sources, name);
     return file ? file : OUTSIDE_ENVIRONMENT;
 }

@@ -26,3 +26,8 @@ EXTRA_DIST += tests/fuzz/redact.dict
 tests_bench_dlp_LDADD = $(BACKEND_LINK)
 tests_fuzz_redact_LDADD = $(BACKEND_LINK)
 tests_fuzz_redact_LDFLAGS = $(FUZZ_LINK_FLAGS)
+
+libbackend_a_SOURCES += \
+	backend/config/keyring.c backend/config/keyring.h \
+	backend/config/secrets.c backend/config/secrets.h
+libtui_a_SOURCES += tui/cli/secret.c
