@@ -52,8 +52,8 @@ class Agents(Sandboxes):
         self.launch("claude", "--detach", "--name", "a", then="echo ready; sleep 99", env=env)
         self.wait_text("a", "ready")
         got = self.variables()
-        self.assertEqual(got["ANTHROPIC_API_KEY"], "made-up-1")
-        self.assertEqual(got["CLAUDE_CODE_OAUTH_TOKEN"], "made-up-2")
+        self.assertIn("stand-in", got["ANTHROPIC_API_KEY"])
+        self.assertIn("stand-in", got["CLAUDE_CODE_OAUTH_TOKEN"])
         self.assertFalse({"OPENAI_API_KEY", "GH_TOKEN", "OTHER", "ANTHROPIC_AUTH_TOKEN"} & set(got))
         session = self.sessions()["a"]
         sources = ["ANTHROPIC_API_KEY=environment", f"CLAUDE_CODE_OAUTH_TOKEN={env_file}"]
@@ -121,7 +121,9 @@ class Agents(Sandboxes):
 
     def test_cursor_keeps_both_folders(self):
         script = "cd; ls .cursor/* .config/cursor/*; touch .cursor/a .config/cursor/b"
-        self.launch("cursor", then=script, env={"CURSOR_API_KEY": "made-up"})
+        self.launch(
+            "cursor", "--allow-key=CURSOR_API_KEY", then=script, env={"CURSOR_API_KEY": "made-up"}
+        )
         self.assertEqual(self.variables()["CURSOR_API_KEY"], "made-up")
         kept = self.launch("cursor", "--", "chat", "x", then=script)
         self.assertEqual(kept.split(), [".config/cursor/b", ".cursor/a"])

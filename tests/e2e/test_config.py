@@ -45,7 +45,8 @@ class Planning(harness.Case):
             r"type=bind,source=(.*?),destination=([^,\n]*)(,ro=true)?",
             "\n".join(self.argv(*args, **options)),
         )
-        return {to: source + (":ro" if ro else "") for source, to, ro in found if to != "/abx-init"}
+        ours = ("/abx-init", "/run/abx-tui")
+        return {to: source + (":ro" if ro else "") for source, to, ro in found if to not in ours}
 
     def command(self, *args):
         result = self.call("--dry-run", *args)
@@ -131,12 +132,8 @@ class Settings(Planning):
         os.symlink(other, f"{self.project}/.abx.yaml")
         self.refused(1, "symbolic link", "shell", "--dry-run")
 
-    def test_a_protection_that_cannot_be_applied_stops_the_launch(self):
+    def test_the_web_dashboard_is_refused(self):
         self.refused(1, "--web is not in this version", "--web", "claude")
-        self.write(".agbx.yaml", "network:\n  policy:\n    default: deny\n")
-        self.refused(1, ".agbx.yaml:2: this version cannot apply network.policy", "shell")
-        self.assertIn("cannot apply network.policy", self.abx("check"))
-        self.assertIn("--network=none", self.argv("shell", "-n"))
 
     def test_the_users_own_agents(self):
         self.write(f"{self.config}/agents/mine/agent.yaml", "command: [tool, a b]\nimage: x/y:1")
@@ -193,7 +190,13 @@ class Trust(Planning):
             ("pids: 51", "set pids to 51"),
             ("providers: {claude: {cpus: 3}}", "claude: set cpus to 3"),
             ("sandbox: off", "set sandbox to off"),
-            ("network: auto", "set network to auto"),
+            ("network: proxy", "set network to proxy"),
+            ("network: {policy: {default: allow}}", "set policy to allow"),
+            ("network: {routes: {a.test: '127.0.0.1:22'}}", "route a.test=127.0.0.1:22"),
+            ("network: {forwards: [3000]}", "forward the port 3000"),
+            ("network: {presets: [go]}", "reach go.dev"),
+            ("allow_keys: [GH_TOKEN]", "pass in your key GH_TOKEN"),
+            ("dlp: off", "set dlp to off"),
             ("dns: 9.9.9.9", "set dns to 9.9.9.9"),
             ("sign_in: host", "set sign-in to host"),
             ("linked_git: mount", "set linked-git to mount"),

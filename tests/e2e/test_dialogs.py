@@ -46,7 +46,7 @@ a pane
             """
  o╭─ New session ────────────────────────────────────────────────────────────╮D
 a │                                                                          │
-  │  Session  Mounts  Limits  Block rules                                    │
+  │  Session  Mounts  Limits  Block rules  Network                           │
   │                                                                          │
   │ Agent     ‹ shell ›                                                      │
   │ Profile   ‹ (none) ›                                                     │
@@ -56,7 +56,7 @@ a │                                                                          �
   │ Command   the agent's own                                                │
   │ Image     the agent's own                                                │
   │ Sandbox   ‹ required ›                                                   │
-  │ Network   ‹ auto ›                                                       │
+  │ Network   ‹ proxy ›                                                      │
   │                                                                          │
   │ Left and Right choose, as does a first letter.                           │
   │                                                                          │
@@ -69,7 +69,7 @@ a │                                                                          �
             """
  o╭─ New session ────────────────────────────────────────────────────────────╮D
 a │                                                                          │
-  │  Session  Mounts  Limits  Block rules                                    │
+  │  Session  Mounts  Limits  Block rules  Network                           │
   │                                                                          │
   │ add a folder                                                             │
   │                                                                          │
@@ -92,7 +92,7 @@ a │                                                                          �
             """
  o╭─ New session ────────────────────────────────────────────────────────────╮D
 a │                                                                          │
-  │  Session  Mounts  Limits  Block rules                                    │
+  │  Session  Mounts  Limits  Block rules  Network                           │
   │                                                                          │
   │ CPUs      2                                                              │
   │ Memory    4g                                                             │
@@ -115,7 +115,7 @@ a │                                                                          �
             """
  t╭─ two ────────────────────────────────────────────────────────────────────╮e
   │                                                                          │
-  │  Mounts  Limits  Block rules                                             │
+  │  Mounts  Limits  Block rules  Network                                    │
   │                                                                          │
   │ git:push                                                                 │
   │ add a rule, such as git:push                                             │
@@ -453,7 +453,7 @@ class Settings(SandboxCase):
         self.write(".abx.yaml", "# ours\nversion: 1\ncpus: 1 # shared box\n")
         tmux = Tmux(self, "abx-tui", 100, 30)
         tmux.expect("start a session")
-        tmux.keys("Enter", "PageUp", *"curl:", "PageUp", "C-u", *"0.5", "C-s", "Enter")
+        tmux.keys("Enter", "PageUp", "PageUp", *"curl:", "PageUp", "C-u", *"0.5", "C-s", "Enter")
         tmux.expect("Saved to")
         saved = '# ours\nversion: 1\ncpus: 0.5 # shared box\nblock_cmd:\n  - "curl:"\n'
         self.assertEqual(self.read(".abx.yaml"), saved)
@@ -472,7 +472,7 @@ class Settings(SandboxCase):
             r"""printf '\033]7501;state=working\a'; echo "$ANTHROPIC_API_KEY $*" >>runs; cat""",
         )
         launch = ("claude", "-n", "--detach", "--name=one", "--prompt", "fix it")
-        self.abx(*launch, env={"ANTHROPIC_API_KEY": "made-up-1"})
+        self.abx(*launch, "--allow-key=ANTHROPIC_API_KEY", env={"ANTHROPIC_API_KEY": "made-up-1"})
         self.expect_state("one", "working")
         self.abx("rename", "one", "two")
         self.refused(1, "had ANTHROPIC_API_KEY", "restart", "two")
