@@ -61,6 +61,17 @@ void strv_remove(struct strv *list, const char *item)
     }
 }
 
+static int compare_items(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+void strv_sort(struct strv *list)
+{
+    if (list->len > 0)
+        qsort(list->items, list->len, sizeof *list->items, compare_items);
+}
+
 bool strv_has(const struct strv *list, const char *item)
 {
     for (size_t i = 0; i < list->len; i++)

@@ -23,6 +23,7 @@ void strv_extend(struct strv *list, const char *const *items);
 void strv_append(struct strv *list, const struct strv *more);
 /* The first that equals `item`, if there is one. */
 void strv_remove(struct strv *list, const char *item);
+void strv_sort(struct strv *list);
 bool strv_has(const struct strv *list, const char *item);
 
 /* For lists of NAME=VALUE. */

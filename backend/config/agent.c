@@ -87,11 +87,6 @@ static char *find_file(const struct paths *paths, const char *name, bool own_too
     return own ? own : existing(paths->data, "images", name, AGENT_FILE);
 }
 
-static int compare_names(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 void agent_names(const struct paths *paths, struct strv *names)
 {
     AUTO_FREE char *own = xasprintf("%s/agents", paths->config);
@@ -99,8 +94,7 @@ void agent_names(const struct paths *paths, struct strv *names)
     AUTO_STRV struct strv folders = {0};
     file_list(own, &folders);
     file_list(shipped, &folders);
-    if (folders.len > 0)
-        qsort(folders.items, folders.len, sizeof *folders.items, compare_names);
+    strv_sort(&folders);
     for (size_t i = 0; i < folders.len; i++) {
         AUTO_FREE char *path = find_file(paths, folders.items[i], true);
         if (path && !strv_has(names, folders.items[i]))

@@ -137,6 +137,7 @@ bool credentials_plan(const struct wish *wish, struct plan *plan, struct err *er
             ok = provide(plan, name, false, err);
         else
             ok =
+                outside_check(&plan->outside, err) &&
                 fail(err, "the secret %s has no value; export it, or run \"abx-tui secret set %s\"",
                      name, name);
         ok = ok || plan_obstacle(wish, plan, err);

@@ -151,5 +151,6 @@ bool environment_make(const struct paths *paths, const struct wish *wish, struct
         return false;
     add_from_files(plan);
     require_utf8(env);
-    return check_required(paths, wish, plan, err) || plan_obstacle(wish, plan, err);
+    return (outside_check(&plan->outside, err) && check_required(paths, wish, plan, err)) ||
+           plan_obstacle(wish, plan, err);
 }

@@ -11,6 +11,8 @@ struct cli {
     const char *agent; /* for the command that stands for every agent */
     struct args args;
     int status; /* the exit code on success */
+    /* Optional: a launch sets its "id" here in the cockpit, and its "hosts" once it is removed. */
+    json_object *trace;
 };
 
 /* What completion offers for a command's plain words. */
@@ -41,7 +43,7 @@ extern const struct command command_agent, command_run, command_attach, command_
     command_send, command_capture, command_wait, command_exec, command_restart, command_rename,
     command_explain, command_events, command_keys, command_server, command_version, command_help,
     command_init, command_check, command_doctor, command_trust, command_prepare, command_cache,
-    command_answer, command_network, command_completion;
+    command_answer, command_network, command_completion, command_secret;
 /* Ends with NULL. */
 extern const struct command *const commands[];
 

@@ -25,7 +25,7 @@ static void notice_own_exit(struct cockpit *cockpit, const struct entry *own)
     if (!own || own->state != STATE_EXITED)
         return;
     if (is_alone(cockpit, own->id) && own->exit_code >= 0 &&
-        (own->exit_code == 0 || own->is_exec) && !cockpit->dialog) {
+        (own->exit_code == 0 || own->is_exec || cockpit->outcome->trace) && !cockpit->dialog) {
         cockpit->outcome->finished = own->id;
         cockpit->outcome->exit_code = own->exit_code;
         cockpit_leave(cockpit, "");
@@ -60,6 +60,9 @@ static void on_ended(struct cockpit *cockpit, json_object *message)
     json_object *about = js_get(message, "about");
     uint32_t id = js_int(about, "id", 0);
     const char *error = js_str(message, "error", NULL);
+    json_object *trace = cockpit->outcome->trace;
+    if (trace && js_int(trace, "id", -1) == id)
+        js_set(trace, "hosts", json_object_get(js_get(message, "hosts")));
     if (!error)
         return;
     AUTO_FREE char *text = xasprintf("cannot start %s: %s", js_str(about, "name", ""), error);
@@ -210,6 +213,8 @@ static void on_made(void *context, json_object *reply)
     cockpit->starting = cockpit->opening_pane = false;
     if (link_check(reply, &err)) {
         cockpit->own = own ? id : cockpit->own;
+        if (own && cockpit->outcome->trace)
+            js_set_int(cockpit->outcome->trace, "id", id);
         arrange_open(cockpit, id, cockpit->opening);
         struct reader in = reader_of(typed.data, typed.len), input;
         for (uint8_t type; wire_read(&in, PROTO_PASTE_MAX, &type, &input) == WIRE_FRAME;)

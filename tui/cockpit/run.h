@@ -6,7 +6,8 @@ struct cockpit_outcome {
     char message[128];
     uint32_t finished; /* the session that the command started, if its exit ended the cockpit */
     int exit_code;
-    int signal_number; /* that asked us to end */
+    int signal_number;  /* that asked us to end */
+    json_object *trace; /* optional, as in struct cli; with one, a failed exit ends it too */
 };
 
 /*
