@@ -13,6 +13,7 @@ struct client {
     bool greeted;
     bool watching;   /* is sent the list of sessions, and their notices */
     bool subscribed; /* is sent only the notices */
+    bool prompts;    /* can ask for a password, as a cockpit can */
     uint64_t list_version, list_at;
     size_t waiting; /* unanswered requests */
     struct view *view;

@@ -7,6 +7,7 @@
 enum wait_for {
     WAIT_GONE,
     WAIT_ADJUSTED,
+    WAIT_RULES,
     WAIT_EGRESS, /* the answer also has the rules and the hosts */
     WAIT_STATE,  /* `value` is an enum state */
     WAIT_OUTPUT, /* `value` is the generation that the client has seen */
