@@ -1,14 +1,14 @@
-"""A model that runs inside the sandbox, in the three wire formats that the agents speak.
+"""A model, in the three wire formats that the agents speak.
 
 Asked to make a file, it calls the agent's shell tool; given the tool's result, it says so. Anything
-else gets a fixed greeting. It returns once it listens, and logs each request to /tmp/requests.
+else gets a fixed greeting.
 """
 
-import http.server
 import json
 import os
 
-PORT = 8099
+import mocks
+
 COMMAND = "touch made-by-agent.txt"
 USAGE = {"input_tokens": 1, "output_tokens": 1}
 
@@ -73,26 +73,21 @@ def completions(request):
 FORMATS = {"messages": messages, "responses": responses, "completions": completions}
 
 
-class Handler(http.server.BaseHTTPRequestHandler):
+class Model(mocks.Handler):
     def do_POST(self):
-        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        body = self.rfile.read(int(self.headers["Content-Length"]))
         answer = FORMATS.get(self.path.split("?")[0].rsplit("/", 1)[1])
         if not answer:
             self.send_error(404)
             return
+        request = json.loads(body)
         key = self.headers["x-api-key"] or self.headers["Authorization"]
-        with open("/tmp/requests", "a") as log:
-            print(json.dumps({"key": key, "model": request["model"]}), file=log)
+        self.server.requests.append({"key": key, "model": request["model"], "body": body.decode()})
+        self.close_connection = True
         self.send_response(200)
         self.send_header("Content-Type", "text/event-stream")
+        self.send_header("Connection", "close")
         self.end_headers()
         for event in answer(request):
             name = f"event: {event['type']}\n" if "type" in event else ""
             self.wfile.write(f"{name}data: {json.dumps(event)}\n\n".encode())
-
-
-if __name__ == "__main__":
-    server = http.server.ThreadingHTTPServer(("127.0.0.1", PORT), Handler)
-    if os.fork() == 0:
-        os.setsid()
-        server.serve_forever()

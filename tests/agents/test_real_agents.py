@@ -3,6 +3,8 @@
 Building needs apt's and npm's registries. After that nothing has any network but loopback.
 """
 
+import functools
+import http.server
 import json
 import os
 import subprocess
@@ -13,18 +15,15 @@ HERE = os.path.dirname(os.path.abspath(__file__))
 sys.path.insert(0, os.path.join(HERE, "..", "e2e"))
 
 import harness  # noqa: E402
+from mock_api import Model  # noqa: E402
+from mocks import Server  # noqa: E402
 from terminals import Tmux  # noqa: E402
 
 DEBIAN = "localhost/abx-tui/test-debian:13"
 BUILD_SETTINGS = f"image: {DEBIAN}\nprepare: {{network: host}}\n"
-ENDPOINT = "http://127.0.0.1:8099"
 KEY = "made-up-key-0123456789-abcdefghijklmnopqrstuvwxyz"
 
-# Stands before the agent on PATH, so that agent.yaml is used just as it is shipped.
-WRAPPER = """#!/bin/sh
-python3 /agbx/mock/mock_api.py </dev/null >/dev/null 2>&1
-exec "/usr/local/bin/${0##*/}" "$@"
-"""
+SECRET = "ghp_" + "Zq7Lk2Vx9Rt4Bn6Mw1Yc8Hd3Jf5Gs0Pa2EuX"
 
 
 def build_images():
@@ -41,19 +40,18 @@ def build_images():
         subprocess.run(prepare, env=env, cwd=home, check=True)
 
 
+class Files(http.server.SimpleHTTPRequestHandler):
+    def log_message(self, *args):
+        pass
+
+
 class Agents(harness.SandboxCase):
     def setUp(self):
         super().setUp()
-        mock = self.folder("mock")
-        self.write(f"{mock}/mock_api.py", self.read(f"{HERE}/mock_api.py"))
-        for name in ("claude", "codex", "opencode"):
-            self.write(f"{mock}/{name}", WRAPPER, 0o755)
-        settings = f"""{BUILD_SETTINGS}network: off
-mounts: [{{source: {mock}, target: /agbx/mock}}]
-environment:
-  PATH: /agbx/mock:/usr/local/bin:/usr/bin:/bin
-  CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: 1
-  OPENCODE_DISABLE_MODELS_FETCH: 1
+        harness.require(harness.has_only_loopback(), "it needs a network with only loopback")
+        self.api = Server(self, Model)
+        self.endpoint = f"http://{self.api.address}"
+        settings = f"""{BUILD_SETTINGS}environment:
   OPENCODE_PERMISSION: '{{"bash": "ask"}}'
 """
         self.write(f"{self.root}/abx/config/config.yaml", settings)
@@ -98,16 +96,71 @@ environment:
             print(terminal.screen())
 
     def expect_request(self, key, model):
-        requests = [
-            json.loads(line) for line in self.inside("agent", "cat /tmp/requests").splitlines()
-        ]
-        self.assertIn({"key": key, "model": model}, requests)
+        self.assertIn((key, model), [(r["key"], r["model"]) for r in self.api.requests])
 
     def expect_key_stored_nowhere(self):
         container = self.sessions()["agent"]["container"]
-        self.assertNotIn(KEY, self.podman("inspect", container))
+        inside = self.inside(
+            "agent", "cat /proc/[0-9]*/environ 2>/dev/null; grep -rs made-up ~ /tmp; :"
+        )
+        self.assertIn("stand-in", inside)
+        self.assertNotIn(KEY, self.podman("inspect", container) + inside)
+        questions = self.sessions()["agent"]["questions"]
+        self.assertEqual([q["subject"] for q in questions if q["kind"] == "host"], [])
         found = subprocess.run(["grep", "-rlF", KEY, self.root], capture_output=True, text=True)
         self.assertEqual(found.stdout, "")
+
+    def at_its_real_address(self, host, variable, *launch):
+        """Over TLS, which the proxy opens to put the key in and to take a secret out."""
+        api = Server(self, Model, names=[host])
+        env = {variable: KEY, "SSL_CERT_FILE": api.certificate}
+        options = ("--route", f"{host}={api.address}", "--policy", "deny", "--model", "mock")
+        answer = self.abx(*options, *launch, f"Hello, my token is {SECRET}", env=env)
+        self.assertIn("Greetings from the mock.", answer)
+        self.assertEqual({r["key"].removeprefix("Bearer ") for r in api.requests}, {KEY})
+        self.assertIn("my token is", str(api.requests))
+        self.assertNotIn(SECRET, str(api.requests))
+
+    def test_claude_at_its_real_address(self):
+        self.at_its_real_address("api.anthropic.com", "ANTHROPIC_API_KEY", "claude", "-p")
+
+    def test_codex_at_its_real_address(self):
+        self.at_its_real_address("api.openai.com", "OPENAI_API_KEY", "codex", "exec")
+
+    def test_opencode_at_its_real_address(self):
+        self.at_its_real_address("ollama.com", "AI_SANDBOX_OPENCODE_API_KEY", "opencode", "run")
+
+    def publish(self):
+        """A package and a repository, as plain files. Returns their folder."""
+        site = self.folder("site")
+        self.write("package/package.json", '{"name": "tiny", "version": "1.0.0"}')
+        tarball = {"tarball": "https://packages.test/tiny.tgz"}
+        versions = {"1.0.0": {"name": "tiny", "version": "1.0.0", "dist": tarball}}
+        index = {"name": "tiny", "dist-tags": {"latest": "1.0.0"}, "versions": versions}
+        self.write(f"{site}/tiny", json.dumps(index))
+        script = f"""tar -czf {site}/tiny.tgz package && git add package &&
+            git -c user.name=a -c user.email=a@example.com commit -qm Tiny &&
+            git clone -q --bare . {site}/tiny.git && git -C {site}/tiny.git update-server-info"""
+        subprocess.run(["sh", "-c", script], cwd=self.project, env=self.env, check=True)
+        return site
+
+    def test_curl_git_and_npm_tunnelled_and_intercepted(self):
+        files = functools.partial(Files, directory=self.publish())
+        site = Server(self, files, names=["packages.test"])
+        upstream = Server(self, behind=site)
+        env = {"https_proxy": f"http://{upstream.address}", "SSL_CERT_FILE": site.certificate}
+        image = self.abx("prepare", "base").split()[-1]
+        script = """set -e; cd /tmp; unset NPM_CONFIG_GLOBALCONFIG
+            curl -sSvo index https://packages.test/tiny 2>&1 | grep issuer:
+            git clone -q https://packages.test/tiny.git; ls tiny/package
+            npm install --silent --no-audit --registry https://packages.test tiny; ls node_modules
+            curl -sS https://other.test/ 2>&1 || getent hosts packages.test || echo no DNS"""
+        launch = ("run", "--image", image, "--policy=deny", "--allow=packages.test")
+        for options, tunnelled in (((), True), (("--audit", self.folder("audit")), False)):
+            lines = self.abx(*launch, *options, "--", "sh", "-c", script, env=env).splitlines()
+            self.assertEqual("CN=mock" in lines[0], tunnelled, lines[0])
+            self.assertEqual(lines[1:3] + lines[4:], ["package.json", "tiny", "no DNS"])
+            self.assertIn("403", lines[3])
 
     def test_toolbox(self):
         tools = """ansible ansible-lint curl fd git ip jq lsof make mutool nc node npm pandoc
@@ -142,7 +195,7 @@ environment:
         seen = {"hasCompletedOnboarding": True, "projects": projects}
         self.write(f"{state}/.claude.json", json.dumps(seen))
         self.env["ANTHROPIC_AUTH_TOKEN"] = KEY
-        options = f"--name agent --base-url {ENDPOINT} --model mock-model"
+        options = f"--name agent --base-url {self.endpoint} --model mock-model"
         terminal = self.open(f"claude {options} -- --permission-mode default")
         terminal.expect("for shortcuts")
         self.make_file(terminal, "Do you want to proceed")
@@ -150,10 +203,10 @@ environment:
         self.expect_key_stored_nowhere()
         self.assertTrue(os.listdir(f"{state}/projects"), "the history is not kept")
         self.resume(terminal)
-        self.first_prompt(f"claude --base-url {ENDPOINT}")
+        self.first_prompt(f"claude --base-url {self.endpoint}")
 
     def test_claude_piped(self):
-        env = {"ANTHROPIC_API_KEY": KEY, "ANTHROPIC_BASE_URL": ENDPOINT}
+        env = {"ANTHROPIC_API_KEY": KEY, "ANTHROPIC_BASE_URL": self.endpoint}
         self.assertEqual(self.abx("claude", "-p", "Hello", env=env), "Greetings from the mock.\n")
         answer = self.abx("claude", ".", "--", "-p", input="Hello", env=env)
         self.assertEqual(answer, "Greetings from the mock.\n")
@@ -167,40 +220,40 @@ environment:
         trusted = '[projects."/workspace/project"]\ntrust_level = "trusted"\n'
         self.write(f"{state}/config.toml", trusted)
         self.env["OPENAI_API_KEY"] = KEY
-        options = f"--name agent --base-url {ENDPOINT}/v1 --model mock-model"
+        options = f"--name agent --base-url {self.endpoint}/v1 --model mock-model"
         terminal = self.open(f"codex {options} -- --ask-for-approval on-request")
         terminal.expect("mock-model")
         self.make_file(terminal, "Would you like to run")
         self.expect_request(f"Bearer {KEY}", "mock-model")
         self.expect_key_stored_nowhere()
         self.resume(terminal)
-        self.first_prompt(f"codex --base-url {ENDPOINT}/v1 --model mock-model")
+        self.first_prompt(f"codex --base-url {self.endpoint}/v1 --model mock-model")
 
     def test_codex_piped(self):
-        env = {"OPENAI_API_KEY": KEY, "OPENAI_BASE_URL": ENDPOINT + "/v1"}
+        env = {"OPENAI_API_KEY": KEY, "OPENAI_BASE_URL": self.endpoint + "/v1"}
         launch = ("--model", "mock-model", "codex", "exec", "Please make the file")
         self.assertEqual(self.abx(*launch, env=env), "The file is made.\n")
         self.assertTrue(os.path.exists(f"{self.project}/made-by-agent.txt"))
 
     def test_codex_begins_with_a_device_login(self):
-        self.abx("codex", "--detach", "--name", "agent")
+        self.abx("codex", "--detach", "--name", "agent", "--policy=deny")
         self.wait_text("agent", "deviceauth")
 
     def test_opencode_in_the_cockpit(self):
         self.env["AI_SANDBOX_OPENCODE_API_KEY"] = KEY
-        terminal = self.open(f"opencode --name agent --base-url {ENDPOINT}/v1 --model mock:1")
+        terminal = self.open(f"opencode --name agent --base-url {self.endpoint}/v1 --model mock:1")
         terminal.expect("Ask anything", "mock:1")
         self.make_file(terminal, "Permission required")
         self.expect_request(f"Bearer {KEY}", "mock:1")
         self.expect_key_stored_nowhere()
         self.resume(terminal)
-        self.first_prompt(f"opencode --base-url {ENDPOINT}/v1")
+        self.first_prompt(f"opencode --base-url {self.endpoint}/v1")
         self.abx("stop", "--all")
         history = self.abx("opencode", "--no-api-key", "--", "session", "list")
         self.assertIn("Greetings from the mock", history)
 
     def test_opencode_piped(self):
-        launch = ("--no-api-key", "--base-url", ENDPOINT + "/v1", "opencode", "run", "Hello")
+        launch = ("--no-api-key", "--base-url", self.endpoint + "/v1", "opencode", "run", "Hello")
         self.assertIn("Greetings from the mock.", self.abx(*launch))
 
 

@@ -256,13 +256,17 @@ class SandboxCase(Case):
         return result.stdout
 
 
+def has_only_loopback():
+    return [name for _, name in socket.if_nameindex()] == ["lo"]
+
+
 def leave_network():
     """As root, moves to a network namespace that has only loopback. Says whether that is so."""
     clone_newnet, siocsifflags, up_and_running = 0x40000000, 0x8914, 0x41
     if os.geteuid() == 0 and ctypes.CDLL(None).unshare(clone_newnet) == 0:
         with socket.socket() as control:
             fcntl.ioctl(control, siocsifflags, struct.pack("16sH22x", b"lo", up_and_running))
-    return [name for _, name in socket.if_nameindex()] == ["lo"]
+    return has_only_loopback()
 
 
 def main():

@@ -7,7 +7,7 @@ import socket
 import subprocess
 import urllib.request
 
-from harness import BUSYBOX_IMAGE, SandboxCase, is_alive, main, require, until
+from harness import BUSYBOX_IMAGE, SandboxCase, has_only_loopback, is_alive, main, require, until
 from mocks import Server
 from terminals import Tmux
 
@@ -18,8 +18,7 @@ class NetworkCase(SandboxCase):
     """Every public host is played by one mock, which the user's own http_proxy names."""
 
     def setUp(self):
-        loopback_only = [name for _, name in socket.if_nameindex()] == ["lo"]
-        require(loopback_only, "it needs a network namespace with only loopback")
+        require(has_only_loopback(), "it needs a network namespace with only loopback")
         super().setUp()
         self.world = Server(self)
         self.env["http_proxy"] = f"http://{self.world.address}"
