@@ -88,21 +88,16 @@ static bool is_web_port(unsigned port)
     return port == 80 || port == 443;
 }
 
-/* One that names the port wins over one that does not. */
 static const struct route *find_route(const struct net_policy *policy, const struct host *host)
 {
-    const struct route *found = NULL;
     for (size_t i = 0; i < policy->route_count; i++) {
         const struct route *route = &policy->routes[i];
-        if (strcmp(route->host.name, host->name) != 0)
-            continue;
-        if (route->host.port == host->port)
+        if (strcmp(route->host.name, host->name) == 0 &&
+            (route->host.port ? route->host.port == host->port
+                              : is_web_port(host->port) || host->port == route->to.port))
             return route;
-        if (!found && !route->host.port &&
-            (is_web_port(host->port) || host->port == route->to.port))
-            found = route;
     }
-    return found;
+    return NULL;
 }
 
 struct verdict verdict_for_host(const struct net_policy *policy, const struct host *host)

@@ -24,7 +24,7 @@ struct net_policy {
     struct strv allow, deny;
     struct strv *ceilings; /* a host must match a rule of each */
     size_t ceiling_count;
-    struct route *routes;
+    struct route *routes; /* the first that fits is taken */
     size_t route_count;
 };
 

@@ -1,0 +1,217 @@
+#include "backend/egress/ask.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "backend/base/clock.h"
+#include "backend/base/watch.h"
+#include "backend/egress/proxy.h"
+
+struct question {
+    struct question *next;
+    int64_t id, asked_ms;
+    enum ask_kind kind; /* never ASK_SECRET_AGAIN */
+    struct host host;
+    char *detail;
+    LIST_HEAD(, ticket) tickets;
+};
+
+struct ticket {
+    LIST_ENTRY(ticket) link;
+    struct proxy *proxy;
+    enum answer answer; /* it is on a question's list until it has one */
+    struct timer *timer;
+    void (*wake)(void *context);
+    void *context;
+};
+
+static void leave(struct ticket *ticket, enum answer answer)
+{
+    if (ticket->answer != ANSWER_NONE)
+        return;
+    LIST_REMOVE(ticket, link);
+    ticket->answer = answer;
+    proxy_changed(ticket->proxy);
+}
+
+static void on_timer(void *context)
+{
+    struct ticket *ticket = context;
+    leave(ticket, ANSWER_LATE);
+    ticket->wake(ticket->context);
+}
+
+static void settle(struct questions *questions, struct question **link, enum answer answer)
+{
+    struct question *question = *link;
+    for (struct ticket *ticket; (ticket = LIST_FIRST(&question->tickets));) {
+        leave(ticket, answer);
+        timer_start(ticket->timer, 0);
+    }
+    if (question->kind == ASK_SECRET) {
+        questions->about_secrets = answer;
+        questions->withheld |= answer != ANSWER_SEND;
+    }
+    *link = question->next;
+    free(question->detail);
+    free(question);
+}
+
+/* When they are full, the oldest that nobody waits for makes way. NULL if there is none. */
+static struct question *add(struct questions *questions, enum ask_kind kind,
+                            const struct host *host, const char *detail)
+{
+    struct question **link, **idle = NULL;
+    size_t count = 0;
+    for (link = &questions->first; *link; link = &(*link)->next, count++)
+        if (!idle && LIST_EMPTY(&(*link)->tickets))
+            idle = link;
+    if (count >= QUESTIONS_MAX && !idle)
+        return NULL;
+    struct question *question = *link = xcalloc(1, sizeof *question);
+    *question = (struct question){.id = ++questions->last_id,
+                                  .asked_ms = clock_wall_ms(),
+                                  .kind = kind,
+                                  .host = *host,
+                                  .detail = xstrdup(detail)};
+    if (count >= QUESTIONS_MAX)
+        settle(questions, idle, ANSWER_CROWDED);
+    return question;
+}
+
+/* An answer covers only what was shown, so a body joins no question while others wait on it. */
+static struct question *find(const struct questions *questions, enum ask_kind kind,
+                             const struct host *host, const char *detail)
+{
+    for (struct question *question = questions->first; question; question = question->next) {
+        if (strcmp(question->host.name, host->name) != 0)
+            continue;
+        bool same = strcmp(question->detail, detail) == 0;
+        if (kind == ASK_SECRET_AGAIN ? question->kind == ASK_SECRET && same
+            : kind == ASK_DATA ? question->kind == kind && same && LIST_EMPTY(&question->tickets)
+                               : kind == ASK_HOST && question->kind == kind)
+            return question;
+    }
+    return NULL;
+}
+
+/* An agent sends its whole history with every turn, and nobody wants to be asked each time. */
+static enum answer remembered(struct questions *questions, enum ask_kind kind,
+                              const struct host *host)
+{
+    if (kind == ASK_HOST && strv_has(&questions->passes, host->name)) {
+        strv_remove(&questions->passes, host->name);
+        return ANSWER_ONCE;
+    }
+    if (kind != ASK_SECRET_AGAIN)
+        return ANSWER_NONE;
+    for (const struct question *question = questions->first; question; question = question->next)
+        if (question->kind == ASK_SECRET)
+            return ANSWER_NONE;
+    enum answer last = questions->about_secrets;
+    return last == ANSWER_REDACT || (last == ANSWER_SEND && !questions->withheld) ? last
+                                                                                  : ANSWER_NONE;
+}
+
+struct ticket *ask(struct proxy *proxy, enum ask_kind kind, const struct host *host,
+                   const char *detail, void (*wake)(void *context), void *context)
+{
+    struct questions *questions = &proxy->questions;
+    struct ticket *ticket = xcalloc(1, sizeof *ticket);
+    *ticket = (struct ticket){.proxy = proxy, .wake = wake, .context = context};
+    ticket->answer = remembered(questions, kind, host);
+    if (ticket->answer != ANSWER_NONE)
+        return ticket;
+    struct question *question = find(questions, kind, host, detail);
+    if (!question)
+        question = add(questions, kind == ASK_SECRET_AGAIN ? ASK_SECRET : kind, host, detail);
+    if (!question) {
+        questions->withheld |= kind == ASK_SECRET;
+        ticket->answer = ANSWER_CROWDED;
+        return ticket;
+    }
+    LIST_INSERT_HEAD(&question->tickets, ticket, link);
+    ticket->timer = timer_new(proxy->loop, on_timer, ticket);
+    timer_start(ticket->timer, proxy->ask_seconds * 1000ULL);
+    proxy_changed(proxy);
+    return ticket;
+}
+
+enum answer ticket_answer(const struct ticket *ticket)
+{
+    return ticket->answer;
+}
+
+void ticket_free(struct ticket *ticket)
+{
+    if (!ticket)
+        return;
+    leave(ticket, ANSWER_LATE);
+    timer_free(ticket->timer);
+    free(ticket);
+}
+
+bool questions_answer(struct proxy *proxy, int64_t id, const char *word, struct err *err)
+{
+    static const char *const words[] = {
+        [ANSWER_ONCE] = "once",     [ANSWER_DENY] = "deny",   [ANSWER_SEND] = "send",
+        [ANSWER_REDACT] = "redact", [ANSWER_BLOCK] = "block",
+    };
+    struct questions *questions = &proxy->questions;
+    struct question **link = &questions->first;
+    while (*link && (*link)->id != id)
+        link = &(*link)->next;
+    if (!*link)
+        return fail(err, "there is no question %" PRId64, id);
+    bool about_host = (*link)->kind == ASK_HOST;
+    enum answer answer = about_host ? ANSWER_ONCE : ANSWER_SEND;
+    for (; strcmp(words[answer], word) != 0; answer++)
+        if (answer == (about_host ? ANSWER_DENY : ANSWER_BLOCK))
+            return fail(err, "the answer must be %s",
+                        about_host ? "once or deny" : "send, redact or block");
+    if (answer == ANSWER_ONCE && LIST_EMPTY(&(*link)->tickets))
+        strv_add(&questions->passes, (*link)->host.name);
+    settle(questions, link, answer);
+    proxy_changed(proxy);
+    return true;
+}
+
+void questions_review(struct proxy *proxy)
+{
+    for (struct question **link = &proxy->questions.first; *link;) {
+        if ((*link)->kind == ASK_HOST &&
+            verdict_for_host(&proxy->policy, &(*link)->host).action != VERDICT_ASK)
+            settle(&proxy->questions, link, ANSWER_POLICY);
+        else
+            link = &(*link)->next;
+    }
+    proxy_changed(proxy);
+}
+
+json_object *questions_json(const struct questions *questions)
+{
+    json_object *list = json_object_new_array();
+    for (const struct question *question = questions->first; question; question = question->next) {
+        int waiting = 0;
+        for (const struct ticket *ticket = LIST_FIRST(&question->tickets); ticket;
+             ticket = LIST_NEXT(ticket, link))
+            waiting++;
+        json_object *item = js_new("kind", question->kind == ASK_HOST ? "host" : "data");
+        js_set_int(item, "id", question->id);
+        js_set_str(item, "host", question->host.name);
+        js_set_int(item, "port", question->host.port);
+        js_set_str(item, "detail", question->detail);
+        js_set_int(item, "waiting", waiting);
+        js_set_int(item, "asked", question->asked_ms);
+        json_object_array_add(list, item);
+    }
+    return list;
+}
+
+void questions_free(struct questions *questions)
+{
+    while (questions->first)
+        settle(questions, &questions->first, ANSWER_DENY);
+    strv_free(&questions->passes);
+}

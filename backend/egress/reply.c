@@ -1,0 +1,129 @@
+#include <inttypes.h>
+#include <string.h>
+
+#include "backend/egress/exchange.h"
+#include "backend/egress/inspect/audit.h"
+#include "backend/egress/refusal.h"
+#include "backend/egress/websocket.h"
+
+static void end_flow(struct peer *peer, const char *error)
+{
+    audit_end(peer->flow, error);
+    peer->flow = NULL;
+}
+
+static void write_head(struct peer *peer, const char *last_lines)
+{
+    const struct exchange *exchange = peer->exchange;
+    const struct http *reply = &exchange->reply;
+    struct buf *out = &peer->client->out;
+    size_t start = out->len;
+    buf_printf(out, "HTTP/1.1 %03d %s\r\n", reply->status, reply->line);
+    for (const struct field *field = reply->fields; field->name; field++) {
+        audit_header(peer->flow, AUDIT_RESPONSE, field->name, field->value);
+        if (!http_is_local(reply, field->name))
+            http_write_field(out, field->name, field->value);
+    }
+    audit_response(peer->flow, reply->status, reply->line);
+    mask_all(&exchange->swap.secrets, out->data + start, out->len - start);
+    if (reply->sized)
+        buf_printf(out, "Content-Length: %" PRIu64 "\r\n", reply->length);
+    if (exchange->chunks_reply)
+        buf_puts(out, "Transfer-Encoding: chunked\r\n");
+    buf_puts(out, last_lines);
+    buf_puts(out, "\r\n");
+}
+
+static void upgrade(struct peer *peer)
+{
+    const struct http *reply = &peer->exchange->reply;
+    if (!peer->exchange->wants_websocket || !http_lists(reply, "upgrade", "websocket")) {
+        refuse(peer, 502, NULL, "%s switched to a protocol that was not asked for",
+               peer->entry->host.name);
+        return;
+    }
+    write_head(peer, "Connection: Upgrade\r\nUpgrade: websocket\r\n");
+    if (peer_is_intercepted(peer))
+        websocket_begin(peer, &peer->exchange->swap.secrets);
+    else
+        peer_enter(peer, PEER_TUNNEL);
+}
+
+static void take_head(struct peer *peer)
+{
+    struct exchange *exchange = peer->exchange;
+    struct http *reply = &exchange->reply;
+    if (reply->status == 101) {
+        upgrade(peer);
+        return;
+    }
+    if (reply->status < 200) {
+        bool bodiless = reply->bodiless;
+        http_begin(reply, HTTP_RESPONSE);
+        reply->bodiless = bodiless;
+        return;
+    }
+    const struct http *request = &peer->request;
+    exchange->replying = true;
+    exchange->chunks_reply = reply->has_body && !reply->sized && !request->is_old;
+    exchange->keeps_client = request->keep_alive && !request->is_old;
+    write_head(peer, exchange->keeps_client ? "" : "Connection: close\r\n");
+    if (reply->has_body && reply->status / 100 == 2 && peer_is_model(peer))
+        exchange->tokens = tokens_new(&peer->proxy->tokens, http_get(reply, "content-encoding"));
+}
+
+static void take_body(struct peer *peer, struct buf *piece, bool last)
+{
+    struct exchange *exchange = peer->exchange;
+    if (piece->len > 0) {
+        audit_body(peer->flow, AUDIT_RESPONSE, piece->data, piece->len);
+        if (exchange->tokens && tokens_feed(exchange->tokens, piece->data, piece->len))
+            proxy_changed(peer->proxy);
+    }
+    mask_feed(&exchange->mask, piece, last);
+    http_write_body(&peer->client->out, piece, exchange->chunks_reply, last);
+    piece->len = 0;
+}
+
+static void finish(struct peer *peer)
+{
+    const struct exchange *exchange = peer->exchange;
+    end_flow(peer, NULL);
+    if (!exchange->reply.keep_alive || !stream_flush(peer->server)) {
+        stream_free(peer->server);
+        peer->server = NULL;
+    }
+    peer_enter(peer,
+               exchange->keeps_client && exchange->request_read ? PEER_REQUEST : PEER_CLOSING);
+}
+
+static void break_off(struct peer *peer, enum http_step step)
+{
+    const struct exchange *exchange = peer->exchange;
+    const char *why = step == STEP_CLOSED ? "there was none" : exchange->reply.error;
+    /* Clients retry when a kept connection closes under a request, so this one does too. */
+    if (exchange->replying || (step == STEP_CLOSED && exchange->reused)) {
+        end_flow(peer, why);
+        peer_enter(peer, PEER_CLOSING);
+    } else {
+        refuse(peer, 502, NULL, "the reply from %s is no good: %s", peer->entry->host.name, why);
+    }
+}
+
+void reply_step(struct peer *peer)
+{
+    AUTO_BUF struct buf piece = {0};
+    while (peer->state == PEER_EXCHANGE && stream_has_room(peer->client)) {
+        enum http_step step = http_read(&peer->exchange->reply, peer->server, &piece);
+        if (step == STEP_WAIT)
+            return;
+        if (step == STEP_HEAD)
+            take_head(peer);
+        else if (step == STEP_BODY || step == STEP_END)
+            take_body(peer, &piece, step == STEP_END);
+        else
+            break_off(peer, step);
+        if (step == STEP_END)
+            finish(peer);
+    }
+}
