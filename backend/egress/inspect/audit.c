@@ -257,6 +257,14 @@ static void write_body(struct audit_flow *flow, enum audit_side side, bool broke
                   new_record(flow, side == AUDIT_REQUEST ? "request-body" : "response-body"));
 }
 
+void audit_body_replaced(struct audit_flow *flow, size_t len)
+{
+    if (!flow)
+        return;
+    flow->halves[AUDIT_REQUEST].announced = len;
+    mem_free_at(&flow->halves[AUDIT_REQUEST].encoding);
+}
+
 void audit_body(struct audit_flow *flow, enum audit_side side, const char *bytes, size_t len)
 {
     if (!flow)

@@ -38,6 +38,8 @@ void audit_request(struct audit_flow *flow);
 void audit_response(struct audit_flow *flow, int status, const char *reason);
 /* The next piece of a body, with the chunking removed and the Content-Encoding left on. */
 void audit_body(struct audit_flow *flow, enum audit_side side, const char *bytes, size_t len);
+/* Before any of it: the request's body is this long and not encoded, whatever its headers said. */
+void audit_body_replaced(struct audit_flow *flow, size_t len);
 /* The next piece of a WebSocket message's payload, unmasked. `last` ends the message. */
 void audit_message(struct audit_flow *flow, enum audit_side side, bool binary, const char *bytes,
                    size_t len, bool last);
