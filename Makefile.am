@@ -35,6 +35,7 @@ nobase_dist_doc_DATA = \
 	docs/input.md \
 	docs/keys.md \
 	docs/migrating.md \
+	docs/network.md \
 	docs/performance.md \
 	docs/protocol.md \
 	docs/rules.md \

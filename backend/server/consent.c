@@ -231,6 +231,16 @@ static bool edit_forward(struct session *session, const char *text, bool add, st
     return egress_ask(session, request, err);
 }
 
+static bool check_allowed(const struct session *session, json_object *hosts, struct err *err)
+{
+    js_each(host, hosts) {
+        const char *why, *name = host ? json_object_get_string(host) : "";
+        if (reach_verdict(&session->spec, name, &why) == VERDICT_DENY)
+            return fail(err, "%s is on the allow list now, but stays refused: %s", name, why);
+    }
+    return true;
+}
+
 bool consent_edit(struct session *session, json_object *request, bool *waits, struct err *err)
 {
     CLEANUP(change_free) struct change change = {0};
@@ -247,6 +257,7 @@ bool consent_edit(struct session *session, json_object *request, bool *waits, st
         return egress_ask(session, NULL, err);
     return (!fallback || set_fallback(session, fallback, err)) &&
            (!edits || apply(session, &change, err)) &&
+           check_allowed(session, js_get(request, "allow"), err) &&
            (!forward || edit_forward(session, forward, js_get(request, "forward"), err)) &&
            egress_ask(session, js_new("op", "hosts"), err);
 }

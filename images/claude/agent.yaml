@@ -7,7 +7,7 @@ mount_arguments: [--add-dir=/agbx]
 keys: [ANTHROPIC_API_KEY, ANTHROPIC_AUTH_TOKEN, CLAUDE_CODE_OAUTH_TOKEN]
 key_hosts: [api.anthropic.com]
 hosts: [claude.ai, claude.com, platform.claude.com, console.anthropic.com]
-unwanted_hosts: [statsig.anthropic.com, "*.sentry.io", "*.datadoghq.com"]
+unwanted_hosts: [statsig.anthropic.com]
 options:
   model: {variable: ANTHROPIC_MODEL}
   base-url: {variable: ANTHROPIC_BASE_URL}

@@ -148,6 +148,7 @@ class Rules(NetworkCase):
         self.assertEqual((len(local.requests), self.world.requests), (1, []))
         self.abx("network", "deny", "a", "*.test")
         self.is_refused("a", "model.test")
+        self.refused(1, "stays refused", "network", "allow", "a", "model.test")
 
     def test_a_port_is_forwarded_on_request(self):
         self.write("index.html", "served inside")

@@ -5,6 +5,7 @@
 
 #include "backend/base/file.h"
 #include "backend/base/text.h"
+#include "backend/config/lists.h"
 #include "backend/config/place.h"
 #include "backend/config/trust.h"
 #include "backend/sandbox/probe.h"
@@ -43,6 +44,18 @@ static void describe_items(const struct plan *plan, struct strv *rows)
     }
 }
 
+static const char *origin_of(const struct plan *plan, const struct spec_list *list, size_t index)
+{
+    const char *value = list_of(&plan->spec, list)->items[index];
+    const struct conf *files[] = {&plan->project, &plan->user};
+    for (size_t i = 0; i < COUNT(files); i++)
+        conf_each(item, files[i])
+            if (item->kind == CONF_ENTRY && strcmp(item->name, list->key) == 0 &&
+                strcmp(item->value, value) == 0)
+                return files[i]->path;
+    return "the agent, a flag, or your answer";
+}
+
 /* The values of variables are never shown, since any of them may be a key. */
 static void describe(const struct plan *plan, struct strv *rows)
 {
@@ -54,6 +67,9 @@ static void describe(const struct plan *plan, struct strv *rows)
             add_row(rows, option->name, value,
                     built ? "built when first needed" : strv_getenv(&plan->origins, option->name));
     }
+    for (const struct spec_list *list = spec_lists; list->key; list++)
+        for (size_t i = 0; list->flag && i < list_of(spec, list)->len; i++)
+            add_row(rows, list->flag, list_of(spec, list)->items[i], origin_of(plan, list, i));
     if (plan->base)
         add_row(rows, "base image", plan->base, strv_getenv(&plan->origins, "base image"));
     if (plan->recipe.network)
