@@ -150,8 +150,11 @@ bool file_make_dirs(const char *path, struct err *err)
 
 static int remove_entry(const char *path, const struct stat *info, int type, struct FTW *where)
 {
-    (void)info, (void)type, (void)where;
-    remove(path);
+    (void)info, (void)where;
+    /* A sandbox may have taken our rights to a folder that it made. */
+    if (remove(path) < 0 && (type == FTW_DNR || type == FTW_DP) &&
+        faccessat(AT_FDCWD, path, R_OK | W_OK | X_OK, 0) < 0 && chmod(path, 0700) == 0)
+        file_remove_tree(path);
     return 0;
 }
 

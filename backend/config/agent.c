@@ -9,6 +9,7 @@
 #include "backend/config/place.h"
 #include "backend/config/spec.h"
 #include "backend/config/yaml.h"
+#include "backend/policy/permission.h"
 #include "backend/status/rules.h"
 
 #define AT(field) offsetof(struct agent, field)
@@ -155,12 +156,13 @@ static bool read_option(const char *path, json_object *option, const char *name,
 
 static bool read_sections(const char *path, json_object *file, struct agent *agent, struct err *err)
 {
-    static const char *const sections[] = {"status", "conversation"};
+    static const char *const sections[] = {"status", "conversation", "permissions"};
     static const char *const lists[] = {"new", "resume", "unless", "prompt", NULL};
     json_object *conversation = js_get(file, "conversation");
     CLEANUP(status_rules_free) struct status_rules rules = {0};
     AUTO_STRV struct strv words = {0};
     bool ok = status_rules_read(path, js_get(file, "status"), &rules, err) &&
+              permission_check_section(path, js_get(file, "permissions"), err) &&
               yaml_check_keys(path, conversation, lists, err);
     for (const char *const *key = lists; ok && *key; key++)
         ok = yaml_list(path, conversation, *key, &words, err);
@@ -175,7 +177,7 @@ static bool read_sections(const char *path, json_object *file, struct agent *age
 static bool read_fields(const char *path, json_object *file, struct agent *agent, struct err *err)
 {
     AUTO_STRV struct strv keys = {0};
-    strv_add_all(&keys, "version", "extends", "options", "status", "conversation");
+    strv_add_all(&keys, "version", "extends", "options", "status", "conversation", "permissions");
     for (size_t i = 0; i < COUNT(fields); i++)
         strv_add(&keys, fields[i].key);
     json_object *options = js_get(file, "options");

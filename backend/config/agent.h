@@ -29,7 +29,7 @@ struct agent {
     struct strv option_defaults;                  /* OPTION=VALUE */
     struct strv state, host_folders, sign_in_files;
     char *sign_in_setup;
-    json_object *file; /* its "status" and "conversation", checked but left as they are */
+    json_object *file; /* "status", "conversation" and "permissions": checked, and as they are */
     char *advice;      /* how to get what is required */
 };
 

@@ -13,6 +13,7 @@
 #include "backend/config/outside.h"
 #include "backend/config/prefs.h"
 #include "backend/config/spec.h"
+#include "backend/policy/policy.h"
 #include "backend/rules/rule.h"
 
 const char *const conf_project_names[] = {".abx.yaml", ".abx.yml", ".agbx.yaml", ".agbx.yml", NULL};
@@ -258,6 +259,8 @@ static bool check_section(struct conf_reader *r, json_object *section, unsigned 
     AUTO_STRV struct strv known = {0};
     if (where == IN_USER)
         strv_add_all(&known, PREFS_KEYS);
+    if (where & (IN_USER | IN_PROJECT))
+        strv_add_all(&known, POLICY_KEYS);
     for (size_t i = 0; i < COUNT(keys); i++)
         if (keys[i].where & where)
             strv_add(&known, keys[i].name);

@@ -29,7 +29,7 @@ static bool check_run_options(const char *at, struct err *err)
                        text_starts(option, "--mount=type=tmpfs,");
         if (!scratch || strpbrk(rest, "\"'\\$") || strcasestr(rest, "from=") ||
             strcasestr(rest, "type="))
-            return fail(err, "RUN %s is not allowed in a fragment", option);
+            return fail(err, "RUN %s is not allowed in a fragment or a dev container", option);
         at += strlen(option);
     }
     return true;
@@ -59,6 +59,22 @@ static bool check_instruction(const char *line, struct err *err)
                 word);
 }
 
+/* podman would take "dir:/path" and its like as files of the host. */
+static bool check_whole_instruction(const char *line, struct err *err)
+{
+    const char *rest = line + strcspn(line, BLANKS), *from = strcasestr(line, "--from=");
+    AUTO_FREE char *word = xstrndup(line, rest - line);
+    AUTO_FREE char *source = from ? xstrndup(from, strcspn(from, BLANKS)) : NULL;
+    const char *image = strcasecmp(word, "FROM") == 0 ? rest : source;
+    rest += strspn(rest, BLANKS);
+    if (strcasecmp(word, "ONBUILD") == 0)
+        return check_whole_instruction(rest, err);
+    if (strcasecmp(word, "RUN") == 0)
+        return check_run_options(rest, err);
+    return !image || !(strstr(image, ":/") || strstr(image, ":.")) ||
+           fail(err, "%s names files of this machine, not an image", word);
+}
+
 static bool is_blank_or_comment(const char *line)
 {
     line += strspn(line, BLANKS);
@@ -80,7 +96,9 @@ static void join(const struct strv *lines, size_t *at, struct buf *out)
     }
 }
 
-bool fragment_read(const char *path, const struct strv *lines, struct buf *out, struct err *err)
+static bool read_checked(const char *path, const struct strv *lines,
+                         bool (*check)(const char *line, struct err *err), struct buf *out,
+                         struct err *err)
 {
     for (size_t at = 0; at < lines->len; at++) {
         if (is_blank_or_comment(lines->items[at]))
@@ -89,9 +107,20 @@ bool fragment_read(const char *path, const struct strv *lines, struct buf *out, 
         AUTO_BUF struct buf joined = {0};
         join(lines, &at, &joined);
         const char *line = text_trim(buf_str(&joined));
-        if (!check_instruction(line, err))
+        if (!check(line, err))
             return fail_wrap(err, "%s:%zu", path, first);
         buf_printf(out, "%s\n", line);
     }
     return true;
+}
+
+bool fragment_read(const char *path, const struct strv *lines, struct buf *out, struct err *err)
+{
+    return read_checked(path, lines, check_instruction, out, err);
+}
+
+bool fragment_read_dockerfile(const char *path, const struct strv *lines, struct buf *out,
+                              struct err *err)
+{
+    return read_checked(path, lines, check_whole_instruction, out, err);
 }

@@ -9,3 +9,6 @@
  * these, so it cannot read the file differently from the way that it was checked.
  */
 bool fragment_read(const char *path, const struct strv *lines, struct buf *out, struct err *err);
+/* The same for a whole Dockerfile, which may name images and copy from its context. */
+bool fragment_read_dockerfile(const char *path, const struct strv *lines, struct buf *out,
+                              struct err *err);

@@ -5,6 +5,7 @@
 
 #include "backend/base/text.h"
 #include "backend/config/trust.h"
+#include "backend/policy/enforce.h"
 
 static void select_section(struct plan *plan, const struct conf *conf, const char *profile)
 {
@@ -27,9 +28,9 @@ static bool check_profile(const struct paths *paths, const char *name, const str
     return fail_usage(err, "there is no profile \"%s\" in %s/config.yaml", name, paths->config);
 }
 
-static bool check_trust(const struct paths *paths, struct plan *plan, struct err *err)
+static bool check_trust(const struct paths *paths, const struct conf *project, struct plan *plan,
+                        struct err *err)
 {
-    const struct conf *project = &plan->project;
     AUTO_BUF struct buf asks = {0};
     trust_list_asks(project, &plan->user, plan->spec.dir, &asks);
     if (asks.len == 0)
@@ -59,7 +60,7 @@ static bool load_files(const struct paths *paths, const struct wish *wish, struc
     return conf_load_user(&context, &plan->user, err) &&
            check_profile(paths, wish->profile, &plan->user, err) &&
            conf_load_project(&context, plan->spec.dir, wish->config, &plan->project, err) &&
-           (check_trust(paths, plan, err) || plan_obstacle(wish, plan, err));
+           (check_trust(paths, &plan->project, plan, err) || plan_obstacle(wish, plan, err));
 }
 
 static bool set(struct plan *plan, const char *name, const char *text, const char *origin,
@@ -123,12 +124,72 @@ static bool apply_flags(const struct wish *wish, struct plan *plan, struct err *
     return true;
 }
 
+/* Its items go at `rank`: above the user's defaults, and below the project's own file. */
+static void rank_devcontainer(struct plan *plan, size_t rank)
+{
+    const struct conf *conf = &plan->devcontainer.conf;
+    plan->items = xrealloc(plan->items, plan->item_count + conf->count + 1, sizeof *plan->items);
+    memmove(plan->items + rank + conf->count, plan->items + rank,
+            (plan->item_count - rank) * sizeof *plan->items);
+    plan->item_count += conf->count;
+    conf_each(item, conf)
+        plan->items[rank++] = item;
+}
+
+/* Many repositories have one for their editor, so by default it holds up no launch. */
+static bool apply_devcontainer(const struct paths *paths, const struct wish *wish,
+                               struct plan *plan, size_t rank, struct err *err)
+{
+    const struct spec *spec = &plan->spec;
+    bool demanded = spec->devcontainer == DEVCONTAINER_ON;
+    if (spec->devcontainer == DEVCONTAINER_OFF || (!spec_sandboxed(spec) && !demanded))
+        return true;
+    AUTO_FREE char *path = devcontainer_find(spec->dir);
+    if (!path)
+        return !demanded ||
+               fail(err, "there is no .devcontainer/devcontainer.json in %s", spec->dir);
+    bool sound = devcontainer_load(path, spec->dir, &plan->devcontainer, err);
+    if (sound && check_trust(paths, &plan->devcontainer.conf, plan, err)) {
+        rank_devcontainer(plan, rank);
+        return true;
+    }
+    devcontainer_free(&plan->devcontainer);
+    if (sound)
+        fail(err, "%s is not trusted as it now reads; \"abx-tui trust\" shows what it asks for",
+             path);
+    if (demanded)
+        return sound && plan_obstacle(wish, plan, err);
+    question_free(&plan->question);
+    strv_addf(&plan->notes, "the dev container is not used: %s", err->text);
+    return true;
+}
+
 bool layers_apply(const struct paths *paths, const struct wish *wish, struct plan *plan,
                   struct err *err)
 {
-    return load_files(paths, wish, plan, err) && apply_agent_defaults(plan, err) &&
-           apply_section(plan, &plan->user, NULL, err) &&
-           apply_section(plan, &plan->project, NULL, err) && apply_variables(wish, plan, err) &&
+    if (!load_files(paths, wish, plan, err) || !apply_agent_defaults(plan, err) ||
+        !apply_section(plan, &plan->user, NULL, err))
+        return false;
+    size_t rank = plan->item_count;
+    return apply_section(plan, &plan->project, NULL, err) && apply_variables(wish, plan, err) &&
            (!wish->profile || apply_section(plan, &plan->user, wish->profile, err)) &&
-           apply_flags(wish, plan, err);
+           apply_flags(wish, plan, err) && enforce_options(paths, wish, plan, err) &&
+           apply_devcontainer(paths, wish, plan, rank, err);
+}
+
+void layers_finish_devcontainer(struct plan *plan, struct buf *script)
+{
+    struct devcontainer *container = &plan->devcontainer;
+    struct spec *spec = &plan->spec;
+    if (!container->conf.path)
+        return;
+    if (!spec_sandboxed(spec)) {
+        strv_add(&spec->warnings, "without a sandbox, only the dev container's variables are used");
+        return;
+    }
+    strv_append(&spec->warnings, &container->left_out);
+    if (spec->worktree && strstr(buf_str(&container->conf.text), "${containerWorkspaceFolder}"))
+        strv_add(&spec->warnings, "the dev container's ${containerWorkspaceFolder} is not the "
+                                  "path of a --worktree checkout");
+    buf_puts(script, buf_str(&container->script));
 }

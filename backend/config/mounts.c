@@ -136,7 +136,9 @@ static bool link_git(const struct wish *wish, struct plan *plan, struct mount fo
         "%s is a linked git worktree. git works in the sandbox only with its common directory, %s, "
         "mounted too. The agent can then reach every branch%s.\nMount it?",
         folder.source, link.common,
-        folder.read_only ? "" : ", and change hooks and settings that git runs on this machine");
+        folder.read_only || plan->spec.protect
+            ? ""
+            : ", and change hooks and settings that git runs on this machine");
     question_raise(&plan->question, QUESTION_LINKED_GIT, link.common, text, err);
     return plan_obstacle(wish, plan, err);
 }

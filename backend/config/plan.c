@@ -14,6 +14,8 @@
 #include "backend/config/network.h"
 #include "backend/config/place.h"
 #include "backend/config/signin.h"
+#include "backend/policy/enforce.h"
+#include "backend/policy/permission.h"
 #include "backend/sandbox/busybox.h"
 #include "backend/sandbox/catalog.h"
 #include "backend/sandbox/probe.h"
@@ -43,6 +45,8 @@ void plan_free(struct plan *plan)
     outside_free(&plan->outside);
     conf_free(&plan->user);
     conf_free(&plan->project);
+    devcontainer_free(&plan->devcontainer);
+    policy_free(&plan->policy);
     free(plan->items);
     *plan = (struct plan){0};
 }
@@ -53,6 +57,9 @@ char *plan_origin(const struct plan *plan, const struct conf_item *item)
     conf_each(own, &plan->user)
         if (own == item)
             path = plan->user.path;
+    conf_each(own, &plan->devcontainer.conf)
+        if (own == item)
+            path = plan->devcontainer.conf.path;
     return xasprintf("%s:%zu", path, item->line);
 }
 
@@ -141,6 +148,8 @@ static bool plan_image(const struct paths *paths, struct plan *plan, struct err 
     const char *base = strongest(plan, CONF_BASE, "base image");
     recipe->network = xstrdup(strongest(plan, CONF_BUILD_NETWORK, "prepare.network"));
     plan->base = base;
+    if (!agent->image)
+        recipe_begin_with(recipe, &plan->devcontainer.build, base);
     if (agent->image)
         strv_setenv(&plan->origins, "image", agent->path);
     else if (agent->build && !recipe_add_agent(recipe, paths, base, agent->build, err))
@@ -164,8 +173,7 @@ static void plan_command(const struct wish *wish, struct plan *plan, struct buf 
     AUTO_STRV struct strv head = {0};
     if (wish->agent) {
         strv_append(&head, &agent->command);
-        if (spec_sandboxed(spec))
-            strv_append(&head, &agent->sandbox_arguments);
+        permission_arguments(agent, spec, &head);
         if (mounts_has_extra(spec))
             strv_append(&head, &agent->mount_arguments);
         if (agent->setup)
@@ -241,6 +249,9 @@ bool plan_make(const struct paths *paths, const struct wish *wish, struct plan *
     if (!network_plan(paths, wish, plan, err) || !environment_make(paths, wish, plan, err) ||
         (spec_sandboxed(spec) && !signin_plan(paths, wish, plan, &script, err)))
         return false;
+    if (!enforce_plan(paths, wish, plan, err))
+        return false;
+    layers_finish_devcontainer(plan, &script);
     plan_command(wish, plan, &script);
     return network_secure_files(paths, plan, err);
 }

@@ -3,11 +3,13 @@
 
 #include "backend/config/agent.h"
 #include "backend/config/conf.h"
+#include "backend/config/devcontainer.h"
 #include "backend/config/outside.h"
 #include "backend/config/question.h"
 #include "backend/config/recipe.h"
 #include "backend/config/spec.h"
 #include "backend/config/wish.h"
+#include "backend/policy/policy.h"
 
 struct plan {
     struct spec spec;
@@ -23,6 +25,8 @@ struct plan {
     struct agent agent;
     struct outside outside;
     struct conf user, project;
+    struct devcontainer devcontainer; /* if it is used */
+    struct policy policy;
     const struct conf_item **items; /* those of both files that apply, weakest first */
     size_t item_count;
     const char *base; /* the configured image, or NULL */

@@ -94,7 +94,7 @@ bool recipe_add_agent(struct recipe *recipe, const struct paths *paths, const ch
     for (size_t i = 0; i < lines.len; i++)
         on_base |= declares_base(lines.items[i]);
     return (!on_base || recipe_add_base(recipe, paths, base, err)) &&
-           add_containerfile(recipe, folder, recipe_image(recipe), err);
+           add_containerfile(recipe, folder, on_base ? recipe_image(recipe) : NULL, err);
 }
 
 void recipe_add_fragments(struct recipe *recipe, const char *agent, const char *parent,
@@ -106,6 +106,29 @@ void recipe_add_fragments(struct recipe *recipe, const char *agent, const char *
     recipe->steps[recipe->count++] = (struct recipe_step){.image = image_name(agent, &input),
                                                           .parent = xstrdup(parent),
                                                           .instructions = xstrdup(instructions)};
+}
+
+/* The context is often the whole project, so its files are no part of the name. */
+void recipe_add_dockerfile(struct recipe *recipe, const char *text, const char *context,
+                           const struct strv *options)
+{
+    AUTO_BUF struct buf input = {0};
+    digest_add(&input, text);
+    digest_add(&input, context);
+    for (size_t i = 0; i < options->len; i++)
+        digest_add(&input, options->items[i]);
+    struct recipe_step *step = &recipe->steps[recipe->count++];
+    *step = (struct recipe_step){.image = image_name("devcontainer", &input),
+                                 .instructions = xstrdup(text),
+                                 .context = xstrdup(context)};
+    strv_append(&step->options, options);
+}
+
+void recipe_begin_with(struct recipe *recipe, struct recipe *first, const char *base)
+{
+    if (!base || first->count == 0 || strcmp(recipe_image(first), base) != 0)
+        return;
+    recipe->steps[recipe->count++] = first->steps[--first->count];
 }
 
 const char *recipe_image(const struct recipe *recipe)
@@ -120,6 +143,8 @@ void recipe_free(struct recipe *recipe)
         free(step->parent);
         free(step->folder);
         free(step->instructions);
+        free(step->context);
+        strv_free(&step->options);
     }
     free(recipe->network);
     *recipe = (struct recipe){0};
@@ -133,6 +158,8 @@ json_object *recipe_to_json(const struct recipe *recipe)
         js_set_str(step, "parent", recipe->steps[i].parent);
         js_set_str(step, "folder", recipe->steps[i].folder);
         js_set_str(step, "instructions", recipe->steps[i].instructions);
+        js_set_str(step, "context", recipe->steps[i].context);
+        js_set_strv(step, "options", &recipe->steps[i].options);
         json_object_array_add(steps, step);
     }
     js_set(object, "steps", steps);
@@ -151,7 +178,10 @@ bool recipe_from_json(json_object *object, struct recipe *recipe)
         step->parent = xstrdup(js_str(item, "parent", NULL));
         step->folder = xstrdup(js_str(item, "folder", NULL));
         step->instructions = xstrdup(js_str(item, "instructions", NULL));
-        if (!step->image || !(step->folder || (step->parent && step->instructions)))
+        step->context = xstrdup(js_str(item, "context", NULL));
+        js_strv(item, "options", &step->options);
+        if (!step->image ||
+            !(step->folder || ((step->parent || step->context) && step->instructions)))
             return false;
     }
     return recipe->count > 0;

@@ -8,7 +8,7 @@
 #define RECIPE_BASE "base"
 
 enum {
-    RECIPE_STEPS_MAX = 3, /* the toolbox, the agent, the fragments */
+    RECIPE_STEPS_MAX = 4, /* a dev container, the toolbox, the agent, the fragments */
     RECIPE_FILES_MAX = 256,
     RECIPE_BYTES_MAX = 16 << 20
 };
@@ -18,6 +18,8 @@ struct recipe_step {
     char *parent;       /* NULL when the Containerfile names its own */
     char *folder;       /* holds the Containerfile and its context; or else */
     char *instructions; /* to run on the parent, with no context */
+    char *context;      /* with it, `instructions` are a whole Dockerfile, and there is no parent */
+    struct strv options; /* and these are for "podman build" */
 };
 
 /* All zeros is empty: there is nothing to build. */
@@ -36,6 +38,11 @@ bool recipe_add_agent(struct recipe *recipe, const struct paths *paths, const ch
 /* `sources` is the text that the instructions came from. */
 void recipe_add_fragments(struct recipe *recipe, const char *agent, const char *parent,
                           const char *instructions, const struct buf *sources);
+/* A dev container's, as the only step. */
+void recipe_add_dockerfile(struct recipe *recipe, const char *text, const char *context,
+                           const struct strv *options);
+/* Moves the step of `first` to the empty `recipe`, if `base` is the image that it makes. */
+void recipe_begin_with(struct recipe *recipe, struct recipe *first, const char *base);
 /* What the last step makes, or NULL. */
 const char *recipe_image(const struct recipe *recipe);
 void recipe_free(struct recipe *recipe);

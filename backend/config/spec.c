@@ -133,6 +133,10 @@ const struct spec_option spec_options[] = {
      AT(block_engine), .type = {VALUE_CHOICE, .choices = "auto|bpf|seccomp"}, .narrow = "bpf"},
     {"protect", 0, "on|off", "on", "keep the project's files that the host runs read-only",
      AT(protect), .type = {.kind = VALUE_SWITCH}, .narrow = "on"},
+    {"permission-mode", 0, "MODE", "auto", "what the agent may do unasked: plan, ask, edit or full",
+     AT(permission_mode), .type = {VALUE_CHOICE, .choices = SPEC_MODES "|auto"}, .narrow = "plan"},
+    {"devcontainer", 0, "MODE", "auto", "use devcontainer.json: on, off, or auto: once it is trusted",
+     AT(devcontainer), .type = {VALUE_CHOICE, .choices = "off|auto|on"}, .widens = WIDENS_NEVER},
     {"worktree", 0, NULL, "off", "give the session a checkout and a branch of its own",
      AT(worktree), .type = {.kind = VALUE_SWITCH}, .narrow = "on"},
     {"branch", 0, "NAME", NULL, "the name of that branch",
@@ -259,6 +263,7 @@ void spec_free(struct spec *spec)
     free(spec->dir);
     free(spec->workspace);
     free(spec->workdir);
+    json_object_put(spec->shield);
     strv_free(&spec->command);
     strv_free(&spec->rules);
     for (const struct spec_list *list = spec_lists; list->key; list++)
@@ -345,6 +350,7 @@ json_object *spec_to_json(const struct spec *spec)
         json_object_array_add(mounts, mount);
     }
     js_set(object, "mounts", mounts);
+    js_set(object, "shield", json_object_get(spec->shield));
     js_set_bool(object, "keeps_labels", spec->keeps_labels);
     js_set_bool(object, "signed_in", spec->signed_in);
     js_set_strv(object, "rules", &spec->rules);
@@ -361,6 +367,7 @@ bool spec_from_json(json_object *object, struct spec *spec, struct err *err)
     spec->workspace = xstrdup(js_str(object, "workspace", NULL));
     spec->workdir = xstrdup(js_str(object, "workdir", NULL));
     js_strv(object, "command", &spec->command);
+    spec->shield = json_object_get(js_get(object, "shield"));
     spec->keeps_labels = js_bool(object, "keeps_labels");
     spec->signed_in = js_bool(object, "signed_in");
     if (!lists_from_json(object, spec, err))

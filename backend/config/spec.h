@@ -50,6 +50,22 @@ enum spec_engine {
     ENGINE_SECCOMP
 };
 
+/* What an agent may do without asking, from least to most. "auto" leaves it to the agent. */
+#define SPEC_MODES "plan|ask|edit|full"
+enum spec_mode {
+    MODE_PLAN,
+    MODE_ASK,
+    MODE_EDIT,
+    MODE_FULL,
+    MODE_AUTO
+};
+/* "auto" uses a dev container once it is trusted. */
+enum spec_devcontainer {
+    DEVCONTAINER_OFF,
+    DEVCONTAINER_AUTO,
+    DEVCONTAINER_ON
+};
+
 /* "auto" is "own", after one question if only the host is signed in. */
 enum spec_sign_in {
     SIGN_IN_AUTO,
@@ -90,6 +106,8 @@ struct spec {
     struct strv rules;    /* block rules */
     struct strv warnings; /* protections that are weaker than was asked */
     int64_t block_engine, protect;
+    int64_t permission_mode, devcontainer;
+    json_object *shield; /* what `protect` comes to: policy/shield.h */
 
     /* The proxy. lists.h describes each list. */
     int64_t policy, ask_timeout;

@@ -91,6 +91,8 @@ void trust_list_asks(const struct conf *project, const struct conf *user, const 
                    item->agent ? ": " : "", clean);
         if (item->kind == CONF_FRAGMENT)
             quote_instructions(item->value, out);
+        else if (item->kind == CONF_GRANT && item->content)
+            quote_instructions(item->content, out);
     }
 }
 

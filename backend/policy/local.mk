@@ -1,0 +1,13 @@
+libbackend_a_SOURCES += \
+	backend/config/devcontainer.c backend/config/devcontainer.h \
+	backend/policy/enforce.c backend/policy/enforce.h \
+	backend/policy/gitindex.c backend/policy/gitindex.h \
+	backend/policy/mirror.c backend/policy/mirror.h \
+	backend/policy/permission.c backend/policy/permission.h \
+	backend/policy/policy.c backend/policy/policy.h \
+	backend/policy/push.c backend/policy/push.h \
+	backend/policy/sentry.c backend/policy/sentry.h \
+	backend/policy/shield.c backend/policy/shield.h \
+	backend/policy/survey.c backend/policy/survey.h \
+	backend/policy/warden.c backend/policy/warden.h
+nobase_dist_pkgdata_DATA += backend/policy/pre-push.sh

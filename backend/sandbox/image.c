@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "backend/base/child.h"
@@ -118,7 +119,8 @@ static bool run_build(const struct paths *paths, const struct facts *facts,
     if (step->parent)
         strv_addf(&argv, "--build-arg=BASE=%s", step->parent);
     strv_addf(&argv, "--file=%s/" AGENT_CONTAINERFILE, folder);
-    strv_add(&argv, folder);
+    strv_append(&argv, &step->options);
+    strv_add(&argv, step->context ? step->context : folder);
     announce("Building ", step->image);
     if (builder_run(&argv, err))
         return true;
@@ -135,7 +137,11 @@ static bool build_step(const struct paths *paths, const struct facts *facts,
         return run_build(paths, facts, recipe, step, step->folder, err);
     AUTO_FREE char *folder = work_path(paths, step->image, "");
     AUTO_FREE char *path = xasprintf("%s/" AGENT_CONTAINERFILE, folder);
-    AUTO_FREE char *text = xasprintf("ARG BASE\nFROM ${BASE}\nUSER 0\n%s", step->instructions);
+    AUTO_FREE char *text = xasprintf(
+        "%s%s", step->context ? "" : "ARG BASE\nFROM ${BASE}\nUSER 0\n", step->instructions);
+    AUTO_FREE char *real = step->context ? realpath(step->context, NULL) : NULL;
+    if (step->context && (!real || strcmp(real, step->context) != 0))
+        return fail(err, "the build context %s has gone, or become a link", step->context);
     bool ok = file_make_dirs(folder, err) &&
               file_replace(path, text, strlen(text), 0600, false, err) &&
               run_build(paths, facts, recipe, step, folder, err);

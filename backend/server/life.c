@@ -9,6 +9,7 @@
 #include "backend/base/file.h"
 #include "backend/base/log.h"
 #include "backend/base/sock.h"
+#include "backend/policy/warden.h"
 #include "backend/proto/proto.h"
 #include "backend/sandbox/argv.h"
 #include "backend/sandbox/container.h"
@@ -299,7 +300,7 @@ static bool on_approve(void *context, const struct facts *facts, struct err *err
     adjust_describe(facts, session->protections);
     server_touch_list(session->server);
     return argv_check(&session->spec, facts, &session->spec.warnings, err) &&
-           store_record(session, err);
+           warden_start(session, err) && store_record(session, err);
 }
 
 static void on_booted(void *context, const char *why)
@@ -509,6 +510,8 @@ void life_settle(struct server *server)
             egress_is_running(session))
             continue;
         timer_stop(life->deadline);
+        if (life->removals == 0)
+            warden_finish(session);
         if (life->removals > 0) {
             /* --rm does it too, but only this tells us when the container is gone. */
             life->remover =

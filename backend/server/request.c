@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "backend/base/file.h"
+#include "backend/policy/enforce.h"
 #include "backend/proto/colors.h"
 #include "backend/proto/init.h"
 #include "backend/proto/proto.h"
@@ -105,6 +106,9 @@ static bool start(struct request *r, struct spec *spec, const struct session *pa
 {
     AUTO_STRV struct strv env = {0};
     js_strv(r->message, "env", &env);
+    if (!(parent ? enforce_exec(r->server->paths, spec, &r->err)
+                 : enforce_launch(r->server->paths, spec, &env, &r->err)))
+        return false;
     struct session *session =
         fits_init(&spec->command, &env, &r->err) ? session_new(r->server, 0, spec, &r->err) : NULL;
     if (!session)
@@ -204,6 +208,7 @@ static bool op_restart(struct request *r)
     AUTO_STRV struct strv env = {0};
     js_strv(r->message, "env", &env);
     if (!spec_from_json(js_get(r->message, "spec"), &spec, &r->err) ||
+        !enforce_launch(r->server->paths, &spec, &env, &r->err) ||
         !fits_init(&spec.command, &env, &r->err) ||
         !life_restart(r->session, &spec, &env, js_int(r->message, "umask", 022) & 0777, &r->err))
         return false;

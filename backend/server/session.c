@@ -9,6 +9,7 @@
 #include "backend/base/file.h"
 #include "backend/base/text.h"
 #include "backend/config/credentials.h"
+#include "backend/policy/warden.h"
 #include "backend/server/adjust.h"
 #include "backend/server/egress.h"
 #include "backend/server/inquiry.h"
@@ -139,6 +140,7 @@ void session_free(struct session *session)
     adjust_abandon(session->adjustment);
     attention_free(&session->attention);
     life_free(session->life);
+    warden_free(session->warden);
     pane_free(session->pane);
     spec_free(&session->spec);
     json_object_put(session->protections);

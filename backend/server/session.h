@@ -45,6 +45,7 @@ struct session {
     uint64_t bell_at, notice_at, clipboard_at, announce_at;
 
     struct life *life;
+    struct warden *warden;
     struct adjustment *adjustment;
     struct egress *egress;
     struct inquiry *inquiries; /* oldest first */

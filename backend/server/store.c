@@ -6,6 +6,7 @@
 
 #include "backend/base/file.h"
 #include "backend/base/log.h"
+#include "backend/policy/warden.h"
 #include "backend/server/life.h"
 
 enum {
@@ -115,12 +116,16 @@ static bool load_session(struct server *server, json_object *record, struct err 
     load_screen(session);
     attention_restore(session, session->timed == STATE_DONE);
     if (!js_bool(record, "exited")) {
+        session->phase = PHASE_RUNNING;
+        warden_resume(session);
         life_adopt(session);
         return true;
     }
     session->phase = PHASE_EXITED;
     session->exit_code = (int)js_int(record, "exit_code", -1);
     session->reason = xstrdup(js_str(record, "reason", NULL));
+    warden_resume(session);
+    warden_finish(session);
     return true;
 }
 

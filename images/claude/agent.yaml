@@ -23,6 +23,18 @@ sign_in_setup: |
   if [ -e "$CLAUDE_CONFIG_DIR/.credentials.json" ] && [ ! -e "$CLAUDE_CONFIG_DIR/.claude.json" ]; then
       echo '{"hasCompletedOnboarding": true}' >"$CLAUDE_CONFIG_DIR/.claude.json"
   fi
+permissions:
+  plan: {arguments: [--permission-mode=plan]}
+  ask:
+    arguments: [--permission-mode=default]
+    asked_by: [--permission-mode=default, --permission-mode=manual, --permission-mode=dontAsk]
+  edit:
+    arguments: [--permission-mode=acceptEdits]
+    asked_by: [--permission-mode=acceptEdits]
+  full:
+    arguments: [--permission-mode=bypassPermissions]
+    asked_by: [--*dangerously-*, --permission-mode=auto, --permission-mode=bypass*, --allowedTools*,
+      --allowed-tools*, --permission-prompt-tool*, --settings*, --agents*, --plugin-dir*]
 conversation:
   new: [--session-id, "{}"]
   resume: [--resume, "{}"]

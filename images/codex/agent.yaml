@@ -34,6 +34,24 @@ setup: |
       codex login --device-auth || exit
   fi
   if [ -n "${ABX_CODEX_MODEL-}" ]; then set -- -c "model=\"$ABX_CODEX_MODEL\"" "$@"; fi
+# Its own sandbox cannot start inside ours, so below "full" each command fails there and then asks.
+permissions:
+  plan:
+    sandbox_arguments: [-c, features.shell_snapshot=false]
+    arguments: [-c, sandbox_mode=read-only, -c, approval_policy=never]
+  ask:
+    sandbox_arguments: [-c, features.shell_snapshot=false]
+    arguments: [-c, sandbox_mode=read-only, -c, approval_policy=on-request]
+    asked_by: [-a*on-request, --ask-for-approval=on-request]
+  edit:
+    sandbox_arguments: [-c, features.shell_snapshot=false]
+    arguments: [-c, sandbox_mode=workspace-write, -c, approval_policy=on-request]
+    asked_by: [-s*workspace-write, --sandbox=workspace-write, --full-auto]
+  full:
+    arguments: [-c, sandbox_mode=danger-full-access, -c, approval_policy=never]
+    asked_by: [--dangerously-*, --yolo, --approve-for-me, -*danger-full-access*, -p*, --profile*,
+      -c*sandbox*, --config=*sandbox*, -c*permission*, --config=*permission*, -c*approv*,
+      --config=*approv*, -c*profile*, --config=*profile*]
 conversation:
   resume: [resume, --last]
   unless: [apply, e, exec, fork, login, logout, mcp, resume, review]

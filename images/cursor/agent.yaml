@@ -9,6 +9,12 @@ sandbox_environment:
   NO_OPEN_BROWSER: "1"
 state: [.cursor, .config/cursor]
 sign_in_files: [.config/cursor/auth.json]
+permissions:
+  plan: {arguments: [--mode=plan]}
+  ask: {asked_by: [--mode=agent]}
+  full:
+    arguments: [--force]
+    asked_by: [-f, -pf, -fp, --force, --yolo, --approve-mcps]
 conversation:
   resume: [resume]
   unless: [--resume*, -p, --print, login, logout, ls, mcp, resume, status]

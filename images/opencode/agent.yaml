@@ -21,6 +21,18 @@ environment:
     "apiKey": "{env:AI_SANDBOX_OPENCODE_API_KEY}"},
     "models": {"${AI_SANDBOX_OPENCODE_MODEL}": {}}}}}
 state: [.local/share/opencode, .local/state/opencode, .cache/opencode]
+permissions:
+  plan:
+    environment: {OPENCODE_PERMISSION: '{"edit": "deny", "bash": "deny", "webfetch": "ask"}'}
+  ask:
+    environment: {OPENCODE_PERMISSION: '{"edit": "ask", "bash": "ask", "webfetch": "ask"}'}
+  edit:
+    environment: {OPENCODE_PERMISSION: '{"edit": "allow", "bash": "ask", "webfetch": "ask"}'}
+  full:
+    environment: {OPENCODE_PERMISSION: '{"edit": "allow", "bash": "allow", "webfetch": "allow"}'}
+    asked_by: [--auto, --auto=*, --yolo*, --dangerously-*]
+    asked_by_variables: [OPENCODE_PERMISSION=*, OPENCODE_CONFIG=*, OPENCODE_CONFIG_DIR=*,
+      OPENCODE_CONFIG_CONTENT=*permission*]
 conversation:
   resume: [--continue]
   unless: [-c, --continue, -s, --session*, auth, export, mcp, models, run, session, stats]

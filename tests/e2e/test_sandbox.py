@@ -142,7 +142,7 @@ class Sandbox(SandboxCase):
         self.write(".abx.yaml", "pids: 64\nnetwork: off\nblock_cmd: ['wget:']\n")
         self.abx("shell", "--detach", "--name=one")
         before = self.sessions()["one"]["protections"]
-        self.inside("one", "rm .abx.yaml")
+        os.remove(f"{self.project}/.abx.yaml")
         self.abx("restart", "one")
         self.assertEqual(self.sessions()["one"]["protections"], before)
 

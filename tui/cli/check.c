@@ -82,6 +82,12 @@ static void describe(const struct plan *plan, struct strv *rows)
         add_row(rows, "mount", text, strv_getenv(&plan->origins, mount->target));
     }
     describe_items(plan, rows);
+    policy_each(clause, &plan->policy) {
+        AUTO_BUF struct buf text = {0};
+        buf_printf(&text, "%s: ", clause_name(clause->kind));
+        strv_quote(&clause->items, &text);
+        add_row(rows, "policy rule", buf_str(&text), clause->origin);
+    }
     describe_variables(plan, rows);
 }
 
@@ -92,6 +98,11 @@ static void print_files(const struct cli *cli, const struct plan *plan)
         strv_add(&files, plan->user.path);
     if (plan->project.path)
         strv_add(&files, plan->project.path);
+    for (size_t i = 0; i < plan->policy.files.len; i++)
+        if (!strv_has(&files, plan->policy.files.items[i]))
+            strv_add(&files, plan->policy.files.items[i]);
+    if (plan->devcontainer.conf.path)
+        strv_add(&files, plan->devcontainer.conf.path);
     outside_files(&cli->paths, &files);
     for (size_t i = 0; i < files.len; i++) {
         AUTO_FREE char *path = text_cleaned(files.items[i]);
@@ -177,20 +188,20 @@ static bool run_check(struct cli *cli, struct err *err)
     return ok && check_podman(cli, needs_podman, err);
 }
 
-static bool grant(const struct cli *cli, const struct plan *plan, const char *shown,
+static bool grant(const struct cli *cli, const struct plan *plan, const struct conf *file,
                   struct err *err)
 {
     static const struct answer answers[] = {{"yes", false}, {"no", true}, {0}};
     AUTO_BUF struct buf asks = {0};
-    AUTO_FREE char *digest = trust_digest(&plan->project);
-    trust_list_asks(&plan->project, &plan->user, plan->spec.dir, &asks);
+    AUTO_FREE char *digest = trust_digest(file), *shown = text_cleaned(file->path);
+    trust_list_asks(file, &plan->user, plan->spec.dir, &asks);
     printf("%s asks %s\n%s", shown, asks.len ? "to:" : "for nothing that widens access.",
            buf_str(&asks));
     fflush(stdout);
     if (asks.len > 0 && !args_get(&cli->args, "yes") && prompt_possible(cli) &&
         !prompt_choice("Allow this?", answers, err))
         return false;
-    if (!trust_grant(&cli->paths, plan->project.path, digest, err))
+    if (!trust_grant(&cli->paths, file->path, digest, err))
         return false;
     puts("It is trusted until it changes.");
     return true;
@@ -211,6 +222,9 @@ static bool revoke_trust(const struct cli *cli, const char *dir, struct err *err
         if (!trust_revoke(&cli->paths, real ? real : path, err))
             return false;
     }
+    AUTO_FREE char *container = real ? NULL : devcontainer_find(folder);
+    if (container && !trust_revoke(&cli->paths, container, err))
+        return false;
     puts("The project file is not trusted.");
     return true;
 }
@@ -226,11 +240,16 @@ static bool run_trust(struct cli *cli, struct err *err)
     if (!planning_read(cli, &wish, err) ||
         (!plan_make(&cli->paths, &wish, &plan, err) && plan.question.kind != QUESTION_TRUST))
         return false;
-    if (!plan.project.path)
-        return fail(err, "there is no %s or .agbx.yaml in %s", conf_project_names[0],
-                    plan.spec.dir);
-    AUTO_FREE char *shown = text_cleaned(plan.project.path);
-    return grant(cli, &plan, shown, err);
+    CLEANUP(devcontainer_free) struct devcontainer container = {0};
+    AUTO_FREE char *path = wish.config || plan.spec.devcontainer == DEVCONTAINER_OFF
+                               ? NULL
+                               : devcontainer_find(plan.spec.dir);
+    if (!plan.project.path && !path)
+        return fail(err, "there is no %s or .agbx.yaml in %s, and no dev container",
+                    conf_project_names[0], plan.spec.dir);
+    return (!plan.project.path || grant(cli, &plan, &plan.project, err)) &&
+           (!path || (devcontainer_load(path, plan.spec.dir, &container, err) &&
+                      grant(cli, &plan, &container.conf, err)));
 }
 
 const struct command command_check = {

@@ -131,3 +131,11 @@ void cli_say(const char *format, ...)
     text_clean(text, strlen(text), "\n", &clean);
     fprintf(stderr, "abx-tui: %s\n", buf_str(&clean));
 }
+
+void cli_say_alarms(json_object *session)
+{
+    json_object *alarms = js_get(js_get(js_get(session, "protections"), "files"), "alarms");
+    if (!js_str(session, "parent", NULL))
+        js_each(alarm, alarms)
+            cli_say("%s: %s", js_str(session, "name", ""), json_object_get_string(alarm));
+}

@@ -63,3 +63,5 @@ json_object *cli_ask(struct cli *cli, json_object *request, struct err *err);
 bool cli_has_terminal(void);
 /* Writes "abx-tui: " and the cleaned text to standard error. */
 void cli_say(const char *format, ...) PRINTF(1, 2);
+/* What a session that has gone, as "list" described it, left for the host to run. */
+void cli_say_alarms(json_object *session);

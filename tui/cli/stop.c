@@ -11,6 +11,7 @@ static void on_stopped(void *context, json_object *reply)
     struct stopping *stopping = context;
     struct err err;
     stopping->left--;
+    cli_say_alarms(js_get(reply, "session"));
     /* With --all, one that has gone by itself in the meantime is no failure. */
     if (link_check(reply, &err) || (stopping->all && !js_get(reply, "session")))
         return;
