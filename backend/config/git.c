@@ -11,7 +11,8 @@
 
 enum {
     GIT_TIMEOUT_S = 2,
-    IDENTITY_MAX = 1024
+    IDENTITY_MAX = 1024,
+    IGNORES_MAX = 1 << 20
 };
 
 const char *const git_identity_variables[] = {"GIT_AUTHOR_NAME", "GIT_COMMITTER_NAME",
@@ -33,14 +34,19 @@ static char *resolve_from(const char *folder, const char *path)
     return realpath(whole, NULL);
 }
 
+char *git_follow_pointer(const char *folder, const char *name)
+{
+    AUTO_FREE char *path = read_pointer(folder, name, "");
+    return path ? resolve_from(folder, path) : NULL;
+}
+
 bool git_find_link(const char *folder, struct git_link *link)
 {
     *link = (struct git_link){.written = read_pointer(folder, ".git", "gitdir:")};
     if (!link->written || !(link->own = resolve_from(folder, link->written)))
         return false;
     /* The way back is in the repository, where an agent that had only this folder cannot write. */
-    AUTO_FREE char *back = read_pointer(link->own, "gitdir", "");
-    AUTO_FREE char *real_back = back ? resolve_from(link->own, back) : NULL;
+    AUTO_FREE char *real_back = git_follow_pointer(link->own, "gitdir");
     AUTO_FREE char *marker = xasprintf("%s/.git", folder);
     link->common = resolve_from(link->own, "../..");
     if (!real_back || !link->common || strcmp(real_back, marker) != 0)
@@ -95,4 +101,18 @@ void git_add_identity(const char *folder, struct strv *env)
         if (value && !strv_getenv(env, *name))
             strv_setenv(env, *name, value);
     }
+}
+
+void git_read_user_ignores(const char *home, struct buf *out)
+{
+    AUTO_STRV struct strv argv = {0};
+    AUTO_BUF struct buf path = {0};
+    const char *config = getenv("XDG_CONFIG_HOME");
+    struct err ignored;
+    strv_add_all(&argv, "git", "config", "--global", "--includes", "--path", "core.excludesFile");
+    if (!child_run((struct child_options){.argv = &argv, .timeout_s = GIT_TIMEOUT_S}, &path,
+                   &ignored))
+        buf_printf(&path, "%s%s/git/ignore", config && *config ? config : home,
+                   config && *config ? "" : "/.config");
+    file_read(text_trim(buf_str(&path)), IGNORES_MAX, out, &ignored);
 }

@@ -1,0 +1,12 @@
+/* The commits that an agent has made. git is never pointed at a git folder that it can write. */
+#pragma once
+
+#include "backend/workspace/workspace.h"
+
+/*
+ * Brings the checkout's newest commit into the mirror. If that cannot be had, `tip` is the last
+ * one that could, and the workspace has a note of why.
+ */
+void commits_import(struct workspace *ws, struct oid *tip);
+/* Appends the agent's branches and stash, if neither `tip` nor the user's branches hold them. */
+void commits_elsewhere(const struct workspace *ws, const struct oid *tip, struct strv *refs);

@@ -1,0 +1,134 @@
+#include "backend/workspace/gitdir.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "backend/base/file.h"
+#include "backend/base/text.h"
+#include "backend/config/git.h"
+
+enum {
+    SMALL_FILE_MAX = 16 << 20
+};
+
+/* The variables of the user's identity count for more than this, where they are set. */
+static const char private_settings[] = "[user]\n\tname = abx-tui\n\temail = abx-tui@localhost\n";
+/* Looking into a submodule would run git with the settings that it has there. */
+static const char host_settings[] = "[diff]\n\tignoreSubmodules = all\n"
+                                    "[status]\n\tsubmoduleSummary = false\n"
+                                    "[submodule]\n\trecurse = false\n[gc]\n\tauto = 0\n";
+/* Its loose objects are thrown away at each look. */
+static const char mirror_settings[] = "[core]\n\tlooseCompression = 1\n[gc]\n\tauto = 0\n"
+                                      "[checkout]\n\tworkers = 0\n";
+
+static void append_file(const char *folder, const char *name, struct buf *out)
+{
+    struct err ignored;
+    AUTO_FREE char *path = xasprintf("%s/%s", folder, name);
+    file_read(path, SMALL_FILE_MAX, out, &ignored);
+}
+
+static bool make_folder(const struct workspace *ws, const char *folder, const char *branch,
+                        const char *settings, struct err *err)
+{
+    bool sha256 = strlen(workspace_get(ws, "base")) == OID_SIZE - 1;
+    AUTO_FREE char *config =
+        xasprintf("[core]\n\trepositoryformatversion = %d\n\tbare = %s\n%s%s", sha256,
+                  strcmp(folder, ws->mirror) == 0 ? "true" : "false",
+                  sha256 ? "[extensions]\n\tobjectformat = sha256\n" : "", settings);
+    AUTO_FREE char *head = xasprintf("ref: refs/heads/%s\n", branch);
+    AUTO_FREE char *lender = xasprintf("%s/objects\n", ws->repo.common);
+    AUTO_FREE char *refs = xasprintf("%s/refs/heads", folder);
+    AUTO_FREE char *hooks = xasprintf("%s/hooks", folder);
+    AUTO_BUF struct buf shallow = {0};
+    append_file(ws->repo.common, "shallow", &shallow);
+    return file_make_dirs(refs, err) && file_make_dirs(hooks, err) &&
+           workspace_put(folder, "config", config, err) &&
+           workspace_put(folder, "HEAD", head, err) &&
+           workspace_put(folder, "objects/info/alternates", lender, err) &&
+           (shallow.len == 0 || workspace_put(folder, "shallow", buf_str(&shallow), err));
+}
+
+bool gitdir_make_mirror(const struct workspace *ws, const struct strv *copied, struct err *err)
+{
+    AUTO_BUF struct buf ignored = {0};
+    git_read_user_ignores(ws->paths->home, &ignored);
+    buf_u8(&ignored, '\n');
+    append_file(ws->repo.common, "info/exclude", &ignored);
+    for (size_t i = 0; i < copied->len; i++)
+        buf_printf(&ignored, "\n%s\n", copied->items[i]);
+    /* A branch that never exists: some versions of git take attributes from a bare HEAD. */
+    return make_folder(ws, ws->mirror, "none", mirror_settings, err) &&
+           workspace_put(ws->mirror, "info/exclude", buf_str(&ignored), err);
+}
+
+static bool put_branch(const struct workspace *ws, const char *folder, const char *commit,
+                       struct err *err)
+{
+    AUTO_FREE char *ref = xasprintf("refs/heads/%s", workspace_get(ws, "branch"));
+    AUTO_FREE char *line = xasprintf("%s\n", commit);
+    return workspace_put(folder, ref, line, err);
+}
+
+/* Only names whose commits the pin keeps: the base's own, and the tags behind it. */
+static bool make_for_work(const struct workspace *ws, const char *folder, const char *settings,
+                          struct buf *tags, struct err *err)
+{
+    const char *base = workspace_get(ws, "base"), *base_ref = workspace_get(ws, "base_ref");
+    AUTO_BUF struct buf ignored = {0}, refs = {0};
+    append_file(ws->mirror, "info/exclude", &ignored);
+    if (*base_ref && !text_starts(base_ref, "refs/tags/"))
+        buf_printf(&refs, "%s %s\n", base, base_ref);
+    buf_puts(&refs, buf_str(tags));
+    return make_folder(ws, folder, workspace_get(ws, "branch"), settings, err) &&
+           workspace_put(folder, "info/exclude", buf_str(&ignored), err) &&
+           workspace_put(folder, "packed-refs", buf_str(&refs), err) &&
+           put_branch(ws, folder, base, err);
+}
+
+static bool make_private(struct workspace *ws, struct err *err)
+{
+    AUTO_FREE char *private = workspace_path(ws->paths, ws->id, "private");
+    AUTO_FREE char *shown = xasprintf("%s/.git", ws->checkout);
+    AUTO_FREE char *lender = xasprintf("%s/objects\n", ws->mirror);
+    AUTO_BUF struct buf tags = {0};
+    js_set_str(ws->record, "shown", workspace_get(ws, "base"));
+    return git_run(repo_git(&ws->repo), &tags, err, "for-each-ref", "--merged",
+                   workspace_get(ws, "base"), "--format=%(objectname) %(refname)", "refs/tags") &&
+           make_for_work(ws, private, private_settings, &tags, err) &&
+           make_for_work(ws, shown, host_settings, &tags, err) &&
+           workspace_put(shown, "objects/info/alternates", lender, err);
+}
+
+bool gitdir_make_own(struct workspace *ws, struct err *err)
+{
+    CLEANUP(git_link_free) struct git_link link = {0};
+    if (!file_make_dirs(ws->checkout, err))
+        return false;
+    if (ws->private)
+        return make_private(ws, err);
+    if (!git_run(repo_git(&ws->repo), NULL, err, "worktree", "add", "--quiet", "--no-checkout",
+                 ws->checkout, workspace_get(ws, "branch")))
+        return false;
+    if (!git_find_link(ws->checkout, &link))
+        return fail(err, "git made no worktree in %s", ws->checkout);
+    js_set_str(ws->record, "worktree_dir", link.own);
+    return workspace_save(ws, err);
+}
+
+bool gitdir_hand_over(const struct workspace *ws, struct err *err)
+{
+    AUTO_FREE char *private = workspace_path(ws->paths, ws->id, "private");
+    AUTO_FREE char *shown = xasprintf("%s/.git", ws->checkout);
+    return ws->private
+               ? workspace_copy_index(ws, private, err) && workspace_copy_index(ws, shown, err)
+               : workspace_copy_index(ws, workspace_get(ws, "worktree_dir"), err);
+}
+
+bool gitdir_show(struct workspace *ws, const char *commit, struct err *err)
+{
+    AUTO_FREE char *shown = xasprintf("%s/.git", ws->checkout);
+    js_set_str(ws->record, "shown", commit);
+    return !file_is_dir(shown) ||
+           (put_branch(ws, shown, commit, err) && workspace_copy_index(ws, shown, err));
+}

@@ -1,0 +1,256 @@
+#include "backend/workspace/merge.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "backend/base/file.h"
+#include "backend/base/text.h"
+#include "backend/config/git.h"
+#include "backend/workspace/follow.h"
+#include "backend/workspace/snapshot.h"
+
+enum {
+    PATHS_NAMED = 40
+};
+
+struct job {
+    struct workspace *ws;
+    struct merge *merge;
+    struct git git;
+    struct strv identity;
+    struct snapshot snapshot;
+    struct oid work; /* a commit with all of the snapshot */
+    struct err *err;
+};
+
+static void find_identity(const struct workspace *ws, struct strv *env)
+{
+    for (const char *const *name = git_identity_variables; *name; name++)
+        if (getenv(*name) && *getenv(*name))
+            strv_setenv(env, *name, getenv(*name));
+    git_add_identity(ws->repo.top, env);
+    for (const char *const *name = git_identity_variables; *name; name++)
+        if (!strv_getenv(env, *name))
+            strv_setenv(env, *name, strstr(*name, "EMAIL") ? "abx-tui@localhost" : "abx-tui");
+}
+
+/* `second` may be "". */
+static bool commit(struct job *job, const char *tree, const char *first, const char *second,
+                   const char *message, struct oid *made)
+{
+    AUTO_BUF struct buf text = {0};
+    struct git git = job->git;
+    buf_printf(&text, "%s\n", message);
+    git.env = &job->identity;
+    git.input = &text;
+    return *second ? git_oid(git, made, job->err, "commit-tree", "-p", first, "-p", second, tree)
+                   : git_oid(git, made, job->err, "commit-tree", "-p", first, tree);
+}
+
+/*
+ * The agent's repository never hears of the commits that we make for it. So each builds on the one
+ * before, or else a line that the agent has changed again would conflict with itself.
+ */
+static bool commit_outstanding(struct job *job)
+{
+    const struct snapshot *snapshot = &job->snapshot;
+    const char *tip = snapshot->tip.hex, *last = workspace_get(job->ws, "merged_work");
+    AUTO_FREE char *message =
+        job->merge->message ? xstrdup(job->merge->message)
+                            : xasprintf("Commit the outstanding work of %s", job->merge->name);
+    if (git_is_ancestor(job->git, last, tip))
+        last = "";
+    if (!*last && !snapshot->uncommitted)
+        return oid_parse(tip, &job->work);
+    if (!git_is_ancestor(job->git, tip, last))
+        return commit(job, snapshot->tree.hex, tip, last, message, &job->work);
+    return snapshot_is_merged(job->ws, snapshot)
+               ? oid_parse(last, &job->work)
+               : commit(job, snapshot->tree.hex, last, "", message, &job->work);
+}
+
+/* A squash leaves no trace in the target's history, so a commit that is never kept supplies one. */
+static bool find_ours(struct job *job, struct oid *ours)
+{
+    const char *target = job->merge->target.hex,
+               *squashed = workspace_get(job->ws, "squashed_work");
+    AUTO_FREE char *tree = xasprintf("%s^{tree}", target);
+    *ours = job->merge->target;
+    return !git_is_ancestor(job->git, workspace_get(job->ws, "squashed_as"), target) ||
+           commit(job, tree, target, squashed, "The target, with what was squashed", ours);
+}
+
+static bool merge_trees(struct job *job, const struct oid *ours, struct oid *tree)
+{
+    AUTO_BUF struct buf out = {0}, names = {0};
+    struct merge *merge = job->merge;
+    bool clean = git_run(job->git, &out, job->err, "merge-tree", "--write-tree", "-z",
+                         "--name-only", "--no-messages", ours->hex, job->work.hex);
+    if (!oid_parse(buf_str(&out), tree) || clean)
+        return clean;
+    each_field(path, &out) if (path != out.data && *path) strv_add(&merge->conflicts, path);
+    merge_name_paths(&merge->conflicts, "\n  ", &names);
+    return fail(job->err, "%s conflicts with %s, and nothing was changed. The files:\n  %s",
+                merge->name, merge->into, buf_str(&names));
+}
+
+static char *word_message(const struct job *job, const struct oid *ours)
+{
+    const struct merge *merge = job->merge;
+    AUTO_BUF struct buf subjects = {0};
+    struct buf text = {0};
+    struct err ignored;
+    if (merge->message)
+        return xstrdup(merge->message);
+    buf_printf(&text, "%s %s into %s", merge->squash ? "Squash" : "Merge",
+               workspace_get(job->ws, "branch"), merge->into);
+    if (merge->squash)
+        git_run(job->git, &subjects, &ignored, "log", "--reverse", "--no-merges", "--max-count=100",
+                "--format=* %s", job->snapshot.tip.hex, "--not", ours->hex);
+    buf_puts(&text, subjects.len ? "\n\n" : "");
+    text_clean(buf_str(&subjects), subjects.len - (subjects.len > 0), "\n", &text);
+    return buf_take(&text);
+}
+
+/* Leaves the result empty when the target has it all. */
+static bool make_result(struct job *job)
+{
+    struct merge *merge = job->merge;
+    struct oid ours, tree;
+    if (!commit_outstanding(job) || !find_ours(job, &ours))
+        return false;
+    if (git_is_ancestor(job->git, job->work.hex, ours.hex))
+        return true;
+    bool forward = git_is_ancestor(job->git, merge->target.hex, job->work.hex);
+    tree = job->snapshot.tree;
+    if (forward && !merge->squash)
+        return oid_parse(job->work.hex, &merge->result);
+    AUTO_FREE char *message = word_message(job, &ours);
+    return (forward || merge_trees(job, &ours, &tree)) &&
+           commit(job, tree.hex, merge->target.hex, merge->squash ? "" : job->work.hex, message,
+                  &merge->result);
+}
+
+static bool publish(const struct job *job)
+{
+    const struct workspace *ws = job->ws;
+    AUTO_BUF struct buf revisions = {0};
+    buf_printf(&revisions, "%s\n%s\n^%s\n^%s\n", job->merge->result.hex, job->work.hex,
+               job->merge->target.hex, workspace_get(ws, "base"));
+    return git_transfer(job->git, repo_git(&ws->repo), &revisions, ws->folder, job->err);
+}
+
+static bool move_target(struct job *job, bool exists)
+{
+    struct workspace *ws = job->ws;
+    struct merge *merge = job->merge;
+    const char *from = merge->target.hex, *to = merge->result.hex;
+    AUTO_FREE char *why = xasprintf("abx-tui: merge %s", merge->name);
+    AUTO_REPO struct repo checkout = {0};
+    bool follows = exists && repo_checkout_of(&ws->repo, merge->into, &checkout);
+    if (follows && !follow_check(ws, &checkout, from, to, job->err))
+        return fail_wrap(job->err, "nothing was changed: %s is checked out in %s", merge->into,
+                         checkout.top);
+    if (!publish(job) || (follows && !follow_move(ws, &checkout, from, to, job->err)))
+        return false;
+    if (!repo_move_branch(&ws->repo, merge->into, exists ? from : "", to, why, job->err)) {
+        struct err ignored;
+        if (follows)
+            follow_move(ws, &checkout, to, from, &ignored);
+        return fail_wrap(job->err, "cannot move %s", merge->into);
+    }
+    merge->updated = follows ? xstrdup(checkout.top) : NULL;
+    return true;
+}
+
+/* A sandbox cannot move its branch in the user's repository, so that catches up here. */
+static void advance_own_branch(struct job *job)
+{
+    struct workspace *ws = job->ws;
+    const char *branch = workspace_get(ws, "branch");
+    AUTO_REPO struct repo checkout = {0};
+    struct err moved;
+    if (strcmp(branch, job->merge->into) == 0)
+        js_set_bool(ws->record, "owns_branch", false);
+    if (ws->private && js_bool(ws->record, "owns_branch") &&
+        !repo_checkout_of(&ws->repo, branch, &checkout) &&
+        repo_move_branch(&ws->repo, branch, workspace_get(ws, "branch_at"), job->work.hex,
+                         "abx-tui: merged", &moved))
+        js_set_str(ws->record, "branch_at", job->work.hex);
+}
+
+static bool remember(struct job *job)
+{
+    json_object *record = job->ws->record;
+    const struct merge *merge = job->merge;
+    advance_own_branch(job);
+    js_set_str(record, "merged_work", job->work.hex);
+    js_set_str(record, "merged_tree", job->snapshot.tree.hex);
+    js_set_str(record, "merged_as", merge->result.hex);
+    js_set_str(record, "merged_into", merge->into);
+    if (merge->squash) {
+        js_set_str(record, "squashed_work", job->work.hex);
+        js_set_str(record, "squashed_as", merge->result.hex);
+    }
+    return workspace_pin(job->ws, "merged", job->work.hex, job->err) &&
+           workspace_save(job->ws, job->err);
+}
+
+static bool run(struct job *job)
+{
+    struct workspace *ws = job->ws;
+    struct merge *merge = job->merge;
+    if (!snapshot_take(ws, &job->snapshot, job->err) ||
+        !repo_check_branch(&ws->repo, merge->into, job->err))
+        return false;
+    find_identity(ws, &job->identity);
+    /* Merges that run together take turns, so that each sees the one before. */
+    AUTO_FREE char *path = workspace_path(ws->paths, ".branches", "");
+    AUTO_CLOSE int lock = file_lock(path, job->err);
+    bool exists = repo_branch(&ws->repo, merge->into, &merge->target);
+    if (!exists)
+        oid_parse(workspace_get(ws, "base"), &merge->target);
+    return lock >= 0 && make_result(job) &&
+           (!*merge->result.hex || (move_target(job, exists) && remember(job)));
+}
+
+bool merge_run(struct workspace *ws, struct merge *merge, struct err *err)
+{
+    struct job job = {.ws = ws, .merge = merge, .git = workspace_git(ws), .err = err};
+    AUTO_FREE char *none = xasprintf("%s/no-index", ws->mirror);
+    job.git.index = none;
+    bool ok = run(&job);
+    strv_free(&job.identity);
+    return ok;
+}
+
+void merge_free(struct merge *merge)
+{
+    strv_free(&merge->conflicts);
+    free(merge->updated);
+}
+
+void merge_name_paths(const struct strv *paths, const char *separator, struct buf *out)
+{
+    size_t start = out->len, i = 0;
+    for (; i < paths->len && i < PATHS_NAMED && out->len - start < 1200; i++) {
+        buf_puts(out, i ? separator : "");
+        text_clean(paths->items[i], strlen(paths->items[i]), "", out);
+    }
+    if (i < paths->len)
+        buf_printf(out, "%sand %zu more", separator, paths->len - i);
+}
+
+char *merge_hand_back(struct workspace *ws, const struct merge *merge, struct err *err)
+{
+    AUTO_BUF struct buf names = {0};
+    js_set_str(ws->record, "onto", merge->target.hex);
+    if (!workspace_pin(ws, "onto", merge->target.hex, err) || !workspace_save(ws, err))
+        return NULL;
+    merge_name_paths(&merge->conflicts, ", ", &names);
+    return xasprintf("Your work conflicts with the branch %s in: %s. Commit what you have, run "
+                     "\"git merge %s\", resolve the conflicts so that both sides keep their "
+                     "intent, and commit the merge.",
+                     merge->into, buf_str(&names), merge->target.hex);
+}
