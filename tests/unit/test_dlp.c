@@ -283,6 +283,9 @@ TEST(what_cannot_be_inspected_is_not_clean)
     AUTO_FREE char *huge = xmalloc(DLP_BODY_MAX + 1);
     memset(huge, ' ', DLP_BODY_MAX + 1);
     squeeze(0, huge, DLP_BODY_MAX + 1, &packed);
+    AUTO_BUF struct buf crowded = {0};
+    for (int i = 0; i <= 100000; i++)
+        buf_puts(&crowded, OWN " ");
     const struct {
         struct dlp_body body;
         const char *why;
@@ -290,6 +293,7 @@ TEST(what_cannot_be_inspected_is_not_clean)
                  {{NULL, "zstd", packed.data, packed.len}, "64 MiB"},
                  {{NULL, NULL, packed.data, packed.len}, "binary"},
                  {{"text/plain; charset=utf-16", NULL, "h\0i\0", 4}, "binary"},
+                 {{NULL, NULL, crowded.data, crowded.len}, "too many"},
                  {{NULL, "gzip", "plain", 5}, "damaged"},
                  {{NULL, "gzip, zstd", "plain", 5}, "Content-Encoding"}};
     start(false);

@@ -262,7 +262,8 @@ void audit_body_replaced(struct audit_flow *flow, size_t len)
     if (!flow)
         return;
     flow->halves[AUDIT_REQUEST].announced = len;
-    mem_free_at(&flow->halves[AUDIT_REQUEST].encoding);
+    free(flow->halves[AUDIT_REQUEST].encoding);
+    flow->halves[AUDIT_REQUEST].encoding = NULL;
 }
 
 void audit_body(struct audit_flow *flow, enum audit_side side, const char *bytes, size_t len)

@@ -107,7 +107,7 @@ static const char *inspect(struct tally *tally, const struct dlp_body *body)
         return "it is binary data, not text";
     struct redaction how = {tally->dlp->finder, redact_form_of(body->type), on_found, tally};
     if (!redact(&how, text, len, &tally->result->text))
-        return "searching it takes too long";
+        return "it has too many secrets, or too much that looks like one";
     if (tally->result->count == 0) {
         tally->result->text = decoded;
         decoded = (struct buf){0};

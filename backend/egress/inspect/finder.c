@@ -19,7 +19,8 @@ enum {
     NAME_MAX_LEN = 64,
     NAMED_VALUE_MAX = 512,
     BASE64_SECRET_MIN = 12,
-    TRIES_PER_CLOCK = 1024,
+    HITS_MAX = 100000,
+    TRIES_PER_CLOCK = 256,
     ALLOWED_NS = 2000000000,
     ALLOWED_NS_PER_BYTE = 200,
 };
@@ -45,7 +46,7 @@ struct finder {
     struct strv spellings, variables; /* in pairs */
     struct strv stand_ins;
     pcre2_match_data *match;
-    uint64_t tries;
+    uint64_t tries, hit_count;
     int64_t allowed_ns, deadline_ns;
     bool gave_up;
 };
@@ -155,7 +156,7 @@ void finder_begin(struct finder *finder, size_t len)
 {
     finder->allowed_ns = ALLOWED_NS + (int64_t)len * ALLOWED_NS_PER_BYTE;
     finder->deadline_ns = 0;
-    finder->tries = 0;
+    finder->tries = finder->hit_count = 0;
     finder->gave_up = false;
 }
 
@@ -174,6 +175,14 @@ static void count_try(struct finder *finder)
     if (!finder->deadline_ns)
         finder->deadline_ns = ns + finder->allowed_ns;
     finder->gave_up |= ns > finder->deadline_ns;
+}
+
+static void add_hit(struct finder *finder, const struct hit *hit, struct buf *hits)
+{
+    if (++finder->hit_count > HITS_MAX)
+        finder->gave_up = true;
+    else
+        buf_add(hits, hit, sizeof *hit);
 }
 
 static bool match(struct finder *finder, struct matcher *matcher, const char *text, size_t len,
@@ -264,7 +273,7 @@ static size_t try_anchors(struct finder *finder, unsigned link, const char *text
             !match(finder, anchor->matcher, text, len, at, &hit) ||
             !is_secret(finder, shape, text, len, &hit))
             continue;
-        buf_add(hits, &hit, sizeof hit);
+        add_hit(finder, &hit, hits);
         /* What was found by its name may have a shape of its own, which says more. */
         return hit.start > at ? hit.start : hit.end;
     }
@@ -296,7 +305,7 @@ void finder_shapes(struct finder *finder, const char *text, size_t len, struct b
         struct hit hit = {0};
         while (!finder->gave_up && match(finder, matcher, text, len, hit.end, &hit))
             if (is_secret(finder, matcher->shape, text, len, &hit))
-                buf_add(hits, &hit, sizeof hit);
+                add_hit(finder, &hit, hits);
     }
 }
 
@@ -331,7 +340,7 @@ void finder_known(struct finder *finder, const char *text, size_t len, struct bu
         while ((found = memmem(text + hit.end, len - hit.end, spelling, size))) {
             hit.start = found - text;
             hit.end = hit.start + size;
-            buf_add(hits, &hit, sizeof hit);
+            add_hit(finder, &hit, hits);
         }
     }
 }

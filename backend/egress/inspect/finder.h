@@ -21,7 +21,7 @@ size_t finder_longest(const struct finder *finder);
 
 /* Starts the allowance of work for a body of this size. */
 void finder_begin(struct finder *finder, size_t len);
-/* Whether that ran out, or a pattern failed, so that something may have been missed. */
+/* Whether that ran out, or there were too many hits, so that something may have been missed. */
 bool finder_gave_up(const struct finder *finder);
 
 /* Each appends `struct hit`s, in no order. They may overlap. */

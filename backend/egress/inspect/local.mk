@@ -31,3 +31,5 @@ libbackend_a_SOURCES += \
 	backend/config/keyring.c backend/config/keyring.h \
 	backend/config/secrets.c backend/config/secrets.h
 libtui_a_SOURCES += tui/cli/secret.c
+
+nobase_dist_doc_DATA += docs/audit.md
