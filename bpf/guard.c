@@ -249,6 +249,7 @@ static void serve(struct guard *guard)
     }
     collect_denials(guard);
     denials_finish(&guard->denials, guard->server);
+    say(guard->server, GUARD_DONE, NULL, NULL);
 }
 
 /* sudo sets this itself, and lets only those choose it who may run anything. */

@@ -30,9 +30,7 @@ static bool check_enabled(struct err *err)
 bool program_load(struct program *program, struct err *err)
 {
     static const char *const hooks[PROGRAM_LINKS] = {"abx_confirm", "abx_check"};
-#ifndef LSM_DEBUG
     libbpf_set_print(NULL);
-#endif
     struct bpf_object *object = bpf_object__open_mem(
         program_start, (uintptr_t)program_end - (uintptr_t)program_start, NULL);
     if (!object || bpf_object__load(object) < 0)

@@ -20,9 +20,10 @@ struct verdict {
     int error;
     const struct rule *rule;
     bool too_long;
+    const struct rule *asks; /* with no error: the user must decide */
 };
 
-bool blocker_set_rules(struct blocker *blocker, const struct strv *rules, struct err *err)
+static bool parse_all(const struct strv *rules, struct rule_list *list, struct err *err)
 {
     if (rules->len > RULES_MAX)
         return fail_usage(err, "a session has at most %d block rules", RULES_MAX);
@@ -33,17 +34,22 @@ bool blocker_set_rules(struct blocker *blocker, const struct strv *rules, struct
             return false;
         }
     }
-    free(blocker->rules);
-    blocker->rules = parsed;
-    blocker->count = rules->len;
+    free(list->items);
+    *list = (struct rule_list){parsed, rules->len};
     return true;
 }
 
-bool blocker_start(struct blocker *blocker, const struct strv *rules, struct err *err)
+bool blocker_set_rules(struct blocker *blocker, const struct strv *rules, struct err *err)
 {
-    if (rules->len == 0)
+    return parse_all(rules, &blocker->rules, err);
+}
+
+bool blocker_start(struct blocker *blocker, const struct init_spawn *request, struct err *err)
+{
+    if (request->rules.len + request->asks.len == 0)
         return true;
-    if (!blocker_set_rules(blocker, rules, err))
+    if (!parse_all(&request->rules, &blocker->rules, err) ||
+        !parse_all(&request->asks, &blocker->asking, err))
         return false;
     blocker->listener = filter_install(err);
     blocker->on = blocker->listener >= 0;
@@ -64,11 +70,15 @@ static struct verdict judge_file(const struct blocker *blocker, const struct cal
                              .args = call->argv.items + 1,
                              .count = call->argv.len - 1,
                              .cut = call->cut};
-    for (size_t i = 0; i < blocker->count; i++) {
-        enum rule_verdict verdict = rule_match(&blocker->rules[i], &exec);
+    for (size_t i = 0; i < blocker->rules.count; i++) {
+        const struct rule *rule = &blocker->rules.items[i];
+        enum rule_verdict verdict = rule_match(rule, &exec);
         if (verdict != RULE_ALLOWS)
-            return (struct verdict){EPERM, &blocker->rules[i], verdict == RULE_TOO_LONG};
+            return (struct verdict){EPERM, rule, .too_long = verdict == RULE_TOO_LONG};
     }
+    for (size_t i = 0; i < blocker->asking.count; i++)
+        if (rule_match(&blocker->asking.items[i], &exec) != RULE_ALLOWS)
+            return (struct verdict){.asks = &blocker->asking.items[i]};
     return (struct verdict){0};
 }
 
@@ -94,9 +104,11 @@ static int lookup_error(int error)
     return ordinary ? error : EPERM;
 }
 
+/* If a rule asks, the command line that it asks about goes to `asked`. */
 static struct verdict judge(const struct blocker *blocker, const struct held *held,
-                            struct call *call)
+                            struct call *call, struct buf *asked)
 {
+    const struct rule *asks = NULL;
     if (!caller_read(held, call))
         return (struct verdict){.error = EPERM};
     for (int depth = 0; depth <= INTERPRETERS_MAX; depth++) {
@@ -106,6 +118,11 @@ static struct verdict judge(const struct blocker *blocker, const struct held *he
         if (file < 0)
             return (struct verdict){.error = lookup_error(errno)};
         struct verdict verdict = judge_file(blocker, call, file);
+        if (verdict.asks && !asks) {
+            asks = verdict.asks;
+            strv_quote(&call->argv, asked);
+        }
+        verdict.asks = verdict.error ? NULL : asks;
         if (verdict.error || !enter_script(call, file))
             return verdict;
     }
@@ -127,23 +144,27 @@ static char *describe(const struct held *held, struct call *call, const struct v
                      name);
 }
 
-static void deny(struct blocker *blocker, const struct held *held, struct call *call,
-                 const struct verdict *verdict)
+/* False for a caller that has died meanwhile. */
+static bool refuse(struct blocker *blocker, const struct held *held, const char *reason)
 {
-    const char *rule = verdict->rule ? verdict->rule->text : "";
-    if (verdict->rule)
-        snprintf(blocker->last_reason, sizeof blocker->last_reason,
-                 "blocked by the user's rule \"%s\"%s", rule,
-                 verdict->too_long ? ": the arguments are too long to check" : "");
-    else
-        snprintf(blocker->last_reason, sizeof blocker->last_reason,
-                 "blocked because it cannot be checked against the user's rules");
+    snprintf(blocker->last_reason, sizeof blocker->last_reason, "%s", reason);
     blocker->last_denied = held->thread;
+    tell_caller(blocker->listener, held, reason);
+    return filter_answer(blocker->listener, held, EPERM);
+}
+
+static void conclude(struct blocker *blocker, const struct held *held, struct call *call,
+                     const struct verdict *verdict)
+{
+    if (verdict->error != EPERM) {
+        filter_answer(blocker->listener, held, verdict->error);
+        return;
+    }
+    const char *rule = verdict->rule ? verdict->rule->text : "";
     AUTO_FREE char *command_line = describe(held, call, verdict);
-    AUTO_FREE char *line = xasprintf("abx-tui: this command is %s\n", blocker->last_reason);
-    tell_caller(blocker->listener, held, line);
-    /* A caller that died meanwhile was unreadable for that reason alone. */
-    if (filter_answer(blocker->listener, held, EPERM))
+    AUTO_FREE char *reason = tell_reason(rule, verdict->too_long);
+    /* A caller that died was unreadable for that reason alone. */
+    if (refuse(blocker, held, reason))
         denials_add(&blocker->denials, rule, command_line);
 }
 
@@ -153,9 +174,32 @@ void blocker_serve(struct blocker *blocker)
     if (!filter_receive(blocker->listener, &held))
         return;
     CLEANUP(call_free) struct call call = {0};
-    struct verdict verdict = blocker->count ? judge(blocker, &held, &call) : (struct verdict){0};
-    if (verdict.error == EPERM)
-        deny(blocker, &held, &call, &verdict);
+    AUTO_BUF struct buf asked = {0};
+    struct verdict verdict = {0};
+    if (blocker->rules.count + blocker->asking.count > 0)
+        verdict = judge(blocker, &held, &call, &asked);
+    if (!verdict.asks)
+        conclude(blocker, &held, &call, &verdict);
+    else if (asks_add(&blocker->asks, &held, verdict.asks->text, buf_str(&asked)))
+        blocker->last_asked = held.thread;
     else
-        filter_answer(blocker->listener, &held, verdict.error);
+        refuse(blocker, &held, "refused, since too many already wait for the user's answer");
+}
+
+void blocker_answer(struct blocker *blocker, uint32_t id, bool allowed)
+{
+    struct ask *ask = id ? asks_find(&blocker->asks, id) : NULL;
+    if (!ask)
+        return;
+    CLEANUP(call_free) struct call call = {0};
+    AUTO_BUF struct buf asked = {0};
+    /* Another thread has had all this time to change it, and the user to add a rule. */
+    struct verdict verdict = judge(blocker, &ask->held, &call, &asked);
+    if (!allowed)
+        refuse(blocker, &ask->held, "refused by the user, who was asked");
+    else if (!verdict.error && strcmp(buf_str(&asked), ask->command_line) != 0)
+        refuse(blocker, &ask->held, "refused, since it changed while the user was asked");
+    else
+        conclude(blocker, &ask->held, &call, &verdict);
+    ask_clear(ask);
 }

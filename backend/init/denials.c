@@ -10,20 +10,15 @@
 #include "backend/proto/wire.h"
 #include "backend/rules/rule.h"
 
-_Static_assert(RULE_TEXT_MAX + INIT_COMMAND_LINE_MAX + 4 <= INIT_REPORT_MAX, "a denial fits");
+_Static_assert(RULE_TEXT_MAX + INIT_COMMAND_LINE_MAX + 8 <= INIT_REPORT_MAX, "a denial fits");
 
 void denials_lose(struct denials *denials, uint64_t count)
 {
     denials->lost += zmin(count, UINT32_MAX - denials->lost);
 }
 
-void denials_add(struct denials *denials, const char *rule, const char *command_line)
+void denials_describe(const char *rule, const char *command_line, struct buf *payload)
 {
-    if (denials->count == DENIALS_MAX) {
-        denials_lose(denials, 1);
-        return;
-    }
-    struct buf *payload = &denials->waiting[(denials->first + denials->count++) % DENIALS_MAX];
     buf_blob(payload, rule, strlen(rule));
     if (strlen(command_line) <= INIT_COMMAND_LINE_MAX) {
         buf_blob(payload, command_line, strlen(command_line));
@@ -31,6 +26,15 @@ void denials_add(struct denials *denials, const char *rule, const char *command_
     }
     AUTO_FREE char *start = xasprintf("%.*s...", INIT_COMMAND_LINE_MAX - 3, command_line);
     buf_blob(payload, start, strlen(start));
+}
+
+void denials_add(struct denials *denials, const char *rule, const char *command_line)
+{
+    if (denials->count == DENIALS_MAX)
+        denials_lose(denials, 1);
+    else
+        denials_describe(rule, command_line,
+                         &denials->waiting[(denials->first + denials->count++) % DENIALS_MAX]);
 }
 
 /* Half of the socket's buffer stays free for the reports that must arrive. */
@@ -49,6 +53,11 @@ static bool send_frame(int socket, enum init_type type, const struct buf *payloa
     return sock_send(socket, frame.data, frame.len, NULL, 0) > 0;
 }
 
+bool denials_offer(int socket, enum init_type type, const struct buf *payload)
+{
+    return socket >= 0 && has_room(socket) && send_frame(socket, type, payload);
+}
+
 static void drop_first(struct denials *denials)
 {
     buf_free(&denials->waiting[denials->first]);
@@ -58,7 +67,7 @@ static void drop_first(struct denials *denials)
 
 static bool send_first(struct denials *denials, int socket)
 {
-    if (!has_room(socket) || !send_frame(socket, INIT_DENIED, &denials->waiting[denials->first]))
+    if (!denials_offer(socket, INIT_DENIED, &denials->waiting[denials->first]))
         return false;
     drop_first(denials);
     return true;

@@ -3,7 +3,7 @@
 
 #include <stdint.h>
 
-#include "vt/buf.h"
+#include "backend/proto/init.h"
 
 enum {
     DENIALS_MAX = 32,      /* that wait, and that go out in a burst */
@@ -25,3 +25,8 @@ void denials_lose(struct denials *denials, uint64_t count);
 int denials_send(struct denials *denials, int socket, int64_t now_ms);
 /* Before an exit report, after which the server may not listen: what cannot go is counted. */
 void denials_finish(struct denials *denials, int socket);
+
+/* For other reports too: appends the two blobs, with the command line cut to fit. */
+void denials_describe(const char *rule, const char *command_line, struct buf *payload);
+/* Sends a report that can wait, if the socket has ample room. */
+bool denials_offer(int socket, enum init_type type, const struct buf *payload);

@@ -10,6 +10,7 @@
 
 #include "backend/base/file.h"
 #include "backend/base/sock.h"
+#include "backend/init/confine.h"
 #include "backend/proto/wire.h"
 
 /* Reports are few and tiny, so a full socket means a stuck server, which may miss one. */
@@ -39,9 +40,11 @@ static void report_state(struct jobs *jobs, struct job *job)
 
 static void report_start(struct jobs *jobs, struct job *job)
 {
-    uint8_t facts[] = {INIT_VERSION, jobs->blocker.on};
+    uint8_t facts[] = {INIT_VERSION, jobs->blocker.on, jobs->landlock};
     report(job, INIT_STARTED, facts, sizeof facts, job->pipes ? 3 : 2);
     report_state(jobs, job);
+    if (job->first)
+        asks_repeat(&jobs->blocker.asks);
 }
 
 static void signal_job(struct job *job, int number)
@@ -120,8 +123,10 @@ static void spawn(struct jobs *jobs, struct job *job, struct reader *in)
     if (job->first)
         jobs->first = job;
     inherit(jobs, &request);
+    if (job->first)
+        jobs->landlock = confine_writes(&request.writable);
     if ((job->first && !open_bridge(jobs, request.proxy_port, &err)) ||
-        (job->first && !blocker_start(&jobs->blocker, &request.rules, &err)) ||
+        (job->first && !blocker_start(&jobs->blocker, &request, &err)) ||
         !spawn_process(&request, &jobs->blocker, &job->process, &err)) {
         job->process.pid = 0;
         report_failure(job, err.text);
@@ -161,6 +166,18 @@ static void change_rules(struct jobs *jobs, struct reader *in)
         blocker_set_rules(&jobs->blocker, &rules, &ignored);
 }
 
+static void take_answer(struct jobs *jobs, struct reader *in)
+{
+    uint32_t id = reader_u32(in);
+    blocker_answer(&jobs->blocker, id, reader_u8(in));
+}
+
+static void make_line(struct jobs *jobs, struct job *job)
+{
+    line_make(&jobs->line, job->socket);
+    fd_close(&job->socket);
+}
+
 static void hang_up(struct jobs *jobs, struct job *job)
 {
     fd_close(&job->socket);
@@ -196,6 +213,10 @@ static bool obey(struct jobs *jobs, struct job *job)
         signal_job(job, reader_u8(&payload));
     else if (type == INIT_RULES)
         change_rules(jobs, &payload);
+    else if (type == INIT_ANSWER)
+        take_answer(jobs, &payload);
+    else if (type == INIT_LINE && fresh)
+        make_line(jobs, job);
     else if (type == INIT_BRIDGE && fresh)
         join_bridge(jobs, job);
     else if (type == INIT_DIAL && job->bridges)
@@ -259,11 +280,14 @@ void jobs_reaped(struct jobs *jobs, pid_t pid, int status)
     }
 }
 
-int jobs_report_denials(struct jobs *jobs, int64_t now_ms)
+int jobs_report(struct jobs *jobs, int64_t now_ms)
 {
     if (!jobs->blocker.on || jobs->first->process.pid == 0)
         return -1;
-    return denials_send(&jobs->blocker.denials, jobs->first->socket, now_ms);
+    struct blocker *blocker = &jobs->blocker;
+    int denials = denials_send(&blocker->denials, jobs->first->socket, now_ms);
+    int asks = asks_send(&blocker->asks, blocker->listener, jobs->first->socket, now_ms);
+    return denials >= 0 ? denials : asks;
 }
 
 void jobs_kill_released(struct jobs *jobs)

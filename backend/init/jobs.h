@@ -5,6 +5,7 @@
 
 #include "backend/base/ring.h"
 #include "backend/init/bridge.h"
+#include "backend/init/line.h"
 #include "backend/init/spawn.h"
 
 enum {
@@ -34,6 +35,8 @@ struct jobs {
     unsigned umask;
     struct blocker blocker;
     struct bridge bridge;
+    struct line line;
+    unsigned landlock;
     bool quitting;
 };
 
@@ -43,8 +46,8 @@ struct pollfd job_poll(const struct job *job);
 void job_serve(struct jobs *jobs, struct job *job);
 /* Passes on what waitpid told. */
 void jobs_reaped(struct jobs *jobs, pid_t pid, int status);
-/* Sends the denials that are due. Returns the milliseconds until more are, or -1. */
-int jobs_report_denials(struct jobs *jobs, int64_t now_ms);
+/* Sends the denials and questions that are due. Returns the milliseconds until more are, or -1. */
+int jobs_report(struct jobs *jobs, int64_t now_ms);
 /* For SIGALRM, which comes when they have had their time to end. */
 void jobs_kill_released(struct jobs *jobs);
 /* Frees the jobs that are over. */

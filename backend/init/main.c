@@ -19,7 +19,7 @@
 #include "backend/init/jobs.h"
 
 enum {
-    FIRST_REQUEST_MS = 60000,
+    FIRST_REQUEST_MS = 180000, /* time for a password */
     KILL_ROUND_MS = 20,
     KILL_ROUNDS = 100
 };
@@ -78,15 +78,19 @@ static void take_signals(struct init *init)
 /* False when the time ran out. */
 static bool turn(struct init *init, int timeout_ms)
 {
-    struct pollfd fds[JOBS_MAX + 3] = {{.fd = init->signals, .events = POLLIN},
+    struct pollfd fds[JOBS_MAX + 4] = {{.fd = init->signals, .events = POLLIN},
                                        {.fd = INIT_LISTEN_FD, .events = POLLIN},
-                                       {.fd = blocker_fd(&init->jobs.blocker), .events = POLLIN}};
-    nfds_t count = 3;
+                                       {.fd = blocker_fd(&init->jobs.blocker), .events = POLLIN},
+                                       {.fd = line_fd(&init->jobs.line), .events = POLLIN}};
+    nfds_t count = 4;
     for (const struct job *job = init->jobs.list; job; job = job->next)
         fds[count++] = job_poll(job);
     if (poll(fds, count, timeout_ms) == 0)
         return false;
-    count = 3;
+    /* First, since the caller that it tells of does not wait. */
+    if (fds[3].revents)
+        line_serve(&init->jobs.line);
+    count = 4;
     for (struct job *job = init->jobs.list; job; job = job->next)
         if (fds[count++].revents)
             job_serve(&init->jobs, job);
@@ -131,7 +135,7 @@ static int serve(void)
 
     struct jobs *jobs = &init.jobs;
     while (!jobs->quitting && !(init.terminated && (!jobs->first || jobs->first->exited)))
-        if (!turn(&init, jobs->first ? jobs_report_denials(jobs, now_ms()) : FIRST_REQUEST_MS) &&
+        if (!turn(&init, jobs->first ? jobs_report(jobs, now_ms()) : FIRST_REQUEST_MS) &&
             !jobs->first)
             break;
     end_everything(&init);

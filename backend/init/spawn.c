@@ -88,6 +88,8 @@ static void become(const struct init_spawn *request, struct err *err)
     execvp(program, request->argv.items);
     if (errno == ENOENT)
         fail(err, "%s: command not found", program);
+    else if (errno == EPERM)
+        fail_errno(err, "cannot run %s (does a block rule name it?)", program);
     else
         fail_errno(err, "cannot run %s", program);
 }
@@ -114,9 +116,12 @@ static bool await_exec(int hear, pid_t pid, const char *program, struct blocker 
                            {.fd = blocker_fd(blocker), .events = POLLIN}};
     bool denied = false;
     while (poll(fds, COUNT(fds), -1) < 0 || !fds[0].revents) {
-        blocker->last_denied = 0;
+        blocker->last_denied = blocker->last_asked = 0;
         if (fds[1].revents & POLLIN)
             blocker_serve(blocker);
+        /* The answer may take hours, so it counts as started. */
+        if (blocker->last_asked == pid)
+            return true;
         if (blocker->last_denied == pid)
             denied = !fail(err, "cannot run %s: it is %s", program, blocker->last_reason);
     }
@@ -142,8 +147,9 @@ static bool start(const struct init_spawn *request, struct blocker *blocker, con
         if (blocker->on)
             tell = allow_inspection(tell);
         become(request, err);
+        signal(SIGPIPE, SIG_IGN);
         fd_write_all(tell, err, sizeof *err);
-        _exit(127);
+        _exit(126); /* seen only after a question, and as a shell would have it */
     }
     fd_close(&tell);
     return await_exec(hear, *pid, request->argv.items[0], blocker, err);

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <linux/major.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -46,15 +47,51 @@ static int open_stderr(pid_t thread)
     return S_ISREG(kind.st_mode) || domain == AF_UNIX ? fd_take(&fd) : -1;
 }
 
-void tell_caller(int listener, const struct held *held, const char *line)
+static void write_reason(int fd, const struct stat *kind, const char *reason)
 {
-    AUTO_CLOSE int fd = open_stderr(held->thread);
-    struct stat kind;
-    if (fd < 0 || fstat(fd, &kind) < 0 || !filter_holds(listener, held))
-        return;
+    AUTO_FREE char *line = xasprintf("abx-tui: this command is %s\n", reason);
     /* One try: the exec fails whether or not there is room for the reason. */
-    ssize_t sent = S_ISSOCK(kind.st_mode)
+    ssize_t sent = S_ISSOCK(kind->st_mode)
                        ? send(fd, line, strlen(line), MSG_DONTWAIT | MSG_NOSIGNAL)
                        : write(fd, line, strlen(line));
     (void)sent;
+}
+
+char *tell_reason(const char *rule, bool too_long)
+{
+    if (!*rule)
+        return xstrdup("blocked because it cannot be checked against the user's rules");
+    return xasprintf("blocked by the user's rule \"%s\"%s", rule,
+                     too_long ? ": the arguments are too long to check" : "");
+}
+
+void tell_caller(int listener, const struct held *held, const char *reason)
+{
+    AUTO_CLOSE int fd = open_stderr(held->thread);
+    struct stat kind;
+    if (fd >= 0 && fstat(fd, &kind) == 0 && filter_holds(listener, held))
+        write_reason(fd, &kind, reason);
+}
+
+static bool is_file(const struct stat *info, uint64_t inode, mode_t mode)
+{
+    return info->st_ino == inode && info->st_mode == mode;
+}
+
+void tell_holder(uint64_t inode, mode_t mode, const char *reason)
+{
+    AUTO_STRV struct strv names = {0};
+    file_list("/proc", &names);
+    for (size_t i = names.len; i-- > 0;) {
+        pid_t pid = (pid_t)strtol(names.items[i], NULL, 10);
+        AUTO_FREE char *path = xasprintf("/proc/%d/fd/2", pid);
+        struct stat kind;
+        if (pid <= 1 || stat(path, &kind) < 0 || !is_file(&kind, inode, mode))
+            continue;
+        AUTO_CLOSE int fd = open_stderr(pid);
+        if (fd >= 0 && fstat(fd, &kind) == 0 && is_file(&kind, inode, mode)) {
+            write_reason(fd, &kind, reason);
+            return;
+        }
+    }
 }

@@ -1,7 +1,11 @@
-/* Telling the caller of a held exec why it fails. */
+/* Telling the caller of an exec why it fails. */
 #pragma once
 
 #include "backend/init/filter.h"
 
+/* "blocked by ...", for a rule or for "". The caller frees it. */
+char *tell_reason(const char *rule, bool too_long);
 /* Writes to its standard error if that is a pty, pipe, Unix socket or file with room. */
-void tell_caller(int listener, const struct held *held, const char *line);
+void tell_caller(int listener, const struct held *held, const char *reason);
+/* For a caller that did not wait: writes likewise, if any process still has this as its own. */
+void tell_holder(uint64_t inode, mode_t mode, const char *reason);

@@ -47,6 +47,8 @@ void init_spawn_write(const struct init_spawn *spawn, struct buf *out)
     write_strings(&spawn->env, out);
     init_rules_write(&spawn->rules, out);
     buf_varint(out, spawn->proxy_port);
+    write_strings(&spawn->asks, out);
+    write_strings(&spawn->writable, out);
 }
 
 bool init_spawn_read(struct reader *in, struct init_spawn *spawn)
@@ -65,6 +67,10 @@ bool init_spawn_read(struct reader *in, struct init_spawn *spawn)
         init_rules_read(in, &spawn->rules);
     if (in->left > 0)
         spawn->proxy_port = reader_varint(in, USHRT_MAX);
+    if (in->left > 0) {
+        read_strings(in, INIT_STRINGS_MAX, &spawn->asks);
+        read_strings(in, INIT_STRINGS_MAX, &spawn->writable);
+    }
     return !in->bad && spawn->argv.len > 0;
 }
 
@@ -74,5 +80,7 @@ void init_spawn_free(struct init_spawn *spawn)
     strv_free(&spawn->argv);
     strv_free(&spawn->env);
     strv_free(&spawn->rules);
+    strv_free(&spawn->asks);
+    strv_free(&spawn->writable);
     *spawn = (struct init_spawn){0};
 }

@@ -13,6 +13,7 @@ enum {
     INIT_REQUEST_MAX = 4 << 20,
     INIT_REPORT_MAX = 1024,
     INIT_COMMAND_LINE_MAX = 700,
+    INIT_ASKS_MAX = 32,       /* execs that wait for an answer */
     INIT_STRINGS_MAX = 65536, /* arguments; and a quarter as many variables */
     INIT_GRACE_MS = 2000,     /* between asking processes to end and killing them */
 };
@@ -27,17 +28,25 @@ enum init_type {
     /* From the proxy, on a connection of its own that lasts as long as abx-init. */
     INIT_BRIDGE, /* asks for INIT_LISTENER, which comes once the first process is asked for */
     INIT_DIAL,   /* u32 tag, u32 port: connect to that port of the sandbox's loopback */
+    /* From the server again. */
+    INIT_LINE,   /* on a connection of its own: asks for INIT_LINE_MADE */
+    INIT_ANSWER, /* u32 id of an INIT_ASKED, u8 whether it may run */
     /* From abx-init. */
-    INIT_STARTED = 64, /* u8 version, u8 has a filter; with a pty master and a ring, or 3 pipes */
-    INIT_FAILED,       /* text */
-    INIT_STOPPED,      /* it is suspended */
-    INIT_EXITED,       /* u8 exit code, 128 + n for a signal */
+    /* u8 version, u8 has a filter, u8 Landlock's version; with a pty and a ring, or 3 pipes */
+    INIT_STARTED = 64,
+    INIT_FAILED,  /* text */
+    INIT_STOPPED, /* it is suspended */
+    INIT_EXITED,  /* u8 exit code, 128 + n for a signal */
     /* Only with a filter, and only to the first process's connection. */
     INIT_DENIED,       /* blob rule, blob command line */
     INIT_DENIALS_LOST, /* u32 how many since the last such report */
     /* Only to the proxy. */
     INIT_LISTENER, /* with the socket that listens on the sandbox's loopback */
     INIT_DIALLED,  /* u32 tag, u32 errno; with a connected socket if that is 0 */
+    /* To the server again; the last two as for INIT_DENIED. */
+    INIT_LINE_MADE, /* with the socket for abx-guard */
+    INIT_ASKED,     /* u32 id, blob rule, blob command line; repeated for each new server */
+    INIT_ASK_GONE,  /* u32 id: its caller no longer waits */
 };
 
 struct init_spawn {
@@ -48,7 +57,9 @@ struct init_spawn {
     unsigned cols, rows, umask;
     char *cwd;
     struct strv argv, env;
-    struct strv rules; /* block rules; the first process's bind the later ones too */
+    struct strv rules;    /* block rules; the first process's bind the later ones too */
+    struct strv asks;     /* likewise: rules for commands that wait for the user's answer */
+    struct strv writable; /* unless empty, Landlock keeps writes below these */
 };
 
 void init_spawn_write(const struct init_spawn *spawn, struct buf *out);

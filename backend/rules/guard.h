@@ -17,6 +17,7 @@ enum guard_type {
     /* To the server. */
     GUARD_HELLO = 128, /* u8 version; until it comes, sudo may still be reading a password */
     GUARD_APPLIED,     /* for each GUARD_RULES, once they are in force */
+    GUARD_DONE,        /* the container has ended, and so does the guard */
     /* Down the line, which carries a frame in each packet, and from which the guard never reads. */
     GUARD_KEEP, /* with the program's two links: the rules hold while either end has them */
     GUARD_TELL  /* varint inode and varint mode of a caller's stderr, u8 too long, blob rule */

@@ -7,14 +7,17 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "backend/base/child.h"
 #include "backend/base/file.h"
 #include "backend/base/text.h"
 #include "backend/config/outside.h"
+#include "backend/rules/engine.h"
 #include "backend/sandbox/image.h"
 #include "backend/sandbox/probe.h"
 
 enum {
-    IDS_NEEDED = 65536
+    IDS_NEEDED = 65536,
+    TRIAL_S = 30
 };
 
 void health_add(json_object *findings, const char *check, enum health_grade grade,
@@ -115,23 +118,42 @@ static void check_lingering(json_object *findings)
                          : "off, so sandboxes end when you log out");
 }
 
-static void check_bpf(json_object *findings)
+/* NULL after a trial load has worked; otherwise the remedy, which the caller frees. */
+static char *try_bpf(const struct paths *paths, struct err *why)
 {
-    struct err ignored;
-    AUTO_BUF struct buf modules = {0};
-    bool known = file_read("/sys/kernel/security/lsm", 4096, &modules, &ignored);
-    bool listed = strstr(buf_str(&modules), "bpf") != NULL;
-    bool described = file_exists("/sys/kernel/btf/vmlinux");
-    health_add(findings, "BPF", listed && described ? HEALTH_OK : HEALTH_WARN,
-               known ? "this version does not need it; it takes a kernel with CONFIG_BPF_LSM and "
-                       "CONFIG_DEBUG_INFO_BTF, and bpf in its lsm= parameter"
-                     : "this version does not need it; to find out, mount securityfs there",
-               "%s",
-               !known    ? "cannot read /sys/kernel/security/lsm"
-               : !listed ? "bpf is not among the kernel's security modules"
-               : described
-                   ? "the kernel lists the BPF security module; no program was loaded to try it"
-                   : "the kernel has no BTF");
+    static const char kernel[] = "it takes Linux 5.17 or later with CONFIG_BPF_LSM and "
+                                 "CONFIG_DEBUG_INFO_BTF, bpf in its lsm= parameter, and cgroup v2";
+    AUTO_STRV struct strv argv = {0}, env = {0};
+    AUTO_FREE char *own = engine_own_guard(paths);
+    if (!engine_left_out() && !engine_check_kernel(why))
+        return xstrdup(kernel);
+    if (!engine_command(paths, false, &argv, why))
+        return engine_left_out()
+                   ? xstrdup("install clang and libbpf's development files, and build again")
+                   : xasprintf("sudo install -D %s " ENGINE_SYSTEM_GUARD, own);
+    strv_add(&argv, "--trial");
+    engine_environment(&env);
+    if (child_run((struct child_options){.argv = &argv, .env = &env, .timeout_s = TRIAL_S}, NULL,
+                  why))
+        return NULL;
+    if (text_starts(why->text, "abx-guard:"))
+        return xstrdup(kernel);
+    return xasprintf("sudo install -m 440 %s/bpf/abx-guard.sudoers /etc/sudoers.d/abx-guard; "
+                     "sudo groupadd -f abx-tui; sudo usermod -aG abx-tui %s",
+                     paths->data, user_name());
+}
+
+static void check_bpf(const struct paths *paths, json_object *findings)
+{
+    struct err why;
+    AUTO_FREE char *remedy = try_bpf(paths, &why);
+    if (!remedy)
+        health_add(findings, "BPF", HEALTH_OK, NULL, "a trial load worked, so block rules use it");
+    else if (engine_wants_password(why.text))
+        health_add(findings, "BPF", HEALTH_WARN, remedy,
+                   "not tried: sudo wants a password, which a launch with block rules asks for");
+    else
+        health_add(findings, "BPF", HEALTH_WARN, remedy, "block rules use seccomp: %s", why.text);
 }
 
 static void check_key_files(const struct paths *paths, json_object *findings)
@@ -172,7 +194,7 @@ bool health_check_host(const struct paths *paths, struct facts *facts, json_obje
         check_network(facts, findings);
     }
     check_lingering(findings);
-    check_bpf(findings);
+    check_bpf(paths, findings);
     check_key_files(paths, findings);
     return works;
 }

@@ -14,12 +14,14 @@
 #include "backend/sandbox/argv.h"
 #include "backend/sandbox/container.h"
 #include "backend/server/adjust.h"
+#include "backend/server/blocking.h"
 #include "backend/server/boot.h"
 #include "backend/server/client.h"
 #include "backend/server/egress.h"
 #include "backend/server/inquiry.h"
 #include "backend/server/notice.h"
 #include "backend/server/process.h"
+#include "backend/server/restraint.h"
 #include "backend/server/store.h"
 #include "backend/server/waiter.h"
 
@@ -41,6 +43,7 @@ struct life {
     unsigned umask;
     struct boot *boot;
     struct process *process;
+    struct blocking *blocking;
     struct child *remover;
     struct timer *deadline;
     int removals;            /* how many tries at removing its container are left */
@@ -60,6 +63,7 @@ static void wind_down(struct life *life)
     life->ending = true;
     inquiries_drop_all(life->session);
     egress_finish(life->session);
+    blocking_finish(life->blocking);
     if (life->boot)
         boot_cancel(life->boot, false);
     if (life->process)
@@ -119,34 +123,21 @@ static bool hand_over_pipes(struct session *session, int fds[3])
     return ok;
 }
 
-static void describe_rules(struct session *session)
-{
-    if (session->parent || !process_has_filter(session->life->process))
-        return;
-    json_object *block = js_new("engine", "seccomp");
-    js_set_strv(block, "rules", &session->spec.rules);
-    if (!session->protections)
-        session->protections = json_object_new_object();
-    js_set(session->protections, "block", block);
-    server_touch_list(session->server);
-}
-
 bool life_set_rules(struct session *session, const struct strv *rules, struct err *err)
 {
-    AUTO_SPEC struct spec checked = {0};
-    struct process *process = session->life->process;
-    if (session->phase != PHASE_RUNNING || session->parent || !process ||
-        !process_has_filter(process))
-        return fail(err, "%s did not start with a block rule, so it needs a restart",
-                    session->spec.name);
-    for (size_t i = 0; i < rules->len; i++)
-        if (!spec_add_rule(&checked, rules->items[i], err))
-            return false;
-    strv_free(&session->spec.rules);
-    strv_append(&session->spec.rules, &checked.rules);
-    process_set_rules(process, &session->spec.rules);
-    describe_rules(session);
-    return true;
+    AUTO_JS json_object *request = json_object_new_object();
+    js_set_strv(request, "rules", rules);
+    return blocking_edit(session, NULL, request, &(bool){false}, err);
+}
+
+struct process *life_process(const struct session *session)
+{
+    return session->life->process;
+}
+
+struct blocking *life_blocking(const struct session *session)
+{
+    return session->life->blocking;
 }
 
 static void on_started(void *context, int fds[3])
@@ -158,6 +149,8 @@ static void on_started(void *context, int fds[3])
         end(life, -1, "its terminal or pipes could not be taken over");
         return;
     }
+    if (!life->ending)
+        blocking_started(life->blocking);
     life->adopting = false;
     strv_free(&life->env);
     server_touch_list(session->server);
@@ -166,7 +159,8 @@ static void on_started(void *context, int fds[3])
     egress_forget(session);
     timer_stop(life->deadline);
     session->phase = PHASE_RUNNING;
-    describe_rules(session);
+    restraint_describe(session);
+    store_record_or_log(session);
     meter_sample(session);
     client_tell(session->launcher, session, js_new("event", "started"));
 }
@@ -185,6 +179,18 @@ static void on_exited(void *context, int code)
 static void on_denied(void *context, const char *rule, const char *command_line)
 {
     notice_denied(((struct life *)context)->session, rule, command_line);
+}
+
+static void on_asked(void *context, uint32_t id, const char *rule, const char *command_line)
+{
+    struct life *life = context;
+    if (!life->ending && !restraint_ask(life->session, id, rule, command_line))
+        end(life, -1, "abx-init asks more questions than it can have");
+}
+
+static void on_ask_gone(void *context, uint32_t id)
+{
+    inquiry_drop(((struct life *)context)->session, INQUIRY_COMMAND, id);
 }
 
 static void on_lost(void *context)
@@ -217,7 +223,9 @@ static bool open_process(struct life *life, int socket)
                                                  .failed = on_failed,
                                                  .exited = on_exited,
                                                  .lost = on_lost,
-                                                 .denied = on_denied};
+                                                 .denied = on_denied,
+                                                 .asked = on_asked,
+                                                 .ask_gone = on_ask_gone};
     close_process(life);
     if (socket >= 0)
         life->process =
@@ -225,7 +233,7 @@ static bool open_process(struct life *life, int socket)
     return life->process != NULL;
 }
 
-static int connect_to_init(const struct session *session)
+int life_connect(const struct session *session)
 {
     if (session->parent)
         session = session_by_id(session->server, session->parent);
@@ -239,8 +247,12 @@ static void spawn_when_ready(struct life *life)
     const struct session *session = life->session;
     const struct spec *spec = &session->spec;
     const struct vt *vt = pane_vt(session->pane);
-    if (!life->process || life->ending || life->awaits_proxy)
+    if (!life->process || life->ending || life->awaits_proxy || blocking_is_pending(life->blocking))
         return;
+    AUTO_STRV struct strv rules = {0}, writable = {0};
+    blocking_filter_rules(life->blocking, &rules);
+    if (session->container)
+        restraint_list_writable(spec, &writable);
     process_spawn(life->process,
                   &(struct init_spawn){.tag = session->id,
                                        .first = !session->parent,
@@ -252,7 +264,21 @@ static void spawn_when_ready(struct life *life)
                                        .cwd = (char *)spec_working_folder(spec),
                                        .argv = spec->command,
                                        .env = life->env,
-                                       .rules = spec->rules});
+                                       .rules = rules,
+                                       .asks = spec->asks,
+                                       .writable = writable});
+}
+
+void life_guarded(struct session *session, const char *why)
+{
+    struct life *life = session->life;
+    if (why) {
+        close_process(life);
+        end(life, -1, why);
+        return;
+    }
+    timer_start(life->deadline, ANSWER_MS);
+    spawn_when_ready(life);
 }
 
 static void on_proxy_ready(void *context, const char *why)
@@ -277,7 +303,7 @@ static void on_connected(void *context, int socket)
     life->awaits_proxy = session->container && spec_proxied(&session->spec) &&
                          file_exists(session->server->paths->egress);
     if (life->awaits_proxy)
-        egress_start(session, connect_to_init(session), &events, life);
+        egress_start(session, life_connect(session), &events, life);
     spawn_when_ready(life);
 }
 
@@ -314,6 +340,8 @@ static void on_booted(void *context, const char *why)
         end(life, -1, life->stopped ? "it was stopped before it had started" : why);
     else if (!life->process)
         on_lost(life);
+    else if (!life->ending && blocking_is_pending(life->blocking))
+        blocking_attach(life->blocking);
     else if (!life->ending)
         timer_start(life->deadline, ANSWER_MS);
 }
@@ -322,6 +350,7 @@ struct life *life_new(struct session *session)
 {
     struct life *life = xcalloc(1, sizeof *life);
     life->session = session;
+    life->blocking = blocking_new(session);
     life->deadline = timer_new(session->server->loop, on_deadline, life);
     return life;
 }
@@ -344,6 +373,7 @@ void life_free(struct life *life)
     if (life->remover)
         child_abandon(life->remover);
     process_close(life->process);
+    blocking_free(life->blocking);
     timer_free(life->deadline);
     strv_free(&life->env);
     free(life->trouble);
@@ -362,10 +392,10 @@ void life_start(struct session *session, struct strv *env, unsigned umask)
     session->container = spec_sandboxed(&session->spec) && !session->parent
                              ? argv_container_name(session->spec.name, session->id)
                              : NULL;
-    if (!store_record(session, &err)) {
+    if (!blocking_plan(life->blocking, &err) || !store_record(session, &err)) {
         end(life, -1, err.text);
     } else if (session->parent) {
-        on_connected(life, connect_to_init(session));
+        on_connected(life, life_connect(session));
         on_booted(life, NULL);
     } else {
         AUTO_FREE char *socket = session_path(session, "init.sock");
@@ -433,7 +463,7 @@ void life_adopt(struct session *session)
     life->adopting = true;
     life->removals = session->container ? REMOVE_TRIES : 0;
     /* No deadline: a paused container answers when it goes on. */
-    if (!open_process(life, connect_to_init(session))) {
+    if (!open_process(life, life_connect(session))) {
         on_lost(life);
         return;
     }

@@ -19,6 +19,13 @@ bool life_restart(struct session *session, struct spec *spec, struct strv *env, 
 void life_adopt(struct session *session);
 bool life_is_adopting(const struct session *session);
 
+/* For blocking.h and restraint.h. Its connection to abx-init, or NULL; and a new one, or -1. */
+struct process *life_process(const struct session *session);
+int life_connect(const struct session *session);
+struct blocking *life_blocking(const struct session *session);
+/* The block rules are ready for the command to start, or with `why` it must not. */
+void life_guarded(struct session *session, const char *why);
+
 bool life_set_rules(struct session *session, const struct strv *rules, struct err *err);
 void life_signal(struct session *session, int number);
 /* Continues a suspended program. */

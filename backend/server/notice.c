@@ -4,6 +4,7 @@
 #include "backend/base/text.h"
 #include "backend/proto/proto.h"
 #include "backend/server/client.h"
+#include "backend/server/denial_log.h"
 #include "backend/server/hook.h"
 #include "backend/server/life.h"
 #include "backend/server/session.h"
@@ -77,6 +78,14 @@ void notice_denied(struct session *session, const char *rule, const char *comman
     json_object *event = event_about(session, "denied");
     js_set_str(event, "rule", rule);
     js_set_str(event, "command", command_line);
+    denial_log_add(session, rule, command_line);
+    publish(session, event);
+}
+
+void notice_warning(struct session *session, const char *text)
+{
+    json_object *event = event_about(session, "warning");
+    js_set_str(event, "detail", text);
     publish(session, event);
 }
 

@@ -27,7 +27,7 @@ struct process {
     bool piped, suspended, filtered;
     uv_loop_t *loop;
     uint64_t second; /* in which `denials` were passed on */
-    unsigned denials;
+    unsigned denials, landlock;
     uint64_t denials_lost;
 };
 
@@ -35,6 +35,7 @@ static void on_started(struct process *process, struct reader *payload)
 {
     reader_u8(payload); /* the version */
     process->filtered = reader_u8(payload);
+    process->landlock = reader_u8(payload);
     int fds[3] = {-1, -1, -1};
     if (!conn_take_fds(process->conn, fds, process->piped ? 3 : 2)) {
         process->events->lost(process->context);
@@ -73,10 +74,32 @@ static char *read_clean(struct reader *payload, size_t max)
     return buf_take(&clean);
 }
 
+void process_read_command(struct reader *payload, char **rule, char **command_line)
+{
+    *rule = read_clean(payload, RULE_TEXT_MAX);
+    *command_line = read_clean(payload, INIT_COMMAND_LINE_MAX);
+}
+
+char *process_lost_remark(uint64_t count)
+{
+    return xasprintf("(%" PRIu64 " more denied, too fast to record)", count);
+}
+
+static void on_asked(struct process *process, struct reader *payload)
+{
+    uint32_t id = reader_u32(payload);
+    AUTO_FREE char *rule = NULL, *command_line = NULL;
+    process_read_command(payload, &rule, &command_line);
+    if (payload->bad)
+        process->events->lost(process->context);
+    else
+        process->events->asked(process->context, id, rule, command_line);
+}
+
 static void on_denied(struct process *process, struct reader *payload)
 {
-    AUTO_FREE char *rule = read_clean(payload, RULE_TEXT_MAX);
-    AUTO_FREE char *command_line = read_clean(payload, INIT_COMMAND_LINE_MAX);
+    AUTO_FREE char *rule = NULL, *command_line = NULL;
+    process_read_command(payload, &rule, &command_line);
     if (payload->bad)
         process->events->lost(process->context);
     else if (may_pass_denial(process))
@@ -90,8 +113,7 @@ static void on_denials_lost(struct process *process, struct reader *payload)
     process->denials_lost += reader_u32(payload);
     if (!may_pass_denial(process))
         return;
-    AUTO_FREE char *remark =
-        xasprintf("(%" PRIu64 " more denied, too fast to record)", process->denials_lost);
+    AUTO_FREE char *remark = process_lost_remark(process->denials_lost);
     process->denials_lost = 0;
     process->events->denied(process->context, "", remark);
 }
@@ -112,6 +134,10 @@ static void on_frame(void *context, uint8_t type, struct reader *payload)
         on_denied(process, payload);
     } else if (type == INIT_DENIALS_LOST && process->filtered) {
         on_denials_lost(process, payload);
+    } else if (type == INIT_ASKED && process->filtered && process->events->asked) {
+        on_asked(process, payload);
+    } else if (type == INIT_ASK_GONE && process->filtered && process->events->ask_gone) {
+        process->events->ask_gone(process->context, reader_u32(payload));
     } else {
         /* abx-init sends only what the request's version knows. */
         process->events->lost(process->context);
@@ -186,4 +212,17 @@ void process_set_rules(struct process *process, const struct strv *rules)
     AUTO_BUF struct buf payload = {0};
     init_rules_write(rules, &payload);
     conn_send(process->conn, INIT_RULES, payload.data, payload.len);
+}
+
+void process_answer(struct process *process, uint32_t id, bool allowed)
+{
+    AUTO_BUF struct buf payload = {0};
+    buf_u32(&payload, id);
+    buf_u8(&payload, allowed);
+    conn_send(process->conn, INIT_ANSWER, payload.data, payload.len);
+}
+
+unsigned process_landlock(const struct process *process)
+{
+    return process->landlock;
 }

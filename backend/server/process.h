@@ -24,6 +24,9 @@ struct process_events {
      * NULL.
      */
     void (*denied)(void *context, const char *rule, const char *command_line);
+    /* Likewise, of an exec that waits for process_answer, and of one that no longer does. */
+    void (*asked)(void *context, uint32_t id, const char *rule, const char *command_line);
+    void (*ask_gone)(void *context, uint32_t id);
 };
 
 /* Owns the connected socket `fd`. NULL on failure. */
@@ -43,3 +46,10 @@ void process_release(struct process *process);
 bool process_has_filter(const struct process *process);
 /* Replaces them all. Without a filter, or with a list that rule.h refuses, nothing changes. */
 void process_set_rules(struct process *process, const struct strv *rules);
+void process_answer(struct process *process, uint32_t id, bool allowed);
+/* After `started`: the version of Landlock that confines its writes, or 0. */
+unsigned process_landlock(const struct process *process);
+
+/* For abx-guard's reports too. The texts are clean, and the caller frees them. */
+void process_read_command(struct reader *payload, char **rule, char **command_line);
+char *process_lost_remark(uint64_t count);

@@ -162,7 +162,7 @@ static int repeat(long times, char **words, bool race)
     }
     clock_gettime(CLOCK_MONOTONIC, &end);
     long elapsed = (end.tv_sec - start.tv_sec) * 1000000 + (end.tv_nsec - start.tv_nsec) / 1000;
-    printf("%ld ran, %ld us each\n", ran, times ? elapsed / times : 0);
+    printf("%ld ran, %.1f us each\n", ran, times ? (double)elapsed / times : 0);
     return 0;
 }
 

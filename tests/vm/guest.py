@@ -1,9 +1,10 @@
 """A user's machine under qemu: Debian 12 with systemd, cgroup v2, rootless podman and BPF LSM.
 
 The tests run on the host and log in over ssh. The guest's network leads nowhere, and what it writes
-to its disk is thrown away. alice may run abx-guard freely, bob with his password, carol not at all.
+to its disk is thrown away. alice may run abx-guard freely, and bob with his password.
 """
 
+import contextlib
 import glob
 import json
 import os
@@ -38,7 +39,7 @@ class Guest:
         self.folder, self.port = folder, port
         self.qemu = None
 
-    def boot(self, kernel):
+    def boot(self, kernel, *machine):
         network = f"user,model=virtio,restrict=on,net={ADDRESS}/24"
         options = "root=/dev/nvme0n1 rw rootwait console=ttyS0 quiet mitigations=off"
         self.qemu = subprocess.Popen(
@@ -49,6 +50,7 @@ class Guest:
                 *("-drive", f"file={FOLDER}/disk,format=raw,if=none,id=disk,snapshot=on"),
                 *("-device", "nvme,serial=disk,drive=disk", "-device", "virtio-rng-pci"),
                 *("-nic", f"{network},hostfwd=tcp:127.0.0.1:{self.port}-{ADDRESS}:22"),
+                *machine,
             ],
             stdin=subprocess.DEVNULL,
         )
@@ -103,11 +105,12 @@ class Guest:
         subprocess.run(self.ssh(user, "-O", "exit"), capture_output=True)
 
     def install(self):
-        """As "make install" does, with the libraries that it was built against, and the probe."""
+        """As "make install" does, with the libraries that it was built against, and the tools."""
         with tempfile.TemporaryDirectory() as root:
             make = ["make", "-s", "-C", BUILD, "install", f"DESTDIR={root}", "prefix=/usr/local"]
             subprocess.run(make, check=True, stdout=subprocess.DEVNULL)
-            shutil.copy(f"{BUILD}/tests/rules/probe", f"{root}/usr/local/bin")
+            for tool in ("rules/probe", "vm/caller"):
+                shutil.copy(f"{BUILD}/tests/{tool}", f"{root}/usr/local/bin")
             programs = glob.glob(f"{root}/usr/local/bin/*") + glob.glob(f"{root}/*/*/libexec/*/*")
             needs = subprocess.run(["ldd", *programs], capture_output=True, text=True).stdout
             os.makedirs(f"{root}/opt/abx")
@@ -121,23 +124,25 @@ class Guest:
     def close(self):
         for path in os.listdir(self.folder):
             self.log_out(path)
-        self.qemu.kill()
-        self.qemu.wait()
+        if self.qemu:
+            self.qemu.kill()
+            self.qemu.wait()
         shutil.rmtree(self.folder)
 
 
-def start(kernel):
+@contextlib.contextmanager
+def started(kernel, *machine):
+    """`machine` is further options for qemu."""
     with socket.socket() as free:
         free.bind(("127.0.0.1", 0))
         port = free.getsockname()[1]
     guest = Guest(tempfile.mkdtemp(prefix="abx-vm-"), port)
     try:
-        guest.boot(kernel)
+        guest.boot(kernel, *machine)
         guest.install()
-    except BaseException:
+        yield guest
+    finally:
         guest.close()
-        raise
-    return guest
 
 
 class GuestCase(unittest.TestCase):
@@ -149,7 +154,7 @@ class GuestCase(unittest.TestCase):
 
     @classmethod
     def setUpClass(cls):
-        cls.sh("mkdir -p ~/project && cp /usr/local/bin/probe ~/project/git")
+        cls.sh("mkdir -p ~/project; cd ~/project; cp /usr/local/bin/probe .; cp probe git")
         cls.addClassCleanup(cls.sh, "abx-tui stop --all")
 
     @classmethod
@@ -181,3 +186,18 @@ class GuestCase(unittest.TestCase):
     @classmethod
     def session(cls, name):
         return next(s for s in json.loads(cls.abx("list", "--json")) if s["name"] == name)
+
+    def terminal(self, command):
+        """Runs it in a window of tmux, which the next three work on."""
+        self.addCleanup(self.sh, "tmux kill-server")
+        self.sh(f"LANG=C.UTF-8 tmux new -d -x 120 -y 30 {shlex.quote(command + '; sh')}")
+
+    def expect(self, text):
+        screen = "tmux capture-pane -p"
+        until(lambda: text in self.sh(screen), lambda: f"{text} on:\n{self.sh(screen)}")
+
+    def keys(self, *names):
+        self.sh(shlex.join(["tmux", "send-keys", *names]))
+
+    def type(self, line):
+        self.sh('tmux send-keys -l "$(cat)"; tmux send-keys Enter', line)

@@ -51,3 +51,18 @@ const struct answer *prompt_choice(const char *text, const struct answer *answer
             return !answer->cancels || fail(err, "cancelled") ? answer : NULL;
     }
 }
+
+void prompt_password(struct cli *cli, json_object *event)
+{
+    json_object *request = link_request("password", js_int(js_get(event, "about"), "id", 0));
+    AUTO_FREE char *question =
+        xasprintf("%sPassword for sudo, to run abx-guard%s: ",
+                  js_bool(event, "again") ? "That was not accepted. " : "",
+                  js_bool(event, "optional") ? " (or nothing, to use seccomp)" : "");
+    char *password = getpass(question);
+    if (password && *password) {
+        js_set_str(request, "password", password);
+        explicit_bzero(password, strlen(password));
+    }
+    link_send(cli->link, request, NULL, NULL);
+}

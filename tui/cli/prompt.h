@@ -10,3 +10,5 @@ bool prompt_possible(const struct cli *cli);
 char *prompt_line(const char *text, struct err *err);
 /* Asks until it gets one of the answers, and fails for one that cancels. */
 const struct answer *prompt_choice(const char *text, const struct answer *answers, struct err *err);
+/* Answers the server's event "password". Nothing typed declines. */
+void prompt_password(struct cli *cli, json_object *event);

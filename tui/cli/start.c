@@ -7,6 +7,7 @@
 
 #include "backend/base/file.h"
 #include "backend/base/text.h"
+#include "tui/cli/prompt.h"
 #include "tui/cli/relay.h"
 #include "tui/cockpit/run.h"
 
@@ -35,6 +36,8 @@ static void on_event(void *context, const char *name, json_object *message)
         AUTO_BUF struct buf clean = {0};
         text_clean(text, strlen(text), "\n\r\t", &clean);
         fputs(buf_str(&clean), stderr);
+    } else if (strcmp(name, "password") == 0) {
+        prompt_password(launch->cli, message);
     } else if (strcmp(name, "started") == 0) {
         launch->started = true;
         AUTO_STRV struct strv warnings = {0};
@@ -88,6 +91,7 @@ bool start_session(struct cli *cli, json_object *request, bool detach, struct er
         return false;
     struct launch launch = {.cli = cli, .pipes = {-1, -1, -1}};
     js_set_bool(request, "piped", !detach);
+    js_set_bool(request, "prompts", prompt_possible(cli));
     link_listen(cli->link, &events, &launch);
     bool ok = await_start(&launch, request, err);
     if (ok && detach)

@@ -1,6 +1,7 @@
 #include <json.h>
 #include <stdio.h>
 
+#include "backend/rules/engine.h"
 #include "config.h"
 #include "tui/cli/command.h"
 #include "tui/views/chrome.h"
@@ -9,10 +10,16 @@ static bool run_version(struct cli *cli, struct err *err)
 {
     (void)err;
     puts("abx-tui " PACKAGE_VERSION);
-    if (args_get(&cli->args, "verbose"))
-        printf("protocol %d\nlibvterm %s\nlibuv %s\njson-c %s\n%s\ninit %s\ndata %s\n",
-               PROTO_VERSION, ABX_VTERM_VERSION, uv_version_string(), json_c_version(),
-               curses_version(), cli->paths.init, cli->paths.data);
+    if (!args_get(&cli->args, "verbose"))
+        return true;
+    AUTO_FREE char *guard = engine_own_guard(&cli->paths);
+    printf("protocol %d\nlibvterm %s\nlibuv %s\njson-c %s\n%s\ninit %s\ndata %s\n", PROTO_VERSION,
+           ABX_VTERM_VERSION, uv_version_string(), json_c_version(), curses_version(),
+           cli->paths.init, cli->paths.data);
+    if (engine_left_out())
+        printf("guard left out, so block rules use seccomp: %s\n", engine_left_out());
+    else
+        printf("guard %s\n", guard);
     return true;
 }
 

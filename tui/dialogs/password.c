@@ -1,0 +1,81 @@
+/* The password that sudo wants for abx-guard. It goes to the server once, and is kept nowhere. */
+#include <string.h>
+
+#include "tui/cockpit/remote.h"
+#include "tui/dialogs/field.h"
+#include "tui/dialogs/rules.h"
+
+struct password {
+    struct dialog dialog;
+    uint32_t session;
+    char *text;
+    struct field secret;
+    bool again, given;
+};
+
+static int text_rows(const struct password *self, struct pen pen, int max)
+{
+    return pen_paragraph(pen, self->again ? ROLE_WARN : ROLE_TEXT, self->text, max);
+}
+
+static int rows(const struct dialog *dialog, int cols)
+{
+    return text_rows((const struct password *)dialog, (struct pen){.end = cols}, 8) + 2;
+}
+
+static void draw(struct dialog *dialog, struct dialog_body body)
+{
+    struct password *self = (struct password *)dialog;
+    struct pen pen = pen_at(body.pen, body.pen.x, body.pen.y + body.rows - 1);
+    text_rows(self, body.pen, body.rows - 1);
+    pen.raised = true;
+    pen_fill(&pen, ROLE_TEXT, " ");
+    /* Not even its length shows. */
+    pen_text(&pen, ROLE_MUTED, self->secret.text.len ? "(hidden)" : "");
+    dialog_put_cursor(dialog, pen.x, pen.y);
+}
+
+static void on_key(struct dialog *dialog, const struct vt_key *key)
+{
+    struct password *self = (struct password *)dialog;
+    if (field_key(&self->secret, key) || !key_is(key, "Enter") || self->secret.text.len == 0)
+        return;
+    json_object *request = link_request("password", self->session);
+    js_set_str(request, "password", field_text(&self->secret));
+    self->given = true;
+    remote_ask(dialog->cockpit, request);
+    dialog_close(dialog->cockpit);
+}
+
+static void on_paste(struct dialog *dialog, const char *text, size_t len)
+{
+    /* A password manager may add a line break, which the field would make a space. */
+    while (len > 0 && (text[len - 1] == '\n' || text[len - 1] == '\r'))
+        len--;
+    field_insert(&((struct password *)dialog)->secret, text, len);
+}
+
+static void release(struct dialog *dialog)
+{
+    struct password *self = (struct password *)dialog;
+    if (!self->given && link_alive(dialog->cockpit->link))
+        link_send(dialog->cockpit->link, link_request("password", self->session), NULL, NULL);
+    if (self->secret.text.data)
+        explicit_bzero(self->secret.text.data, self->secret.text.cap);
+    field_free(&self->secret);
+    mem_free_at(&self->text);
+}
+
+void dialog_open_password(struct cockpit *cockpit, json_object *event)
+{
+    static const struct dialog_type type = {66, rows, draw, on_key, on_paste, .release = release};
+    json_object *about = js_get(event, "about");
+    struct password *self =
+        dialog_open(cockpit, &type, sizeof *self, "Password for sudo",
+                    js_bool(event, "optional") ? "Enter send   Esc use seccomp instead"
+                                               : "Enter send   Esc cancel");
+    self->session = js_int(about, "id", 0);
+    self->again = js_bool(event, "again");
+    self->text = xasprintf("%sThe block rules of %s are enforced by abx-guard, which runs as root.",
+                           self->again ? "That was not accepted. " : "", js_str(about, "name", ""));
+}
