@@ -47,6 +47,8 @@ static void on_event(void *context, const char *name, json_object *message)
             cli_say("%s", warnings.items[i]);
     } else if (strcmp(name, "ended") == 0) {
         launch->ended = true;
+        if (launch->cli->trace)
+            js_set(launch->cli->trace, "hosts", json_object_get(js_get(message, "hosts")));
         launch->failed = !link_check(message, &launch->error);
     }
 }
@@ -131,7 +133,7 @@ bool start_fed(struct cli *cli, json_object *request, const struct buf *input, s
 }
 
 /* What a finished command printed stays on the terminal, as if it had run there. */
-static bool take_leave(struct cli *cli, uint32_t id, struct err *err)
+bool start_take_leave(struct cli *cli, uint32_t id, struct err *err)
 {
     json_object *request = link_request("capture", id);
     js_set_int(request, "history", FAREWELL_ROWS);
@@ -162,7 +164,7 @@ bool start_cockpit(struct cli *cli, const struct strv *names, json_object *reque
     if (!cli_has_terminal())
         return fail(err, "the cockpit needs a terminal (over ssh, use \"ssh -t\"); scripts can use "
                          "list, send, capture and wait");
-    struct cockpit_outcome outcome = {0};
+    struct cockpit_outcome outcome = {.trace = cli->trace};
     if (!cli_connect(cli, err) ||
         !cockpit_run(uv_default_loop(), &cli->paths, &cli->link, names, request, &outcome, err))
         return false;
@@ -173,5 +175,5 @@ bool start_cockpit(struct cli *cli, const struct strv *names, json_object *reque
     if (*outcome.message)
         puts(outcome.message);
     cli->status = outcome.exit_code;
-    return !outcome.finished || take_leave(cli, outcome.finished, err);
+    return !outcome.finished || cli->trace || start_take_leave(cli, outcome.finished, err);
 }

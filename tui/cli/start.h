@@ -7,6 +7,8 @@
 bool start_session(struct cli *cli, json_object *request, bool detach, struct err *err);
 /* Runs an "exec" on this input, and fails with what it says unless it succeeds. */
 bool start_fed(struct cli *cli, json_object *request, const struct buf *input, struct err *err);
+/* Prints what an exited session showed, and removes it. With a trace, the caller does this. */
+bool start_take_leave(struct cli *cli, uint32_t id, struct err *err);
 /* Shows the sessions in `names`, or what `request` starts, or else the last view. */
 bool start_cockpit(struct cli *cli, const struct strv *names, json_object *request,
                    struct err *err);
