@@ -190,7 +190,7 @@ static void go_to_hunk(struct review *self, int step)
     }
 }
 
-static void move(struct review *self, const struct vt_key *key)
+static void navigate(struct review *self, const struct vt_key *key)
 {
     int page = imax(1, self->rows - 1), last = self->patch.line_count - 1;
     int pages = key_is(key, "PageDown Space C-f") - key_is(key, "PageUp b C-b");
@@ -224,7 +224,7 @@ static void on_reading_key(struct review *self, const struct vt_key *key)
     } else if (key_is(key, "r")) {
         load(self);
     } else {
-        move(self, key);
+        navigate(self, key);
     }
 }
 
