@@ -52,6 +52,7 @@ static bool load_files(const struct paths *paths, const struct wish *wish, struc
 {
     if (!outside_load(paths, (const char *const *)environ, &plan->outside, err))
         return false;
+    plan->outside.names_only = wish->purpose == FOR_PREVIEW || wish->purpose == FOR_DRY_RUN;
     strv_append(&plan->notes, &plan->outside.notes);
     /* Not the env files: a path is shown and stored, and must not be made of a key from there. */
     AUTO_STRV struct strv variables = {0};
