@@ -11,6 +11,7 @@ EXTRA_PROGRAMS =
 EXTRA_DIST = setup.sh COPYING .clang-format .clang-tidy .flake8
 CLEANFILES = $(EXTRA_PROGRAMS)
 TESTS = $(check_PROGRAMS)
+E2E_TESTS =
 
 nobase_dist_pkgdata_DATA = \
 	themes/colour-blind.yaml \

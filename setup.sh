@@ -46,6 +46,14 @@ build  library:libutf8proc libutf8proc-dev    utf8proc-devel    libutf8proc
 build  library:libpcre2-8  libpcre2-dev       pcre2-devel       pcre2
 build  library:liblz4      liblz4-dev         lz4-devel         lz4
 build  library:libcrypto   libssl-dev         openssl-devel     openssl
+build  library:libseccomp  libseccomp-dev     libseccomp-devel  libseccomp
+build  llhttp              node-llhttp        llhttp-devel      llhttp
+build  header:wslay/wslay.h libwslay-dev      wslay-devel       libwslay
+build  library:zlib        zlib1g-dev         zlib-devel        zlib
+build  library:libzstd     libzstd-dev        libzstd-devel     zstd
+build  library:libbrotlidec libbrotli-dev     brotli-devel      brotli
+build  library:libbpf      libbpf-dev         libbpf-devel      libbpf
+build  program:clang       clang              clang             clang
 build  program:podman      podman             podman            podman
 build  program:newuidmap   uidmap             shadow-utils      shadow
 build  runtime             runc               runc              runc
@@ -60,6 +68,8 @@ test   program:pgrep       procps             procps-ng         procps-ng
 test   program:ssh         openssh-client     openssh-clients   openssh
 test   program:sshd        openssh-server     openssh-server    openssh
 test   program:vim         vim                vim-enhanced      vim
+test   program:curl        curl               curl              curl
+test   program:openssl     openssl            openssl           openssl
 test   program:less        less               less              less
 TEXT
 }
@@ -68,6 +78,8 @@ is_present() {
     case $1 in
     program:*) has "${1#*:}" ;;
     library:*) has pkg-config && pkg-config --exists "${1#*:}" ;;
+    header:*) [ -f "/usr/include/${1#*:}" ] ;;
+    llhttp) is_present library:libllhttp || [ -f /usr/share/llhttp/llhttp.c ] ;;
     static-libc) has cc && [ -f "$(cc -print-file-name=libc.a)" ] ;;
     static-busybox) has busybox && ! ldd "$(where busybox)" 2>/dev/null | grep -q '=>' ;;
     network) has pasta || has slirp4netns ;;

@@ -52,4 +52,5 @@ char *xasprintf(const char *format, ...)
 void mem_free_at(void *pointer_to_pointer)
 {
     free(*(void **)pointer_to_pointer);
+    *(void **)pointer_to_pointer = NULL;
 }

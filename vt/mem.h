@@ -17,6 +17,7 @@ char *xasprintf(const char *format, ...) PRINTF(1, 2) __attribute__((returns_non
 /* NULL gives NULL. */
 char *xstrdup(const char *text);
 
+/* Leaves NULL there. */
 void mem_free_at(void *pointer_to_pointer);
 
 static inline int imin(int a, int b)

@@ -167,6 +167,12 @@ static void set_variables(struct strv *env)
     strv_addf(env, "MAVEN_OPTS=%s -Daether.connector.http.useSystemProperties=true", java);
 }
 
+static char *absolute(const struct paths *paths, const char *path)
+{
+    AUTO_FREE char *cwd = getcwd(NULL, 0);
+    return paths_expand(paths, cwd ? cwd : paths->home, path);
+}
+
 static const char *either(const struct outside *outside, const char *lower, const char *upper)
 {
     const char *value = outside_get(outside, lower);
@@ -190,14 +196,14 @@ static void describe_surroundings(const struct paths *paths, const struct outsid
     AUTO_STRV struct strv files = {0}, folders = {0};
     for (size_t i = 0; i < COUNT(names); i++) {
         const char *given = outside_get(outside, names[i]);
-        AUTO_FREE char *path = given ? paths_expand(paths, ".", given) : NULL;
+        AUTO_FREE char *path = given ? absolute(paths, given) : NULL;
         if (path && !strv_has(&files, path))
             strv_add(&files, path);
     }
     AUTO_FREE char *list = xstrdup(outside_get(outside, "SSL_CERT_DIR"));
     for (char *rest = list, *folder; (folder = strsep(&rest, ":"));)
         if (*folder)
-            strv_take(&folders, paths_expand(paths, ".", folder));
+            strv_take(&folders, absolute(paths, folder));
     js_set_strv(launch, "ca_files", &files);
     js_set_strv(launch, "ca_dirs", &folders);
 }
@@ -281,7 +287,7 @@ static bool pin_read_only(struct spec *spec, const struct mount *outer, const ch
 static bool secure_audit(const struct paths *paths, struct plan *plan, struct err *err)
 {
     struct spec *spec = &plan->spec;
-    AUTO_FREE char *given = paths_expand(paths, ".", spec->audit);
+    AUTO_FREE char *given = absolute(paths, spec->audit);
     AUTO_FREE char *path = resolve_safely(spec, given, err);
     if (!path || !spec_set(spec, "audit", path, err))
         return false;
@@ -294,8 +300,7 @@ static bool secure_audit(const struct paths *paths, struct plan *plan, struct er
 static bool secure_classifier(const struct paths *paths, struct spec *spec, struct err *err)
 {
     const char *name = spec->dlp_classifier;
-    AUTO_FREE char *found =
-        strchr(name, '/') ? paths_expand(paths, ".", name) : file_find_program(name);
+    AUTO_FREE char *found = strchr(name, '/') ? absolute(paths, name) : file_find_program(name);
     if (!found || access(found, X_OK) < 0 || file_is_dir(found))
         return fail(err, "%s is not a program that you can run", name);
     AUTO_FREE char *path = resolve_safely(spec, found, err);

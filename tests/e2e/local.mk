@@ -1,4 +1,4 @@
-E2E_TESTS = \
+E2E_TESTS += \
 	tests/e2e/test_attention.py \
 	tests/e2e/test_dialogs.py \
 	tests/e2e/test_text.py \

@@ -313,10 +313,11 @@ class Cockpit(NetworkCase):
         self.write("package.json", "{}")
         tmux = Tmux(self, "abx-tui shell --name a")
         tmux.expect("allow the presets npm?")
-        self.assertNotEqual(self.sessions()["a"]["state"], "blocked")
+        self.expect_state("a", "idle")
         self.abx("answer", "a", "suggested")
         self.reaches("a", "nodejs.org")
         Tmux(self, "abx-tui shell --name b").expect("net proxy")
+        self.expect_state("b", "idle")
         self.reaches("b", "nodejs.org")
         self.assertEqual(self.questions("b"), {})
 
