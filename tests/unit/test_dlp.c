@@ -306,6 +306,7 @@ TEST(what_cannot_be_inspected_is_not_clean)
 
 TEST(any_mixture_keeps_the_properties)
 {
+    /* NOLINTBEGIN(bugprone-suspicious-missing-comma): keys are put together from parts. */
     static const char *const pieces[] = {"own-canary-key",
                                          GITHUB,
                                          "sk-",
@@ -334,6 +335,7 @@ TEST(any_mixture_keeps_the_properties)
                                          "?key=",
                                          "/",
                                          "\"usage\":{\"input_tokens\":1}"};
+    /* NOLINTEND(bugprone-suspicious-missing-comma) */
     for (uint64_t seed = 1; seed <= 3000; seed++) {
         uint64_t draws = seed;
         AUTO_BUF struct buf text = {0};
