@@ -8,6 +8,7 @@
 
 #include "backend/base/file.h"
 #include "backend/config/place.h"
+#include "backend/policy/policy.h"
 #include "backend/workspace/workspace.h"
 
 enum {
@@ -94,6 +95,8 @@ bool outfit_choose(const struct paths *paths, const struct wish *wish, struct pl
     AUTO_FREE char *checkout = workspace_checkout(paths, spec->workspace);
     spec->workdir = xasprintf("%s%s", checkout, spec->dir + strlen(repo.top));
     if (!check_room(paths, spec, err) || (wish->workspace && !check_same_kind(paths, spec, err)))
+        return false;
+    if (spec->branch && !policy_check_branch(paths, spec->dir, spec->branch, err))
         return false;
     if (spec->setup)
         add_setup(paths, spec, script);

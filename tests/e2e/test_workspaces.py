@@ -398,10 +398,15 @@ class Sandboxed(SandboxedRepositoryCase):
         self.assertEqual(self.figures("a"), (2, 2, 2, 0))
         self.abx("merge", "a")
         self.assertEqual(self.git("log", "--format=%s", "main..abx/a"), "Write by-hand\none")
-        self.do("a", "git add .; git stash -q; git checkout -qb side; git commit -q --amend -m s")
-        self.do("a", "git checkout -q main")
-        self.refused(1, "refs/stash, refs/heads/side", "discard", "a")
         self.refused(1, "mount it read-only", *self.launch("b", "--dir", "x=.git"), "true")
+
+    def test_discard_minds_the_stash_and_other_branches(self):
+        self.work(
+            "a",
+            "touch f; git stash -qu; git checkout -qb side; git commit -q --allow-empty -m side;"
+            "git checkout -q abx/a; git pack-refs --all",
+        )
+        self.refused(1, "refs/stash, refs/heads/side", "discard", "a")
 
     def test_the_base_is_pinned_against_gc(self):
         doomed = self.commit({"only-here": "precious\n"})
@@ -440,8 +445,8 @@ ARM = """arm() {{
     for hook in pre-commit post-commit post-merge post-checkout post-index-change \\
         reference-transaction; do ln -s {run} "$1/hooks/$hook"; done
     printf '[core]\\nfsmonitor={run}\\npager={run}\\n[diff]\\nexternal={run}\\n' >>"$1/config"
-    printf '[filter "x"]\\nclean={run}\\nsmudge={run}\\n[diff "x"]\\ntextconv={run}\\n' >>"$1/config"
-    printf '[merge "x"]\\ndriver={run}\\n' >>"$1/config"
+    printf '[filter "x"]\\nclean={run}\\nsmudge={run}\\n' >>"$1/config"
+    printf '[diff "x"]\\ntextconv={run}\\n[merge "x"]\\ndriver={run}\\n' >>"$1/config"
     echo '* filter=x diff=x merge=x' >"$1/info/attributes"
 }}
 nest() {{ git init -q $1; echo 1 >$1/f; git -C $1 add f; git -C $1 commit -qm f; }}
@@ -533,7 +538,8 @@ class Planted(SandboxedRepositoryCase):
 
     def test_a_git_folder_in_a_commit(self):
         self.plant(
-            "blob=$(git hash-object -w work); tree=$(printf '100644 blob %s\\tconfig' $blob|git mktree);"
+            "blob=$(git hash-object -w work);"
+            "tree=$(printf '100644 blob %s\\tconfig' $blob|git mktree);"
             "top=$(printf '40000 tree %s\\t.git' $tree | git mktree);"
             "git update-ref HEAD $(git commit-tree -p HEAD -m evil $top)"
         )

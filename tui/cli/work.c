@@ -7,6 +7,7 @@
 
 #include "backend/base/file.h"
 #include "backend/base/text.h"
+#include "backend/policy/policy.h"
 #include "backend/workspace/discard.h"
 #include "backend/workspace/merge.h"
 #include "backend/workspace/modules.h"
@@ -212,7 +213,10 @@ static bool run_merge(struct cli *cli, struct err *err)
                           .squash = args_get(&cli->args, "squash") != NULL};
     if (merge.message && !merge.message[strspn(merge.message, " \t\r\n")])
         return fail_usage(err, "--message is empty");
-    bool ok = merge_run(&ws, &merge, err);
+    const char *project = js_str(js_get(session, "workspace"), "project", "");
+    bool ok = policy_check_branch(&cli->paths, file_is_dir(project) ? project : ws.repo.top,
+                                  merge.into, err) &&
+              merge_run(&ws, &merge, err);
     if (ok) {
         report(&merge);
         note_modules(&ws);
