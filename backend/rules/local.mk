@@ -4,7 +4,7 @@ libbackend_a_SOURCES += $(RULES_FILES) backend/rules/guard.h \
 	backend/server/blocking.c backend/server/blocking.h \
 	backend/server/denial_log.c backend/server/denial_log.h \
 	backend/server/restraint.c backend/server/restraint.h \
-	backend/server/warden.c backend/server/warden.h
+	backend/server/sentry.c backend/server/sentry.h
 abx_init_SOURCES += $(RULES_FILES) \
 	backend/init/asks.c backend/init/asks.h \
 	backend/init/confine.c backend/init/confine.h \

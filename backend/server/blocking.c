@@ -10,9 +10,9 @@
 #include "backend/server/life.h"
 #include "backend/server/notice.h"
 #include "backend/server/process.h"
+#include "backend/server/sentry.h"
 #include "backend/server/store.h"
 #include "backend/server/waiter.h"
-#include "backend/server/warden.h"
 
 #define GUARD_DIED \
     "abx-guard has died: the rules still hold, but denials go unreported until they are edited"
@@ -26,7 +26,7 @@ enum {
 
 struct blocking {
     struct session *session;
-    struct warden *warden;
+    struct sentry *sentry;
     bool pending;  /* the start waits for the guard */
     bool guarded;  /* a guard has had the rules, so they hold in the kernel */
     bool finished; /* the session is ending */
@@ -95,7 +95,7 @@ static void describe(const struct blocking *blocking)
     js_set_strv(block, "fixed", &session->spec.fixed_rules);
     js_set_strv(block, "asks", &session->spec.asks);
     js_set_str(block, "why_not_bpf", blocking->guarded ? NULL : blocking->no_bpf);
-    js_set_bool(block, "guard_died", blocking->guarded && !blocking->warden);
+    js_set_bool(block, "guard_died", blocking->guarded && !blocking->sentry);
     if (!session->protections)
         session->protections = json_object_new_object();
     js_set(session->protections, "block", block);
@@ -107,11 +107,11 @@ static void stop_prompting(struct blocking *blocking)
     timer_stop(blocking->prompt);
 }
 
-static void drop_warden(struct blocking *blocking)
+static void drop_sentry(struct blocking *blocking)
 {
     stop_prompting(blocking);
-    warden_free(blocking->warden);
-    blocking->warden = NULL;
+    sentry_free(blocking->sentry);
+    blocking->sentry = NULL;
 }
 
 static void end_edit(struct blocking *blocking, const char *error)
@@ -189,7 +189,7 @@ static void fail_edit(struct blocking *blocking, const char *why)
 static void on_failed(void *context, const char *why)
 {
     struct blocking *blocking = context;
-    drop_warden(blocking);
+    drop_sentry(blocking);
     if (blocking->finished)
         return;
     if (blocking->guarded)
@@ -204,7 +204,7 @@ static void on_failed(void *context, const char *why)
 
 static void on_done(void *context)
 {
-    drop_warden(context);
+    drop_sentry(context);
 }
 
 static void on_denied(void *context, const char *rule, const char *command_line)
@@ -259,22 +259,22 @@ bool blocking_take_password(struct session *session, struct client *client, cons
     else if (strlen(password) > PASSWORD_MAX || strpbrk(password, "\r\n"))
         on_failed(blocking, "a password for sudo is one line of at most 255 bytes");
     else
-        warden_give_password(blocking->warden, password);
+        sentry_give_password(blocking->sentry, password);
     return true;
 }
 
-static void open_warden(struct blocking *blocking, const struct strv *own, bool fresh)
+static void open_sentry(struct blocking *blocking, const struct strv *own, bool fresh)
 {
-    static const struct warden_events events = {on_password, on_applied, on_failed, on_done,
+    static const struct sentry_events events = {on_password, on_applied, on_failed, on_done,
                                                 on_denied};
     struct session *session = blocking->session;
     AUTO_FREE char *path = session_path(session, "guard.sock");
     AUTO_STRV struct strv rules = {0};
     list_rules(&session->spec, own, &rules);
-    struct warden_options options = {
+    struct sentry_options options = {
         session->server->loop, session->server->paths, path, &rules, &events, blocking};
-    blocking->warden =
-        fresh ? warden_start(&options, life_connect(session)) : warden_adopt(&options);
+    blocking->sentry =
+        fresh ? sentry_start(&options, life_connect(session)) : sentry_adopt(&options);
 }
 
 struct blocking *blocking_new(struct session *session)
@@ -287,7 +287,7 @@ struct blocking *blocking_new(struct session *session)
 
 void blocking_free(struct blocking *blocking)
 {
-    warden_free(blocking->warden);
+    sentry_free(blocking->sentry);
     timer_free(blocking->prompt);
     strv_free(&blocking->wanted);
     json_object_put(blocking->wish);
@@ -323,7 +323,7 @@ bool blocking_is_pending(const struct blocking *blocking)
 void blocking_attach(struct blocking *blocking)
 {
     blocking->asker = blocking->session->launcher;
-    open_warden(blocking, &blocking->session->spec.rules, true);
+    open_sentry(blocking, &blocking->session->spec.rules, true);
 }
 
 void blocking_filter_rules(const struct blocking *blocking, struct strv *rules)
@@ -339,9 +339,9 @@ static void take_up(struct blocking *blocking)
     struct session *session = blocking->session;
     json_object *block = js_get(session->protections, "block");
     rule_out_bpf(blocking, block ? js_str(block, "why_not_bpf", NULL) : "it started without");
-    open_warden(blocking, &session->spec.rules, false);
-    blocking->guarded = blocking->warden || strcmp(js_str(block, "engine", ""), "bpf") == 0;
-    if (blocking->guarded && !blocking->warden)
+    open_sentry(blocking, &session->spec.rules, false);
+    blocking->guarded = blocking->sentry || strcmp(js_str(block, "engine", ""), "bpf") == 0;
+    if (blocking->guarded && !blocking->sentry)
         report_death(blocking);
 }
 
@@ -358,7 +358,7 @@ void blocking_finish(struct blocking *blocking)
 {
     blocking->finished = true;
     if (!blocking->guarded || blocking->prompt_until)
-        drop_warden(blocking);
+        drop_sentry(blocking);
     if (blocking->editing)
         end_edit(blocking, "the session has ended");
 }
@@ -439,9 +439,9 @@ bool blocking_edit(struct session *session, struct client *client, json_object *
     strv_append(&blocking->wanted, &own);
     if (!*waits)
         commit_edit(blocking);
-    else if (blocking->warden)
-        warden_set_rules(blocking->warden, &all);
+    else if (blocking->sentry)
+        sentry_set_rules(blocking->sentry, &all);
     else
-        open_warden(blocking, &own, true);
+        open_sentry(blocking, &own, true);
     return true;
 }

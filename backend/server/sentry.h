@@ -6,11 +6,11 @@
 #include "backend/base/paths.h"
 #include "backend/base/strv.h"
 
-struct warden;
+struct sentry;
 
-/* Only `failed` and `done` may call warden_free, and they must. */
-struct warden_events {
-    /* sudo wants one; `again` after a wrong one. Answer with warden_give_password, or free it. */
+/* Only `failed` and `done` may call sentry_free, and they must. */
+struct sentry_events {
+    /* sudo wants one; `again` after a wrong one. Answer with sentry_give_password, or free it. */
     void (*password)(void *context, bool again);
     /* The rules that it was last given are in force. */
     void (*applied)(void *context);
@@ -22,22 +22,22 @@ struct warden_events {
     void (*denied)(void *context, const char *rule, const char *command_line);
 };
 
-struct warden_options {
+struct sentry_options {
     uv_loop_t *loop;
     const struct paths *paths;
     const char *socket_path; /* where the guard listens for later servers */
     const struct strv *rules;
-    const struct warden_events *events;
+    const struct sentry_events *events;
     void *context;
 };
 
 /* Owns `init`, a new connection to the sandbox's abx-init. No event comes from inside it. */
-struct warden *warden_start(const struct warden_options *options, int init);
+struct sentry *sentry_start(const struct sentry_options *options, int init);
 /* Takes up one that an earlier server started. NULL if none is there. */
-struct warden *warden_adopt(const struct warden_options *options);
+struct sentry *sentry_adopt(const struct sentry_options *options);
 /* A guard that has applied its rules runs on. NULL is allowed. */
-void warden_free(struct warden *warden);
+void sentry_free(struct sentry *sentry);
 
-void warden_give_password(struct warden *warden, const char *password);
+void sentry_give_password(struct sentry *sentry, const char *password);
 /* Only after `applied`. */
-void warden_set_rules(struct warden *warden, const struct strv *rules);
+void sentry_set_rules(struct sentry *sentry, const struct strv *rules);
