@@ -16,6 +16,7 @@ libtui_a_SOURCES = \
 	tui/cli/init.c \
 	tui/cli/keys.c \
 	tui/cli/launch.c \
+	tui/cli/learn.c tui/cli/learn.h \
 	tui/cli/list.c \
 	tui/cli/manual.c \
 	tui/cli/network.c \

@@ -1,5 +1,7 @@
 E2E_TESTS += \
 	tests/e2e/test_attention.py \
+	tests/e2e/test_audit.py \
+	tests/e2e/test_secret.py \
 	tests/e2e/test_dialogs.py \
 	tests/e2e/test_text.py \
 	tests/e2e/test_agents.py \

@@ -4,7 +4,7 @@
 
 #include "backend/base/text.h"
 #include "backend/config/presets.h"
-#include "tui/cli/command.h"
+#include "tui/cli/learn.h"
 #include "tui/cockpit/roster.h"
 
 static void print_list(const char *title, json_object *object, const char *key)
@@ -135,6 +135,8 @@ static bool run_network(struct cli *cli, struct err *err)
 {
     const struct args *args = &cli->args;
     const struct verb *verb = verbs;
+    if (strcmp(args->words.items[0], "learn") == 0)
+        return learn_run(cli, err);
     while (verb < verbs + COUNT(verbs) && strcmp(verb->name, args->words.items[0]) != 0)
         verb++;
     if (verb == verbs + COUNT(verbs))
