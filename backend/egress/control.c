@@ -27,13 +27,12 @@ struct control {
     bool asked_to_start, owed, finishing;
 };
 
-static void send_state(void *context)
+static void send_state(struct control *control)
 {
-    struct control *control = context;
     const struct proxy *proxy = control->proxy;
-    /* A server that is not reading gets the latest state once it is. */
-    control->owed = control->conn && conn_backlog(control->conn) > 0 && !control->finishing;
-    if (!control->conn || control->owed)
+    control->owed = false;
+    timer_stop(control->pace);
+    if (!control->conn)
         return;
     AUTO_JS json_object *state = js_new("event", "state");
     json_object *tokens = json_object_new_object();
@@ -51,8 +50,17 @@ static void send_state(void *context)
     control->quiet_until = uv_now(proxy->loop) + PACE_MS;
 }
 
+/* A server that is not reading gets the latest state once it is. */
+static void on_pace(void *context)
+{
+    struct control *control = context;
+    if (control->conn && conn_backlog(control->conn) == 0)
+        send_state(control);
+}
+
 void control_announce(struct control *control)
 {
+    control->owed = true;
     uint64_t now = uv_now(control->proxy->loop);
     if (control->conn && !control->finishing && !timer_running(control->pace))
         timer_start(control->pace, control->quiet_until > now ? control->quiet_until - now : 0);
@@ -74,7 +82,6 @@ void control_finish(void *context)
     if (control->finishing)
         return;
     control->finishing = true;
-    timer_stop(control->pace);
     watch_want(control->listener, 0);
     bridge_close(proxy->bridge);
     proxy->bridge = NULL;
@@ -155,6 +162,9 @@ static void on_frame(void *context, uint8_t type, struct reader *payload)
         js_set_str(reply, "error", err.text);
     if (!js_get(request, "id"))
         return;
+    /* Whoever gets the reply may look at the state next. */
+    if (control->owed)
+        send_state(control);
     js_set(reply, "id", json_object_get(js_get(request, "id")));
     conn_send_json(control->conn, reply);
 }
@@ -194,7 +204,7 @@ struct control *control_open(struct proxy *proxy, int fd)
         return NULL;
     }
     watch_want(control->listener, UV_READABLE);
-    control->pace = timer_new(proxy->loop, send_state, control);
+    control->pace = timer_new(proxy->loop, on_pace, control);
     control->deadline = timer_new(proxy->loop, on_deadline, control);
     timer_start(control->deadline, START_MS);
     return control;

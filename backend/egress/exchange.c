@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "backend/egress/inspect/audit.h"
+#include "backend/egress/inspect/decode.h"
 #include "backend/egress/push.h"
 #include "backend/egress/refusal.h"
 #include "backend/egress/url.h"
@@ -62,6 +63,28 @@ static bool rewrite(struct peer *peer)
     return peer->state == PEER_EXCHANGE;
 }
 
+/* A URL is not redacted or asked about, since it would no longer mean the same. */
+static void check_query(struct peer *peer)
+{
+    struct proxy *proxy = peer->proxy;
+    const char *query = strchr(peer->path, '?');
+    if (!query || !proxy->dlp || !peer_is_model(peer) ||
+        host_match_any(&proxy->foreign_ok, name_of(peer)))
+        return;
+    struct dlp_result found;
+    struct dlp_body text = {"application/x-www-form-urlencoded", NULL, query + 1,
+                            strlen(query + 1)};
+    dlp_inspect(proxy->dlp, &text, &found);
+    buf_free(&found.text);
+    if (found.outcome == DLP_CLEAN)
+        return;
+    proxy->findings += found.fresh;
+    proxy->questions.withheld = true;
+    refuse(peer, 403, "Nothing was sent.", "a request to %s is refused: its query %s %s",
+           name_of(peer),
+           found.outcome == DLP_FOUND ? "holds" : "cannot be inspected:", found.detail);
+}
+
 void exchange_begin(struct peer *peer)
 {
     const struct http *request = &peer->request;
@@ -80,8 +103,8 @@ void exchange_begin(struct peer *peer)
     if (exchange->phase == PHASE_COLLECT &&
         (http_count(request, "content-type") > 1 || http_count(request, "content-encoding") > 1))
         refuse(peer, 400, NULL, "a request has more than one Content-Type or Content-Encoding");
-    else
-        rewrite(peer);
+    else if (rewrite(peer))
+        check_query(peer);
 }
 
 /* Appends more of the request's body. False if there is none now, or the peer has moved on. */
@@ -104,6 +127,10 @@ static void check_push(struct peer *peer)
 {
     struct exchange *exchange = peer->exchange;
     AUTO_BUF struct buf branch = {0}, report = {0};
+    if (exchange->rejected_at > 0)
+        exchange->body.len = exchange->rejected_at;
+    if (exchange->rejected_at > 0 && !exchange->request_read)
+        return;
     enum push_status status =
         http_get(&peer->request, "content-encoding")
             ? PUSH_BAD
@@ -111,6 +138,11 @@ static void check_push(struct peer *peer)
     exchange->checks_push = status != PUSH_FREE;
     if (status == PUSH_FREE || (status == PUSH_MORE && !exchange->request_read))
         return;
+    /* git takes a report only after it has sent everything. */
+    if (report.len > 0 && !exchange->request_read) {
+        exchange->rejected_at = exchange->body.len;
+        return;
+    }
     AUTO_FREE char *text =
         status == PUSH_PROTECTED
             ? xasprintf("a push to %s is refused: the branch %.200s is protected", name_of(peer),
@@ -278,6 +310,8 @@ void exchange_free(struct exchange *exchange)
     vet_free(&exchange->vet);
     http_free(&exchange->reply);
     mask_free(&exchange->mask);
+    decoder_free(exchange->decoder);
+    buf_free(&exchange->decoded);
     tokens_free(exchange->tokens);
     free(exchange);
 }

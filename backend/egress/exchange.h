@@ -19,13 +19,16 @@ struct exchange {
     struct buf body;         /* what is held back */
     struct vet vet;
     bool checks_push, inspects, wants_websocket;
-    bool invited; /* the client need not wait for a 100 Continue any more */
+    size_t rejected_at; /* of a push that will be refused: where its body is cut off */
+    bool invited;       /* the client need not wait for a 100 Continue any more */
     bool request_read;
     bool reused; /* the server has answered before, and may have just closed */
 
     struct http reply;
     bool replying, chunks_reply, keeps_client;
     struct mask mask;
+    struct decoder *decoder; /* for a reply that is compressed although it may hold a key */
+    struct buf decoded;
     struct tokens *tokens;
 };
 

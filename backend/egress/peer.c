@@ -15,9 +15,8 @@
 #include "backend/egress/websocket.h"
 
 enum {
-    IDLE_MS = 120000,
+    QUIET_MS = 600000, /* between requests, and once one direction has ended */
     LINGER_MS = 10000, /* so that a client that is still sending gets to read our answer */
-    HALF_CLOSED_MS = 600000,
     METHOD_MAX = 16,
 };
 
@@ -79,10 +78,9 @@ void peer_enter(struct peer *peer, enum peer_state state)
 {
     peer->state = state;
     peer->lingering = false;
-    if (state == PEER_REQUEST || state == PEER_SNIFF || state == PEER_HANDSHAKE)
-        timer_start(peer->deadline, IDLE_MS);
-    else if (state == PEER_CLOSING)
-        timer_start(peer->deadline, HALF_CLOSED_MS);
+    if (state == PEER_REQUEST || state == PEER_SNIFF || state == PEER_HANDSHAKE ||
+        state == PEER_CLOSING)
+        timer_start(peer->deadline, QUIET_MS);
     else
         timer_stop(peer->deadline);
 }
@@ -277,14 +275,15 @@ static void take_request(struct peer *peer)
         peer->secure = url.secure;
     }
     peer->path = url.rest;
-    peer->entry->requests += !connect;
+    /* A CONNECT is counted in place of the first request inside it. */
+    peer->entry->requests += !peer->counted;
+    peer->counted = connect;
     peer->entry->last_ms = clock_wall_ms();
     if (!same_host(target(peer), &url.host) || !host_agrees(&peer->request, &url.host)) {
         refuse(peer, 403, NULL, "a request to %s is refused: it must have that Host, and no other",
                target(peer)->name);
         return;
     }
-    peer->entry->requests += connect;
     if (peer->approved)
         proceed(peer);
     else
@@ -370,7 +369,6 @@ static void shake_hands(struct peer *peer)
     struct err err;
     enum handshake result = stream_handshake(peer->client, &err);
     if (result == HANDSHAKE_DONE) {
-        peer->entry->requests--; /* from here on, those inside are counted */
         peer_enter(peer, PEER_REQUEST);
     } else if (result == HANDSHAKE_FAILED) {
         log_line("with a client of %s, %s: does it trust the session's CA?", target(peer)->name,
@@ -441,7 +439,7 @@ void peer_run(void *context)
     stream_settle(peer->client);
     /* A client that has closed its half may be gone, and a silent server would never tell. */
     if (peer->client->ended && peer->state >= PEER_EXCHANGE && peer->state < PEER_CLOSING)
-        timer_start(peer->deadline, HALF_CLOSED_MS);
+        timer_start(peer->deadline, QUIET_MS);
     if (peer->state != PEER_GONE && (!peer->client->failed || peer->state == PEER_TUNNEL))
         return;
     peer->state = PEER_GONE;

@@ -36,7 +36,7 @@ struct peer {
     bool approved, once; /* the latter: by the user and not by the policy */
     bool tunnelled;      /* a CONNECT has fixed the host */
     bool decrypted;      /* the client speaks TLS to us */
-    bool lingering;
+    bool counted, lingering;
 
     struct ticket *ticket;
     struct dial *dial;

@@ -3,8 +3,13 @@
 
 #include "backend/egress/exchange.h"
 #include "backend/egress/inspect/audit.h"
+#include "backend/egress/inspect/decode.h"
 #include "backend/egress/refusal.h"
 #include "backend/egress/websocket.h"
+
+enum {
+    DECODED_MAX = 64 << 20 /* from one piece */
+};
 
 static void end_flow(struct peer *peer, const char *error)
 {
@@ -21,12 +26,13 @@ static void write_head(struct peer *peer, const char *last_lines)
     buf_printf(out, "HTTP/1.1 %03d %s\r\n", reply->status, reply->line);
     for (const struct field *field = reply->fields; field->name; field++) {
         audit_header(peer->flow, AUDIT_RESPONSE, field->name, field->value);
-        if (!http_is_local(reply, field->name))
+        if (!http_is_local(reply, field->name) &&
+            !(exchange->decoder && strcasecmp(field->name, "content-encoding") == 0))
             http_write_field(out, field->name, field->value);
     }
     audit_response(peer->flow, reply->status, reply->line);
     mask_all(&exchange->swap.secrets, out->data + start, out->len - start);
-    if (reply->sized)
+    if (reply->sized && !exchange->decoder)
         buf_printf(out, "Content-Length: %" PRIu64 "\r\n", reply->length);
     if (exchange->chunks_reply)
         buf_puts(out, "Transfer-Encoding: chunked\r\n");
@@ -49,6 +55,25 @@ static void upgrade(struct peer *peer)
         peer_enter(peer, PEER_TUNNEL);
 }
 
+static void on_decoded(void *context, const char *bytes, size_t len)
+{
+    struct buf *decoded = context;
+    if (decoded->len <= DECODED_MAX)
+        buf_add(decoded, bytes, len);
+}
+
+static void start_decoder(struct exchange *exchange)
+{
+    const char *encoding = http_get(&exchange->reply, "content-encoding");
+    if (!exchange->reply.has_body || exchange->swap.secrets.len == 0 || decode_is_plain(encoding))
+        return;
+    exchange->decoder = decoder_new(encoding, SIZE_MAX, on_decoded, &exchange->decoded);
+    if (decoder_feed(exchange->decoder, "", 0) != DECODE_UNKNOWN)
+        return;
+    decoder_free(exchange->decoder);
+    exchange->decoder = NULL;
+}
+
 static void take_head(struct peer *peer)
 {
     struct exchange *exchange = peer->exchange;
@@ -65,24 +90,13 @@ static void take_head(struct peer *peer)
     }
     const struct http *request = &peer->request;
     exchange->replying = true;
-    exchange->chunks_reply = reply->has_body && !reply->sized && !request->is_old;
+    start_decoder(exchange);
+    exchange->chunks_reply =
+        reply->has_body && (!reply->sized || exchange->decoder) && !request->is_old;
     exchange->keeps_client = request->keep_alive && !request->is_old;
     write_head(peer, exchange->keeps_client ? "" : "Connection: close\r\n");
     if (reply->has_body && reply->status / 100 == 2 && peer_is_model(peer))
         exchange->tokens = tokens_new(&peer->proxy->tokens, http_get(reply, "content-encoding"));
-}
-
-static void take_body(struct peer *peer, struct buf *piece, bool last)
-{
-    struct exchange *exchange = peer->exchange;
-    if (piece->len > 0) {
-        audit_body(peer->flow, AUDIT_RESPONSE, piece->data, piece->len);
-        if (exchange->tokens && tokens_feed(exchange->tokens, piece->data, piece->len))
-            proxy_changed(peer->proxy);
-    }
-    mask_feed(&exchange->mask, piece, last);
-    http_write_body(&peer->client->out, piece, exchange->chunks_reply, last);
-    piece->len = 0;
 }
 
 static void finish(struct peer *peer)
@@ -95,6 +109,33 @@ static void finish(struct peer *peer)
     }
     peer_enter(peer,
                exchange->keeps_client && exchange->request_read ? PEER_REQUEST : PEER_CLOSING);
+}
+
+static void take_body(struct peer *peer, struct buf *piece, bool last)
+{
+    struct exchange *exchange = peer->exchange;
+    if (piece->len > 0) {
+        audit_body(peer->flow, AUDIT_RESPONSE, piece->data, piece->len);
+        if (exchange->tokens && tokens_feed(exchange->tokens, piece->data, piece->len))
+            proxy_changed(peer->proxy);
+    }
+    if (exchange->decoder) {
+        enum decoding result = decoder_feed(exchange->decoder, buf_str(piece), piece->len);
+        buf_free(piece);
+        *piece = exchange->decoded;
+        exchange->decoded = (struct buf){0};
+        if (piece->len > DECODED_MAX ||
+            (result != DECODE_ENDED && (last || result != DECODE_MORE))) {
+            end_flow(peer, "the reply cannot be decoded");
+            peer_enter(peer, PEER_CLOSING);
+            return;
+        }
+    }
+    mask_feed(&exchange->mask, piece, last);
+    http_write_body(&peer->client->out, piece, exchange->chunks_reply, last);
+    piece->len = 0;
+    if (last)
+        finish(peer);
 }
 
 static void break_off(struct peer *peer, enum http_step step)
@@ -123,7 +164,5 @@ void reply_step(struct peer *peer)
             take_body(peer, &piece, step == STEP_END);
         else
             break_off(peer, step);
-        if (step == STEP_END)
-            finish(peer);
     }
 }

@@ -26,6 +26,7 @@ static void pass(struct vet *vet)
     *vet->body = vet->found.text;
     vet->found.text = (struct buf){0};
     vet->replaced = true;
+    audit_body_replaced(vet->flow, vet->body->len);
     AUTO_FREE char *note = xasprintf("redacted %s", vet->found.detail);
     audit_note(vet->flow, note);
     if (vet->found.fresh > 0)
@@ -40,13 +41,12 @@ static void on_classified(void *context, enum classifier_verdict verdict, const 
         vet->proxy->findings++;
         proxy_changed(vet->proxy);
     }
-    AUTO_FREE char *detail = xasprintf("the classifier says: %s", reason);
     if (verdict == CLASSIFIER_ALLOW)
         pass(vet);
     else if (verdict == CLASSIFIER_ASK)
-        vet->ticket = ask(vet->proxy, ASK_DATA, vet->host, detail, vet->wake, vet->context);
+        vet->ticket = ask(vet->proxy, ASK_DATA, vet->host, reason, vet->wake, vet->context);
     else
-        refuse(vet, "", detail);
+        refuse(vet, "", reason);
     vet->wake(vet->context);
 }
 

@@ -29,6 +29,7 @@ PUBLIC = "11.0.0.1"  # given to this namespace's loopback, where the mocks liste
 KEY, STAND_IN = "real-made-up-key-0123456789abcdef", "stand-in-fedcba9876543210"
 KEYS = [{"variable": "API_KEY", "host": "api.example.com", "stand_in": STAND_IN, "value": KEY}]
 JSON, INIT_BRIDGE, INIT_DIAL, INIT_LISTENER, INIT_DIALLED = 1, 6, 7, 70, 71
+UPGRADE = {"Connection": "Upgrade", "Upgrade": "websocket", "Sec-WebSocket-Key": "a2V5"}
 
 
 def isolate(folder):
@@ -148,9 +149,10 @@ class Proxy:
         with open(f"{self.folder}/log") as file:
             return file.read()
 
-    def memory(self, measure="VmRSS"):
-        with open(f"/proc/{self.pid}/status") as status:
-            return 1024 * int(status.read().split(measure + ":")[1].split()[0])
+
+def memory_of(pid, measure):
+    with open(f"/proc/{pid}/status") as status:
+        return 1024 * int(status.read().split(measure + ":")[1].split()[0])
 
 
 def read_reply(connection, method="GET"):

@@ -7,9 +7,7 @@ import socket
 import threading
 
 import mocks
-from rig import KEYS, PATIENCE, Case, compose, is_closed, main, read_reply, until
-
-UPGRADE = {"Connection": "Upgrade", "Upgrade": "websocket", "Sec-WebSocket-Key": "a2V5"}
+from rig import KEYS, PATIENCE, UPGRADE, Case, compose, is_closed, main, read_reply, until
 
 
 class Traffic(Case):
