@@ -319,6 +319,13 @@ class Merging(RepositoryCase):
         self.assertEqual(self.git("status", "-sb"), status)
         self.assertEqual((self.read("a.txt"), self.read("src/b.c")), (LINES + "a\n", "mine\n"))
 
+    def test_a_protected_branch_takes_no_work(self):
+        self.work("a", "touch f")
+        self.settings("protected_branches: ['release/*']\n")
+        self.refused(1, "protects the branch", "merge", "a", "--into", "release/1")
+        self.refused(1, "protects the branch", *self.launch("b", "--branch", "release/2"), "true")
+        self.assertNotIn("release", self.refs())
+
     def test_another_sessions_branch_is_not_moved_under_it(self):
         self.agent("a")
         self.work("b", "touch b")
