@@ -17,6 +17,7 @@
 
 enum {
     VERSION = 1,
+    REPEAT_MS = 1000,
     LINE_MAX_BYTES = 2 * INIT_REPORT_MAX + 128, /* clean text at most doubles when it is escaped */
     FILE_FULL = DENIAL_LOG_MAX * LINE_MAX_BYTES
 };
@@ -46,9 +47,18 @@ static void read_file(const struct session *session, const char *name, struct bu
         buf_puts(text, buf_str(&bytes));
 }
 
+/* A shell tries a denied command again in each folder of its PATH. */
+static bool repeats(json_object *entry, json_object *last)
+{
+    return last && *js_str(entry, "rule", "") &&
+           json_object_equal(js_get(entry, "rule"), js_get(last, "rule")) &&
+           json_object_equal(js_get(entry, "command"), js_get(last, "command")) &&
+           js_int(entry, "time_ms", 0) - js_int(last, "time_ms", 0) < REPEAT_MS;
+}
+
 json_object *denial_log_read(const struct session *session)
 {
-    json_object *list = json_object_new_array();
+    json_object *list = json_object_new_array(), *last = NULL;
     AUTO_BUF struct buf text = {0};
     read_file(session, OLDER, &text);
     read_file(session, NEWER, &text);
@@ -60,7 +70,9 @@ json_object *denial_log_read(const struct session *session)
         if (js_int(entry, "version", 0) != VERSION)
             continue;
         json_object_object_del(entry, "version");
-        json_object_array_add(list, json_object_get(entry));
+        if (!repeats(entry, last))
+            json_object_array_add(list, last = json_object_get(entry));
+        js_set_int(last, "tries", js_int(last, "tries", 0) + 1);
     }
     return list;
 }

@@ -10,5 +10,5 @@ enum {
 };
 
 void denial_log_add(const struct session *session, const char *rule, const char *command_line);
-/* An array of {time_ms, rule, command}, oldest first. */
+/* An array of {time_ms, rule, command, tries}, oldest first. */
 json_object *denial_log_read(const struct session *session);

@@ -1,15 +1,19 @@
 /* Block rules: the syntax, the matcher, and the seccomp engine with real execs. */
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "backend/base/file.h"
+#include "backend/init/confine.h"
 #include "backend/init/denials.h"
 #include "backend/rules/rule.h"
 #include "tests/rules/cases.h"
@@ -346,6 +350,35 @@ TEST(callers_that_die_or_stop_hold_nobody_up)
     assert_string_equal(denial(rig, 0), "git:push => git push");
 }
 
+/* Exits with a bit for each thing that went wrong, or with 255 where there is no Landlock. */
+static void try_writes(const struct rig *rig)
+{
+    bool staged = chdir(rig->folder) == 0 && mkdir("in", 0700) == 0 && mkdir("in/deep", 0700) == 0;
+    if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 ||
+        !confine_writes(&(struct strv){(char *[]){"in", "git", "missing", NULL}, 3}))
+        _exit(255);
+    bool works = creat("in/file", 0600) >= 0 && rename("in/file", "in/deep/file") == 0 &&
+                 open("git", O_WRONLY) >= 0 && open("probe", O_RDONLY) >= 0;
+    bool holds = creat("file", 0600) < 0 && open("probe", O_WRONLY) < 0 && unlink("probe") < 0 &&
+                 rename("in/deep/file", "file") < 0 && symlink("../probe", "in/link") == 0 &&
+                 open("in/link", O_WRONLY) < 0;
+    _exit(!staged + 2 * !works + 4 * !holds);
+}
+
+TEST(landlock_keeps_writes_to_the_listed_places)
+{
+    int status;
+    pid_t pid = fork();
+    if (pid == 0)
+        try_writes(*state);
+    assert_int_equal(waitpid(pid, &status, 0), pid);
+    if (status == W_EXITCODE(255, 0)) {
+        print_message("this test needs a kernel with Landlock 2\n");
+        skip();
+    }
+    assert_int_equal(status, 0);
+}
+
 #define RIGGED(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 int main(void)
@@ -369,6 +402,7 @@ int main(void)
         RIGGED(a_flood_is_counted_and_the_exit_still_arrives),
         cmocka_unit_test(denials_leave_room_in_a_socket_that_nobody_reads),
         RIGGED(callers_that_die_or_stop_hold_nobody_up),
+        RIGGED(landlock_keeps_writes_to_the_listed_places),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

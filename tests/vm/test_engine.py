@@ -152,9 +152,8 @@ class Engine(GuestCase):
         self.as_root("pkill -CONT -n -x abx-guard")
 
         def total():
-            return sum(
-                1 if rule else int(text[1:].split()[0]) for rule, text in self.denials("late")
-            )
+            log = json.loads(self.abx("denials", "late", "--json"))
+            return sum(d["tries"] if d["rule"] else int(d["command"][1:].split()[0]) for d in log)
 
         until(lambda: total() == 300, total)
         self.abx("rules", "late", "--lift", "git:push")

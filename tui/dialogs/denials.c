@@ -45,6 +45,12 @@ static bool is_among(const struct denials *self, const char *list, const char *r
     return strv_has(&rules, rule);
 }
 
+static bool is_same(json_object *one, json_object *other)
+{
+    return js_int(one, "time_ms", 0) == js_int(other, "time_ms", 0) &&
+           strcmp(js_str(one, "rule", ""), js_str(other, "rule", "")) == 0;
+}
+
 /* The choice stays on its denial as new ones come, so that a key cannot lift another rule. */
 static void on_reply(void *context, json_object *reply)
 {
@@ -52,8 +58,7 @@ static void on_reply(void *context, json_object *reply)
     AUTO_JS json_object *chosen = json_object_get(denial_at(self, self->chosen));
     json_object_put(self->reply);
     self->reply = json_object_get(reply);
-    while (chosen && self->chosen < count(self) &&
-           !json_object_equal(chosen, denial_at(self, self->chosen)))
+    while (chosen && self->chosen < count(self) && !is_same(chosen, denial_at(self, self->chosen)))
         self->chosen++;
     self->dialog.cockpit->chrome_stale = true;
     timer_start(self->timer, REFRESH_MS);
