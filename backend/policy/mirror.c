@@ -30,6 +30,7 @@ static const struct carried {
         HEAD,
         INDEX,
         REFS,
+        LOG,
         CONFIG
     } form;
     enum {
@@ -37,21 +38,25 @@ static const struct carried {
         BOTH_WAYS,
         WITH_REMOVAL
     } way;
+    const char *folder;
 } carried[] = {
-    {"config", CONFIG, INWARDS},
-    {"config.worktree", PLAIN, INWARDS},
-    {"commondir", PLAIN, INWARDS},
-    {"gitdir", PLAIN, INWARDS},
-    {"packed-refs", REFS, BOTH_WAYS},
-    {"shallow", REFS, WITH_REMOVAL},
-    {"index", INDEX, BOTH_WAYS},
-    {"HEAD", HEAD, BOTH_WAYS},
-    {"ORIG_HEAD", PLAIN, WITH_REMOVAL},
-    {"MERGE_HEAD", PLAIN, WITH_REMOVAL},
-    {"MERGE_MODE", PLAIN, WITH_REMOVAL},
-    {"MERGE_MSG", PLAIN, WITH_REMOVAL},
-    {"CHERRY_PICK_HEAD", PLAIN, WITH_REMOVAL},
-    {"REVERT_HEAD", PLAIN, WITH_REMOVAL},
+    {"config", CONFIG, INWARDS, ""},
+    {"config.worktree", PLAIN, INWARDS, ""},
+    {"commondir", PLAIN, INWARDS, ""},
+    {"gitdir", PLAIN, INWARDS, ""},
+    {"packed-refs", REFS, BOTH_WAYS, ""},
+    {"shallow", REFS, WITH_REMOVAL, ""},
+    {"index", INDEX, BOTH_WAYS, ""},
+    {"HEAD", HEAD, BOTH_WAYS, ""},
+    {"ORIG_HEAD", PLAIN, WITH_REMOVAL, ""},
+    {"MERGE_HEAD", PLAIN, WITH_REMOVAL, ""},
+    {"MERGE_MODE", PLAIN, WITH_REMOVAL, ""},
+    {"MERGE_MSG", PLAIN, WITH_REMOVAL, ""},
+    {"CHERRY_PICK_HEAD", PLAIN, WITH_REMOVAL, ""},
+    {"REVERT_HEAD", PLAIN, WITH_REMOVAL, ""},
+    /* Not mounted, because git appends to a log through any link that it finds in its place. */
+    {"HEAD", LOG, BOTH_WAYS, "logs"},
+    {"stash", REFS, WITH_REMOVAL, MIRROR_STASH_FOLDER},
 };
 
 /* One of the two copies of a file. */
@@ -131,7 +136,7 @@ static void understand(const struct pair *pair, struct side *side)
 
 static void load(const struct pair *pair, struct side *side, int flags)
 {
-    bool large = pair->file->form == INDEX || pair->file->form == REFS;
+    bool large = pair->file->form == INDEX || pair->file->form == REFS || pair->file->form == LOG;
     AUTO_CLOSE int fd = openat(side->folder, pair->file->name,
                                O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC | flags);
     struct stat info;
@@ -273,22 +278,40 @@ static void sync_pair(struct pair *pair)
     gitindex_free(&own->index);
 }
 
-void mirror_sync(json_object *git, const char *private, json_object *memory, struct strv *alarms)
+static int open_below(const char *top, const char *below, bool make)
 {
     enum {
         FOLDER = O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC
     };
+    AUTO_FREE char *copy = xstrdup(below);
+    char *rest = copy;
+    int fd = open(top, FOLDER);
+    for (const char *part; fd >= 0 && (part = strsep(&rest, "/")) && *part;) {
+        AUTO_CLOSE int parent = fd;
+        if (make)
+            mkdirat(parent, part, 0777);
+        fd = openat(parent, part, FOLDER);
+    }
+    return fd;
+}
+
+void mirror_sync(json_object *git, const char *private, json_object *memory, struct strv *alarms)
+{
     chmod(private, 0700);
-    AUTO_CLOSE int host = open(js_str(git, "path", ""), FOLDER), own = open(private, FOLDER);
-    for (size_t i = 0; host >= 0 && own >= 0 && i < COUNT(carried); i++) {
-        if (!js_get(memory, carried[i].name))
-            js_set(memory, carried[i].name, json_object_new_object());
-        sync_pair(&(struct pair){.file = &carried[i],
-                                 .git = git,
-                                 .memory = js_get(memory, carried[i].name),
-                                 .host = {.key = "host", .folder = host},
-                                 .own = {.key = "own", .folder = own},
-                                 .alarms = alarms});
+    for (const struct carried *file = carried; file < carried + COUNT(carried); file++) {
+        AUTO_FREE char *key = xasprintf("%s/%s", file->folder, file->name);
+        AUTO_CLOSE int own = open_below(private, file->folder, true);
+        bool exists = own >= 0 && faccessat(own, file->name, F_OK, 0) == 0;
+        AUTO_CLOSE int host = open_below(js_str(git, "path", ""), file->folder, exists);
+        if (!js_get(memory, key))
+            js_set(memory, key, json_object_new_object());
+        if (own >= 0 && host >= 0)
+            sync_pair(&(struct pair){.file = file,
+                                     .git = git,
+                                     .memory = js_get(memory, key),
+                                     .host = {.key = "host", .folder = host},
+                                     .own = {.key = "own", .folder = own},
+                                     .alarms = alarms});
     }
 }
 
@@ -313,8 +336,9 @@ bool mirror_make(json_object *git, const char *private, struct err *err)
 {
     const char *real = js_str(git, "path", "");
     AUTO_FREE char *info = xasprintf("%s/info", private);
+    AUTO_FREE char *logs = xasprintf("%s/" MIRROR_STASH_FOLDER, private);
     AUTO_STRV struct strv shared = {0}, names = {0}, copied = {0};
-    if (!file_make_dirs(info, err))
+    if (!file_make_dirs(info, err) || !file_make_dirs(logs, err))
         return false;
     js_strv(git, "shared", &shared);
     for (size_t i = 0; i < shared.len; i++) {

@@ -1,11 +1,14 @@
 /*
- * A sandbox's private git directory. Objects, refs and logs are mounted into it from the real one.
+ * A sandbox's private git directory. Objects and refs are mounted into it from the real one.
  * git replaces HEAD, the index and a few more files by renaming, which no mount survives, so those
  * are carried across as checked data. The configuration only ever goes in.
  */
 #pragma once
 
 #include "backend/base/js.h"
+
+/* The one folder below the top whose changes come with none at the top. */
+#define MIRROR_STASH_FOLDER "logs/refs"
 
 /* `git` is an item of the shield's "gits". */
 bool mirror_make(json_object *git, const char *private, struct err *err);

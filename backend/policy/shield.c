@@ -113,8 +113,6 @@ static void list_shared(const struct draft *draft, const char *git, struct strv 
             strv_add(names, if_there[i]);
     if (strv_has(&draft->survey.lfs, git) && !has(git, "lfs") && !has(git, "commondir"))
         strv_add(names, "lfs");
-    if (!has(git, "reftable"))
-        strv_add(names, "logs");
 }
 
 static void put_inner(struct draft *draft, const char *git, const char *target, const char *name,

@@ -248,8 +248,13 @@ static void post_lookouts(struct warden *warden)
         post(warden, folders.items[i], false);
     js_each(git, gits) {
         AUTO_FREE char *private = shield_git_folder(folder, git_at);
-        post(warden, js_str(git, "path", ""), true);
-        post(warden, private, true);
+        const char *sides[] = {js_str(git, "path", ""), private};
+        for (size_t i = 0; i < COUNT(sides); i++) {
+            AUTO_FREE char *stashes = xasprintf("%s/" MIRROR_STASH_FOLDER, sides[i]);
+            post(warden, sides[i], true);
+            if (file_is_dir(stashes))
+                post(warden, stashes, true);
+        }
     }
     dismiss(old);
 }

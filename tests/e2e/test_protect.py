@@ -152,6 +152,12 @@ class Markers(Protect):
         self.folder("home/project/empty")
         self.succeeds("! git init -q empty 2>&1 && ! rmdir empty 2>&1")
 
+    def test_a_log_that_is_a_link_is_not_written_through(self):
+        profile = self.write(f"{self.home}/.profile", "")
+        self.script(f"for f in HEAD refs/heads/main; do ln -sf {profile} .git/logs/$f || :; done")
+        self.fired()
+        self.assertEqual(self.read(profile), "")
+
     def test_a_forged_index_or_head_is_not_taken_over(self):
         path = b".git/hooks/pre-commit"
         blob = bytes.fromhex(self.git("rev-parse", "HEAD:file").strip())
@@ -233,6 +239,7 @@ class Git(Protect):
         self.assertEqual(self.git("status", "-sb"), "## topic\nA  new\n")
         self.assertEqual(self.git("log", "--format=%s", "v1"), "Second\nFirst\n")
         self.assertIn("Second", self.git("stash", "list"))
+        self.assertRegex(self.git("reflog"), "(?s)commit: Second.*First")
         self.assertEqual(self.git("remote"), "")
         self.git("fsck", "--strict")
 
