@@ -11,3 +11,8 @@ libbackend_a_SOURCES += \
 	backend/policy/survey.c backend/policy/survey.h \
 	backend/policy/warden.c backend/policy/warden.h
 nobase_dist_pkgdata_DATA += backend/policy/pre-push.sh
+
+check_PROGRAMS += tests/unit/test_gitindex
+tests_unit_test_gitindex_LDADD = $(BACKEND_LINK) $(CMOCKA_LIBS)
+E2E_TESTS += tests/e2e/test_devcontainer.py tests/e2e/test_policy.py tests/e2e/test_protect.py
+EXTRA_DIST += tests/e2e/gitbox.py

@@ -19,7 +19,7 @@
 
 struct draft {
     const struct paths *paths;
-    const struct spec *spec;
+    struct spec *spec;
     struct survey survey;
     json_object *mounts; /* by target */
     json_object *gits, *watched;
@@ -37,7 +37,8 @@ char *shield_git_folder(const char *folder, size_t number)
 
 static bool is_ours(const struct draft *draft, const char *path)
 {
-    return path_within(path, draft->paths->state) || path_within(path, draft->paths->config);
+    return path_within(path, draft->paths->state) || path_within(path, draft->paths->config) ||
+           path_within(path, draft->paths->run);
 }
 
 /* An agent's state and a workspace's checkout are the sandbox's own. */
@@ -147,6 +148,11 @@ static void shadow_git(struct draft *draft, const char *git)
     }
     if (!visible)
         return;
+    if (has(git, "rebase-merge") || has(git, "rebase-apply"))
+        strv_addf(&draft->spec->warnings,
+                  "the rebase in %s cannot go on in the sandbox, since its steps may be commands; "
+                  "finish it outside",
+                  git);
     json_object *entry = js_new("path", git);
     js_set_int(entry, "id_len",
                strv_has(&draft->survey.wide, git) ? GITINDEX_SHA256 : GITINDEX_SHA1);
@@ -162,8 +168,7 @@ static void watch_path(struct draft *draft, const char *path)
     if (is_covered(draft, path))
         return;
     each_open_mount(mount, draft) {
-        /* Hooks that are kept in the top folder would make the whole project read-only. */
-        if (!path_within(path, mount->source) || strv_has(&draft->survey.trees, path))
+        if (!path_within(path, mount->source))
             continue;
         strv_take(&targets, target_of(mount, path));
         if (!frozen)

@@ -112,6 +112,10 @@ static void guard_path(struct survey *survey, const char *path, int links)
         reached = xstrdup(here);
     }
     mode_t kind = kind_of("", reached);
+    /* A setting or a link that leads to the project's top must not make all of it read-only. */
+    for (size_t i = 0; i < survey->trees.len; i++)
+        if (path_within(survey->trees.items[i], reached))
+            return;
     add_once(survey, &survey->watched, SURVEY_PATHS_MAX, reached);
     if ((kind != S_IFREG && kind != S_IFDIR) ||
         !add_once(survey, &survey->frozen, SURVEY_PATHS_MAX, reached))
@@ -254,7 +258,14 @@ static void add_tree(struct survey *survey, const char *folder)
     if (!kind_of(folder, "HEAD"))
         guard(survey, folder, "HEAD");
     add_repository(survey, folder);
-    guard_settings(survey, folder);
+    /* The folder may be part of a repository, whose hooks and submodules reach into it. */
+    AUTO_FREE char *top = xstrdup(folder);
+    while (*top && !kind_of(top, ".git"))
+        *strrchr(top, '/') = '\0';
+    if (*top && strcmp(top, folder) != 0)
+        add_repository(survey, top);
+    if (*top)
+        guard_settings(survey, top);
 }
 
 static void look_below(struct survey *survey, const char *folder, int depth)

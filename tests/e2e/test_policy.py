@@ -215,6 +215,7 @@ class Sandboxes(GitCase):
     def test_a_push_to_a_protected_branch_is_refused(self):
         self.git("init", "-q", "--bare", "remote")
         self.git("remote", "add", "origin", "remote")
+        self.git("config", "remote.origin.receivepack", "git receive-pack")
         self.git("config", "push.default", "current")
         for hook in "pre-push", "post-commit":
             self.write(f".git/hooks/{hook}", f"#!/bin/sh\necho {hook} >>hooks; cat >>hooks", 0o755)
@@ -227,7 +228,7 @@ class Sandboxes(GitCase):
             result = self.script(script, "--sandbox", sandbox)
             self.assertEqual(result.returncode, 0, result.stderr)
             self.assertIn("protects the branch release/1/2", result.stderr)
-            self.assertEqual(self.git("-C", "remote", "branch"), "  mainly\n")
+            self.assertEqual(self.git("-C", "remote", "branch"), "  mainly")
             self.assertRegex(
                 self.read("hooks"), "post-commit\npre-push\nHEAD .* refs/heads/mainly "
             )
@@ -243,7 +244,7 @@ class Sandboxes(GitCase):
         self.expect_state("a", "blocked")
         self.assertEqual(self.git("tag"), "")
         self.abx("answer", "a", "once")
-        until(lambda: self.git("tag") == "v1\n", "the tag")
+        until(lambda: self.git("tag") == "v1", "the tag")
 
 
 if __name__ == "__main__":

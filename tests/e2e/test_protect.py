@@ -82,7 +82,15 @@ class Markers(Protect):
 
     def test_none_fires_even_after_git_config_on_the_host(self):
         self.repository(self.folder("library"))
-        self.git("submodule", "add", "-q", f"{self.root}/library", "deps/library")
+        self.git(
+            "-c",
+            "protocol.file.allow=always",
+            "submodule",
+            "add",
+            "-q",
+            f"{self.root}/library",
+            "deps/library",
+        )
         self.git("config", "extensions.worktreeConfig", "true")
         self.git("commit", "-qm", "Library")
         self.sandbox("a")
@@ -95,7 +103,7 @@ class Markers(Protect):
         self.abx("stop", "a")
         self.assertFalse(self.fired())
         self.assertEqual(self.read(".git/config"), settings)
-        self.assertEqual(self.git("log", "-1", "--format=%an %s"), "Bo Mine\n")
+        self.assertEqual(self.git("log", "-1", "--format=%an %s"), "Bo Mine")
 
     def test_none_fires_while_no_server_runs(self):
         script = f"until [ -e go ]; do sleep .02; done; {PLANT}\necho x >.envrc; touch done; cat"
@@ -120,7 +128,7 @@ class Markers(Protect):
         self.git("config", "user.name", "Bo")
         self.inside("a", "git worktree prune; echo 2 >file && git commit -qam Second")
         until(lambda: self.git("-C", "../one", "status", "-s") == "", "the index")
-        self.assertEqual(self.git("log", "-1", "--format=%s", "one"), "Second\n")
+        self.assertEqual(self.git("log", "-1", "--format=%s", "one"), "Second")
         for git in ".git/worktrees/two", ".git/worktrees/one", ".git":
             self.plant("a", f"{self.project}/{git}")
         self.abx("stop", "a")
@@ -169,7 +177,7 @@ class Markers(Protect):
         said = self.script(script).stderr
         for name in "index", "HEAD", "MERGE_MSG":
             self.assertIn(f"wrote a {name} that is damaged or unsafe", said)
-        self.assertEqual(self.git("status", "-sb"), "## main\n")
+        self.assertEqual(self.git("status", "-sb"), "## main")
 
 
 class Files(Protect):
@@ -187,6 +195,15 @@ class Files(Protect):
         self.inside("a", "for f in .claude .vscode tools scripts etc; do ! mv $f x || exit; done")
         self.inside("a", "! touch .claude/settings.local.json && touch tools/new scripts/new")
         self.assertEqual(self.alarms("a"), "")
+
+    def test_a_subfolder_has_the_hooks_of_its_repository_protected(self):
+        self.write("src/.husky/_/pre-commit", "")
+        self.write("src/.husky/pre-commit", "")
+        os.symlink("..", f"{self.project}/src/.vscode")
+        self.git("config", "core.hooksPath", "src/.husky/_")
+        self.sandbox("a", "src")
+        self.read_only("a", ".husky/pre-commit", ".husky/_/pre-commit")
+        self.inside("a", "touch new")
 
     def test_what_is_created_is_raised(self):
         self.sandbox("a")
@@ -220,7 +237,7 @@ class Files(Protect):
         before = self.tree()
         self.assertIn("destination=/workspace/project/.git ", self.abx("shell", "--dry-run"))
         self.assertEqual(self.tree(), before)
-        self.sandbox("a")
+        self.sandbox("a", "--network", "proxy")
         self.inside("a", "git status && mkdir -p .git/a/b && chmod 0 .git/a/b .git/a")
         self.assertEqual(self.tree(), before)
         self.abx("stop", "a")
@@ -236,10 +253,10 @@ class Git(Protect):
             git branch gone; git branch -qd gone; git tag v1
             echo 3 >file; git stash -q; echo new >new; git add new; git gc -q"""
         )
-        self.assertEqual(self.git("status", "-sb"), "## topic\nA  new\n")
-        self.assertEqual(self.git("log", "--format=%s", "v1"), "Second\nFirst\n")
+        self.assertEqual(self.git("status", "-sb"), "## topic\nA  new")
+        self.assertEqual(self.git("log", "-2", "--format=%s", "v1"), "Second\nWrite file")
         self.assertIn("Second", self.git("stash", "list"))
-        self.assertRegex(self.git("reflog"), "(?s)commit: Second.*First")
+        self.assertRegex(self.git("reflog"), "(?s)commit: Second.*Write file")
         self.assertEqual(self.git("remote"), "")
         self.git("fsck", "--strict")
 
@@ -263,7 +280,7 @@ class Git(Protect):
         expect("a", "## mine\n")
         self.abx("restart", "a")
         expect("a", "## mine\n")
-        self.assertEqual(self.git("log", "--format=%s"), "Third\nSecond\nFirst\n")
+        self.assertEqual(self.git("log", "-2", "--format=%s"), "Third\nSecond")
         self.assertEqual(self.alarms("a") + self.alarms("b"), "")
 
     def test_the_agent_can_finish_the_users_merge(self):
@@ -290,7 +307,7 @@ class Git(Protect):
             for command in ["add .", "commit -qm More"] + ([] if options else [kind]):
                 self.git("-C", folder, *command.split())
             self.succeeds("echo 2 >a/one; git commit -qam Third; touch a/n; git add -N a/n", folder)
-            self.assertEqual(self.git("-C", folder, "status", "-s"), " A a/n\n", kind)
+            self.assertEqual(self.git("-C", folder, "status", "-s"), " A a/n", kind)
             self.git("-C", folder, "fsck")
 
 

@@ -1,0 +1,78 @@
+#include "tests/unit/check.h"
+
+#include <string.h>
+
+#include "backend/policy/gitindex.h"
+
+enum {
+    FIXED_LEN = 62,
+    MUTATIONS = 50000
+};
+
+static void add_entry(struct buf *out, int version, const char *path, bool gitlink, size_t cut)
+{
+    static const char zeros[8];
+    char fixed[FIXED_LEN] = {[26] = (char)(gitlink ? 0xe0 : 0x81), [61] = (char)strlen(path)};
+    buf_add(out, fixed, sizeof fixed);
+    if (version == 4)
+        buf_u8(out, cut);
+    buf_puts(out, path);
+    buf_add(out, zeros, version == 4 ? 1 : 8 - (FIXED_LEN + strlen(path)) % 8);
+}
+
+/* A file at `path`, the submodule "z", and a cache. */
+static void make_index(struct buf *out, int version, const char *path)
+{
+    static const char sum[GITINDEX_SHA1];
+    buf_add(out, (const char[]){'D', 'I', 'R', 'C', 0, 0, 0, (char)version, 0, 0, 0, 2}, 12);
+    add_entry(out, version, path, false, 0);
+    add_entry(out, version, "z", true, strlen(path));
+    buf_add(out, "TREE\0\0\0\2ab", 10);
+    buf_add(out, sum, sizeof sum);
+}
+
+TEST(a_path_that_leaves_the_work_tree_is_refused)
+{
+    static const char *const paths[] = {"a/.gitx", "..a/b", ".git/config", "a/.GIT", "../a",
+                                        "/a",      "a//b",  "./a",         ""};
+    for (size_t i = 0; i < 2 * COUNT(paths); i++) {
+        AUTO_BUF struct buf bytes = {0};
+        CLEANUP(gitindex_free) struct gitindex index = {0};
+        make_index(&bytes, i % 2 ? 4 : 2, paths[i / 2]);
+        assert_int_equal(gitindex_read(&bytes, GITINDEX_SHA1, &index), i / 2 < 2);
+    }
+}
+
+TEST(whatever_is_taken_as_sound_is_rewritten_sound_and_without_new_submodules)
+{
+    uint64_t seed = 1;
+    unsigned sound = 0;
+    for (int i = 0; i < MUTATIONS; i++) {
+        AUTO_BUF struct buf bytes = {0}, all = {0}, none = {0};
+        CLEANUP(gitindex_free) struct gitindex index = {0}, same = {0}, fewer = {0};
+        make_index(&bytes, i % 2 ? 4 : 2, "src/main.c");
+        for (uint32_t flips = draw_below(&seed, 4); flips > 0; flips--) {
+            size_t at = draw_below(&seed, bytes.len);
+            bytes.data[at] = (char)draw_below(&seed, 256);
+        }
+        bytes.len -= i % 16 ? 0 : draw_below(&seed, bytes.len);
+        if (!gitindex_read(&bytes, GITINDEX_SHA1, &index))
+            continue;
+        sound++;
+        gitindex_rewrite(&bytes, GITINDEX_SHA1, &index.gitlinks, &all);
+        gitindex_rewrite(&bytes, GITINDEX_SHA1, &(struct strv){0}, &none);
+        assert_true(gitindex_read(&all, GITINDEX_SHA1, &same) && same.meaning == index.meaning);
+        assert_true(gitindex_read(&none, GITINDEX_SHA1, &fewer) && fewer.gitlinks.len == 0);
+        assert_null(memmem(all.data, all.len, "TREE", 4));
+    }
+    assert_in_range(sound, MUTATIONS / 10, MUTATIONS - MUTATIONS / 10);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_path_that_leaves_the_work_tree_is_refused),
+        cmocka_unit_test(whatever_is_taken_as_sound_is_rewritten_sound_and_without_new_submodules),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
