@@ -62,6 +62,8 @@ build  static-busybox      busybox-static     busybox           busybox
 build  program:tar         tar                tar               tar
 build  program:git         git                git               git
 test   library:cmocka      libcmocka-dev      libcmocka-devel   cmocka
+test   program:clang       clang              clang             clang
+test   library:libbpf      libbpf-dev         libbpf-devel      libbpf
 test   program:python3     python3            python3           python
 test   program:tmux        tmux               tmux              tmux
 test   program:pgrep       procps             procps-ng         procps-ng
@@ -138,6 +140,7 @@ configure() {
     fi
     mkdir -p "$build_dir"
     wanted="$prefix ${CONFIGURE_FLAGS:-} $(pkg-config --modversion cmocka 2>/dev/null || true)"
+    wanted="$wanted $(pkg-config --modversion libbpf 2>/dev/null || true) $(where clang || true)"
     [ "$(cat "$build_dir/setup.log" 2>/dev/null)" != "$wanted" ] || return 0
     say "configuring"
     # autoconf refuses a source path with a space in it, so the usual one is given as "..".

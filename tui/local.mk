@@ -26,6 +26,7 @@ libtui_a_SOURCES = \
 	tui/cli/relay.c tui/cli/relay.h \
 	tui/cli/reorder.c tui/cli/reorder.h \
 	tui/cli/restart.c \
+	tui/cli/rules.c tui/cli/rules.h \
 	tui/cli/send.c \
 	tui/cli/server.c \
 	tui/cli/start.c tui/cli/start.h \
@@ -50,6 +51,7 @@ libtui_a_SOURCES = \
 	tui/cockpit/tabs.c tui/cockpit/tabs.h \
 	tui/cockpit/transcript.c tui/cockpit/transcript.h \
 	tui/cockpit/tree.c tui/cockpit/tree.h \
+	tui/dialogs/denials.c tui/dialogs/password.c tui/dialogs/rules.h \
 	tui/dialogs/dialog.c tui/dialogs/dialog.h \
 	tui/dialogs/draft.c tui/dialogs/draft.h \
 	tui/dialogs/field.c tui/dialogs/field.h \

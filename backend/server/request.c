@@ -13,7 +13,9 @@
 #include "backend/proto/proto.h"
 #include "backend/proto/screen.h"
 #include "backend/server/adjust.h"
+#include "backend/server/blocking.h"
 #include "backend/server/consent.h"
+#include "backend/server/denial_log.h"
 #include "backend/server/egress.h"
 #include "backend/server/inquiry.h"
 #include "backend/server/layout.h"
@@ -184,17 +186,6 @@ static bool op_rename(struct request *r)
     return op_get(r);
 }
 
-static bool op_rules(struct request *r)
-{
-    AUTO_STRV struct strv rules = {0};
-    js_strv(r->message, "rules", &rules);
-    if (!life_set_rules(r->session, &rules, &r->err))
-        return false;
-    session_set_wish(r->session, js_get(r->message, "wish"));
-    store_record_or_log(r->session);
-    return true;
-}
-
 static bool op_answer(struct request *r)
 {
     return inquiry_answer(r->session, js_int(r->message, "question", 0),
@@ -237,6 +228,26 @@ static bool op_limit(struct request *r)
     return adjust_start(r->session, js_get(r->message, "limits"), js_get(r->message, "wish"),
                         &r->err) &&
            (r->id == 0 || defer(r, WAIT_ADJUSTED, 0));
+}
+
+static bool op_rules(struct request *r)
+{
+    bool waits = false;
+    if (!blocking_edit(r->session, r->client, r->message, &waits, &r->err))
+        return false;
+    return waits ? r->id == 0 || defer(r, WAIT_RULES, 0) : op_get(r);
+}
+
+static bool op_denials(struct request *r)
+{
+    js_set(r->reply, "denials", denial_log_read(r->session));
+    return op_get(r);
+}
+
+static bool op_password(struct request *r)
+{
+    return blocking_take_password(r->session, r->client, js_str(r->message, "password", NULL),
+                                  &r->err);
 }
 
 static bool op_network(struct request *r)
@@ -351,6 +362,8 @@ static const struct operation {
     {"restart", op_restart, true},
     {"limit", op_limit, true},
     {"rules", op_rules, true},
+    {"denials", op_denials, true},
+    {"password", op_password, true},
     {"network", op_network, true},
     {"answer", op_answer, true},
     {"subscribe", op_subscribe, false},
@@ -390,6 +403,7 @@ void request_serve(struct client *client, json_object *message)
                               .message = message,
                               .reply = reply,
                               .id = js_int(message, "id", 0)};
+    client->prompts |= js_bool(message, "prompts");
     if (!dispatch(&request)) {
         js_set_str(reply, "error", request.err.text);
         js_set_bool(reply, "usage", request.err.usage);

@@ -5,6 +5,7 @@ E2E_TESTS += \
 	tests/e2e/test_dialogs.py \
 	tests/e2e/test_text.py \
 	tests/e2e/test_agents.py \
+	tests/e2e/test_blocking.py \
 	tests/e2e/test_cockpit.py \
 	tests/e2e/test_commands.py \
 	tests/e2e/test_config.py \

@@ -320,7 +320,7 @@ a pane
     def test_grid(self):
         self.show("g").expect_screen(
             """
- one  ○ idle <1m            UNSANDBOXED │ two  ○ idle       UNSANDBOXED, 1 rule
+ one  ○ idle <1m            UNSANDBOXED │ two  ○    UNSANDBOXED, 1 seccomp rule
 a pane                                  │
                                         │
                                         │

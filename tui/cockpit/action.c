@@ -7,6 +7,7 @@
 #include "tui/cockpit/remote.h"
 #include "tui/cockpit/tabs.h"
 #include "tui/dialogs/dialog.h"
+#include "tui/dialogs/rules.h"
 
 enum {
     NUDGE_COLS = 4,
@@ -189,6 +190,13 @@ static void open_settings(struct cockpit *cockpit, int page)
         dialog_open_settings(cockpit, cockpit_focused(cockpit), page);
 }
 
+static void open_denials(struct cockpit *cockpit, int unused)
+{
+    (void)unused;
+    if (cockpit_focused(cockpit))
+        dialog_open_denials(cockpit, cockpit_focused(cockpit));
+}
+
 static void pick_session(struct cockpit *cockpit, int where)
 {
     dialog_open_sessions(cockpit, where);
@@ -267,6 +275,7 @@ const struct action actions[] = {
     {"mounts", "m", "Edit the mounts", "mounts, limits", open_settings, SETTINGS_MOUNTS, NULL},
     {"limits", "M", "Edit the limits", NULL, open_settings, SETTINGS_LIMITS, NULL},
     {"rules", "B", "Edit the block rules", NULL, open_settings, SETTINGS_RULES, NULL},
+    {"denials", "X", "See what the rules have denied, and lift one", NULL, open_denials, 0, NULL},
     {"network", "N", "See the traffic, and edit where it may go", "network", open_settings, SETTINGS_NETWORK, NULL},
     {"rename", ", $", "Rename this session", "rename", do_dialog_open_rename, 0, NULL},
     {"restart", "r", "Restart and resume this session", "restart", do_dialog_open_restart, 0, NULL},

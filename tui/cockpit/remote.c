@@ -4,10 +4,12 @@
 
 #include "backend/proto/colors.h"
 #include "backend/proto/wire.h"
+#include "tui/cockpit/action.h"
 #include "tui/cockpit/alert.h"
 #include "tui/cockpit/arrange.h"
 #include "tui/cockpit/copy.h"
 #include "tui/dialogs/dialog.h"
+#include "tui/dialogs/rules.h"
 
 enum {
     RECONNECTS_MAX = 5,
@@ -103,8 +105,18 @@ static void on_bell(struct cockpit *cockpit, json_object *message)
 
 static void on_denied(struct cockpit *cockpit, json_object *message)
 {
-    cockpit_complain(cockpit, "%s: rule %s blocked: %s", js_str(message, "name", ""),
-                     js_str(message, "rule", ""), js_str(message, "command", ""));
+    const char *name = js_str(message, "name", ""), *rule = js_str(message, "rule", "");
+    AUTO_FREE char *chord = action_chord(cockpit, "denials");
+    if (*rule)
+        cockpit_complain(cockpit, "%s: rule %s blocked: %s  (%s to lift)", name, rule,
+                         js_str(message, "command", ""), chord);
+    else
+        cockpit_complain(cockpit, "%s: %s", name, js_str(message, "command", ""));
+}
+
+static void on_warning(struct cockpit *cockpit, json_object *message)
+{
+    cockpit_complain(cockpit, "%s: %s", js_str(message, "name", ""), js_str(message, "detail", ""));
 }
 
 static void on_refused(struct cockpit *cockpit, json_object *message)
@@ -123,10 +135,17 @@ static void on_event(void *context, const char *name, json_object *message)
     static const struct {
         const char *name;
         void (*handle)(struct cockpit *cockpit, json_object *message);
-    } handlers[] = {
-        {"sessions", on_sessions},      {"started", on_started}, {"ended", on_ended},
-        {"notify", on_notify},          {"bell", on_bell},       {"refused", on_refused},
-        {"state", alert_state_changed}, {"denied", on_denied},   {"bye", on_bye}};
+    } handlers[] = {{"sessions", on_sessions},
+                    {"started", on_started},
+                    {"ended", on_ended},
+                    {"notify", on_notify},
+                    {"bell", on_bell},
+                    {"refused", on_refused},
+                    {"state", alert_state_changed},
+                    {"denied", on_denied},
+                    {"bye", on_bye},
+                    {"warning", on_warning},
+                    {"password", dialog_open_password}};
     struct cockpit *cockpit = context;
     for (size_t i = 0; i < COUNT(handlers); i++)
         if (strcmp(handlers[i].name, name) == 0 &&

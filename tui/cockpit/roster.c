@@ -19,7 +19,8 @@ static void read_protections(struct entry *entry, json_object *protections)
     const char *network = js_str(protections, "network", "");
     entry->has_network = strcmp(network, "off") != 0;
     entry->network = !entry->has_network ? "off" : strcmp(network, "proxy") == 0 ? "proxy" : "open";
-    entry->rules = (int)js_len(js_get(js_get(protections, "block"), "rules"));
+    json_object *block = js_get(protections, "block");
+    entry->rules = (int)js_len(js_get(block, "rules"));
     if (!entry->sandboxed)
         buf_puts(&text, "UNSANDBOXED");
     else if (!protections)
@@ -27,7 +28,10 @@ static void read_protections(struct entry *entry, json_object *protections)
     else
         buf_printf(&text, "sandboxed, net %s", entry->network);
     if (entry->rules > 0)
-        buf_printf(&text, ", %d rule%s", entry->rules, entry->rules == 1 ? "" : "s");
+        buf_printf(&text, ", %d %s rule%s", entry->rules, js_str(block, "engine", "block"),
+                   entry->rules == 1 ? "" : "s");
+    if (js_bool(block, "guard_died"))
+        buf_puts(&text, ", GUARD DIED");
     for (size_t i = 0; entry->sandboxed && protections && i < COUNT(limits); i++) {
         if (js_bool(js_get(protections, limits[i]), "enforced"))
             continue;
