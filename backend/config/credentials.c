@@ -51,6 +51,18 @@ static void give(struct plan *plan, const char *name, const char *value)
     strv_setenv(&plan->spec.keys, name, outside_source(&plan->outside, name));
 }
 
+/* So that the proxy keeps it out of prompts and the audit. Not all that is let in is a secret. */
+static void tell_proxy(struct plan *plan, const char *name, const char *real)
+{
+    static const char *const keys[] = {"*KEY", "*TOKEN", "*SECRET", "*PASSWORD", NULL};
+    bool stored = strcmp(outside_source(&plan->outside, name), OUTSIDE_SECRETS) == 0;
+    if (!spec_proxied(&plan->spec) || (!stored && !strv_env_matches(name, keys)))
+        return;
+    json_object *key = js_new("variable", name);
+    js_set_str(key, "value", real);
+    json_object_array_add(js_get(plan->proxy, "keys_inside"), key);
+}
+
 static bool hold(struct plan *plan, const char *name, const char *real, const struct strv *hosts,
                  struct err *err)
 {
@@ -95,6 +107,7 @@ static bool provide(struct plan *plan, const char *name, bool is_agents, struct 
         return true;
     if (strv_has(&spec->allowed_keys, name) || (is_agents && !spec_sandboxed(spec))) {
         give(plan, name, real);
+        tell_proxy(plan, name, real);
         return true;
     }
     hosts_of(spec, name, &hosts);
@@ -127,6 +140,7 @@ bool credentials_plan(const struct wish *wish, struct plan *plan, struct err *er
     const struct strv *own = &plan->agent.keys;
     struct spec *spec = &plan->spec;
     js_set(plan->proxy, "keys", json_object_new_array());
+    js_set(plan->proxy, "keys_inside", json_object_new_array());
     bool ok = allow_named_variables(plan, err);
     for (size_t i = 0; ok && i < own->len && !wish->no_api_key; i++)
         ok = provide(plan, own->items[i], true, err) || plan_obstacle(wish, plan, err);

@@ -52,7 +52,8 @@ static void list_git_hosts(const struct paths *paths, const struct spec *spec, s
 json_object *egress_start_request(const struct paths *paths, const struct spec *spec,
                                   json_object *launch)
 {
-    static const char *const passed_on[] = {"keys", "upstream", "ca_files", "ca_dirs"};
+    static const char *const passed_on[] = {"keys", "keys_inside", "upstream", "ca_files",
+                                            "ca_dirs"};
     AUTO_STRV struct strv git_hosts = {0};
     json_object *request = js_new("op", "start");
     js_set_int(request, "version", EGRESS_VERSION);
