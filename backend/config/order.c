@@ -84,6 +84,7 @@ json_object *order_of(const struct paths *paths, const struct wish *wish, const 
     js_set_str(order, "config", wish->config ? plan->project.path : NULL);
     js_set_str(order, "profile", wish->profile);
     js_set_str(order, "as", wish->as);
+    js_set_str(order, "workspace", plan->spec.workspace);
     js_set_bool(order, "no_api_key", wish->no_api_key);
     js_set_strv(order, "args", &wish->args);
     js_set_strv(order, "dirs", &kept.dirs);
@@ -102,6 +103,7 @@ void order_wish(json_object *order, struct wish *wish)
     wish->config = js_str(order, "config", NULL);
     wish->profile = js_str(order, "profile", NULL);
     wish->as = js_str(order, "as", NULL);
+    wish->workspace = js_str(order, "workspace", NULL);
     wish->no_api_key = js_bool(order, "no_api_key");
     js_strv(order, "args", &wish->args);
     js_strv(order, "dirs", &wish->dirs);

@@ -19,6 +19,7 @@
 #include "backend/sandbox/busybox.h"
 #include "backend/sandbox/catalog.h"
 #include "backend/sandbox/probe.h"
+#include "backend/workspace/outfit.h"
 
 void wish_free(struct wish *wish)
 {
@@ -240,11 +241,13 @@ bool plan_make(const struct paths *paths, const struct wish *wish, struct plan *
 
     settle_preferred(paths, wish, spec);
     note_unsupported(plan);
-    if (!plan_rules(wish, plan, err) || !plan_lists(wish, plan, err))
+    if (!plan_rules(wish, plan, err) || !plan_lists(wish, plan, err) ||
+        !outfit_choose(paths, wish, plan, &script, err))
         return false;
     if (!spec_sandboxed(spec))
         warn_of_unapplied(wish, plan);
-    else if (!plan_image(paths, plan, err) || !mounts_plan(paths, wish, plan, err))
+    else if (!plan_image(paths, plan, err) || !mounts_plan(paths, wish, plan, err) ||
+             !outfit_mount(paths, plan, err))
         return false;
     if (!network_plan(paths, wish, plan, err) || !environment_make(paths, wish, plan, err) ||
         (spec_sandboxed(spec) && !signin_plan(paths, wish, plan, &script, err)))

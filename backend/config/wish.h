@@ -14,12 +14,13 @@ enum wish_purpose {
 /* The single strings are borrowed. */
 struct wish {
     enum wish_purpose purpose;
-    const char *agent;   /* NULL: `args` is the whole command */
-    const char *dir;     /* NULL: the current folder */
-    const char *config;  /* NULL: the project file in `dir` */
-    const char *profile; /* NULL: none */
-    const char *as;      /* whose status rules apply; NULL: the agent's own */
-    const char *prompt;  /* NULL: none */
+    const char *agent;     /* NULL: `args` is the whole command */
+    const char *dir;       /* NULL: the current folder */
+    const char *config;    /* NULL: the project file in `dir` */
+    const char *profile;   /* NULL: none */
+    const char *as;        /* whose status rules apply; NULL: the agent's own */
+    const char *prompt;    /* NULL: none */
+    const char *workspace; /* that of the session which it restarts; NULL: none */
     bool no_api_key;
     bool attended; /* it opens in a cockpit at once */
     struct strv args;

@@ -26,7 +26,7 @@ struct boot {
     struct timer *kick;
     struct child *child;
     struct facts facts;
-    bool probed, approved, provided, helping, cancelled;
+    bool checked_out, probed, approved, provided, helping, cancelled;
 };
 
 static void step(void *context);
@@ -57,17 +57,23 @@ static void on_helped(void *context, const struct child_result *result)
 }
 
 /* The slow steps are plain blocking code in a child of ours, which can simply be killed. */
-static void ask_helper(struct boot *boot, const char *image)
+static void run_helper(struct boot *boot, const char *const *words, bool may_be_cut)
 {
     AUTO_STRV struct strv argv = {0};
-    strv_add_all(&argv, boot->paths->self, "server", "provide", image);
-    /* The probe is short, and cut off it would leave its trial container behind. */
-    boot->helping = image != NULL;
+    strv_add_all(&argv, boot->paths->self, "server");
+    strv_extend(&argv, words);
+    boot->helping = may_be_cut;
     boot->child = child_start(boot->loop, &(struct child_options){.argv = &argv,
                                                                   .output = on_output,
                                                                   .quiet_errors = true,
                                                                   .done = on_helped,
                                                                   .context = boot});
+}
+
+static void ask_helper(struct boot *boot, const char *image)
+{
+    /* The probe is short, and cut off it would leave its trial container behind. */
+    run_helper(boot, (const char *const[]){"provide", image, NULL}, image != NULL);
 }
 
 static void on_ran(void *context, const struct child_result *result)
@@ -132,6 +138,12 @@ static bool advance(struct boot *boot, struct err *err)
 {
     if (boot->cancelled)
         return fail(err, "the start was cancelled");
+    if (boot->spec->workspace && !boot->checked_out) {
+        AUTO_FREE char *id = xasprintf("%08x", (unsigned)boot->id);
+        boot->checked_out = true;
+        run_helper(boot, (const char *const[]){"workspace", "create", id, NULL}, true);
+        return true;
+    }
     if (!spec_sandboxed(boot->spec) || boot->approved)
         return run_init(boot, err);
     if (!facts_load(boot->paths, &boot->facts) && !boot->probed) {

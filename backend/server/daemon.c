@@ -17,6 +17,7 @@
 #include "backend/server/life.h"
 #include "backend/server/reconcile.h"
 #include "backend/server/store.h"
+#include "backend/workspace/desk.h"
 
 enum {
     ADOPTION_MS = 2000,
@@ -141,6 +142,7 @@ static void serve(const struct paths *paths, int lock, int listener)
         uv_signal_start(&daemon.signals[i], on_signal, ending_signals[i]);
     }
     store_load_all(&daemon.server);
+    desk_load(daemon.server.desk);
     reconcile(daemon.server.reconciler);
     uv_update_time(loop);
     daemon.open_by = uv_now(loop) + ADOPTION_MS;

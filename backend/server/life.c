@@ -24,6 +24,7 @@
 #include "backend/server/restraint.h"
 #include "backend/server/store.h"
 #include "backend/server/waiter.h"
+#include "backend/workspace/desk.h"
 
 enum {
     ANSWER_MS = 30000,
@@ -548,7 +549,7 @@ void life_settle(struct server *server)
                 container_remove(server->loop, server->paths, session->container, on_removed, life);
         } else if (life->restart) {
             start_again(session);
-        } else if (life->stopped) {
+        } else if (life->stopped && desk_release(session, life->failed)) {
             depart(session);
         }
     }

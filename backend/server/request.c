@@ -24,6 +24,7 @@
 #include "backend/server/store.h"
 #include "backend/server/view.h"
 #include "backend/server/waiter.h"
+#include "backend/workspace/desk.h"
 #include "config.h"
 
 enum {
@@ -264,6 +265,13 @@ static bool op_network(struct request *r)
     return op_get(r);
 }
 
+static bool op_measure(struct request *r)
+{
+    bool coming = desk_measure(r->session, js_bool(r->message, "always"));
+    return coming && r->id != 0 && !js_bool(r->message, "at_once") ? defer(r, WAIT_MEASURED, 0)
+                                                                   : op_get(r);
+}
+
 static bool op_wait(struct request *r)
 {
     if (js_get(r->message, "generation"))
@@ -366,6 +374,7 @@ static const struct operation {
     {"password", op_password, true},
     {"network", op_network, true},
     {"answer", op_answer, true},
+    {"measure", op_measure, true},
     {"subscribe", op_subscribe, false},
 };
 

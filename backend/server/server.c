@@ -9,6 +9,7 @@
 #include "backend/server/reconcile.h"
 #include "backend/server/store.h"
 #include "backend/server/waiter.h"
+#include "backend/workspace/desk.h"
 
 static void close_when_quiet(struct server *server)
 {
@@ -27,6 +28,7 @@ static void settle(uv_prepare_t *handle)
     while (server->unsettled) {
         server->unsettled = false;
         life_settle(server);
+        desk_settle(server->desk);
         notices_settle(server);
         meter_settle(server);
         for (struct client *client = server->clients; client; client = client->next)
@@ -48,6 +50,7 @@ void server_init(struct server *server, uv_loop_t *loop, const struct paths *pat
     server->wake = timer_new(loop, on_wake, server);
     server->layout = layout_store_new(loop, paths);
     server->hooks = hooks_new(server);
+    server->desk = desk_new(server);
     server->meter = timer_new(loop, meter_tick, server);
     server->reconciler = reconciler_new(server);
     uv_prepare_init(loop, &server->settler);
@@ -71,6 +74,7 @@ void server_finish(struct server *server)
         session_free(server->sessions);
     reconciler_free(server->reconciler);
     hooks_free(server->hooks);
+    desk_free(server->desk);
     timer_free(server->meter);
     timer_free(server->wake);
     uv_close((uv_handle_t *)&server->settler, NULL);

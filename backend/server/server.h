@@ -21,6 +21,7 @@ struct server {
     struct reconciler *reconciler;
     struct layout_store *layout;
     struct hooks *hooks;
+    struct desk *desk;
     struct timer *meter;
     struct vt_outer colors; /* of the cockpit that last told them */
     uv_prepare_t settler;

@@ -16,6 +16,7 @@
 #include "backend/server/life.h"
 #include "backend/server/notice.h"
 #include "backend/server/view.h"
+#include "backend/workspace/desk.h"
 
 enum {
     NAME_STEM_MAX = 40,
@@ -87,7 +88,13 @@ static bool has_room(const struct server *server, const struct spec *spec, struc
         count++;
     if (count >= SERVER_SESSIONS_MAX)
         return fail(err, "there are %d sessions, which is the limit; stop some", (int)count);
-    if (spec->name && find_name(server, spec->name))
+    const struct session *same = spec->name ? find_name(server, spec->name) : NULL;
+    if (same && desk_is_keeper(same))
+        return fail(err,
+                    "a stopped session named %s already exists, with its work; restart it, "
+                    "discard it, or pick another --name",
+                    spec->name);
+    if (same)
         return fail(err,
                     "a session named %s already exists; attach to it, stop it, or pick "
                     "another --name",
@@ -276,6 +283,7 @@ json_object *session_describe(const struct session *session)
     js_set(object, "questions", inquiries_describe(session));
     egress_describe(session, object);
     meter_describe(session, object);
+    desk_describe(session, object);
     js_set_strv(object, "warnings", &session->spec.warnings);
     return object;
 }

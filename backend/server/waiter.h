@@ -6,6 +6,7 @@
 
 enum wait_for {
     WAIT_GONE,
+    WAIT_MEASURED,
     WAIT_ADJUSTED,
     WAIT_RULES,
     WAIT_EGRESS, /* the answer also has the rules and the hosts */

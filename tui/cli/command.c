@@ -10,14 +10,19 @@
 #include "backend/config/lists.h"
 #include "tui/cli/planning.h"
 #include "tui/cli/rules.h"
+#include "tui/cli/work.h"
 
+/* clang-format off */
 const struct command *const commands[] = {
-    &command_agent,   &command_run,        &command_attach,  &command_list,    &command_stop,
-    &command_send,    &command_capture,    &command_wait,    &command_exec,    &command_restart,
-    &command_rename,  &command_rules,      &command_denials, &command_answer,  &command_network,
-    &command_explain, &command_events,     &command_keys,    &command_server,  &command_init,
-    &command_check,   &command_doctor,     &command_trust,   &command_prepare, &command_cache,
-    &command_secret,  &command_completion, &command_version, &command_help,    NULL};
+    &command_agent, &command_run, &command_fan, &command_attach, &command_list, &command_stop,
+    &command_send, &command_capture, &command_wait, &command_exec, &command_restart,
+    &command_rename,
+    &command_answer, &command_network, &command_secret, &command_rules, &command_denials,
+    &command_diff, &command_merge, &command_discard,
+    &command_explain, &command_events, &command_keys, &command_server,
+    &command_init, &command_check, &command_doctor, &command_trust, &command_prepare,
+    &command_cache, &command_completion, &command_version, &command_help, NULL};
+/* clang-format on */
 
 const struct command *command_find(const struct cli *cli, const char *name, struct err *err)
 {

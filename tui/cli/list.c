@@ -3,6 +3,7 @@
 
 #include "backend/base/text.h"
 #include "tui/cli/command.h"
+#include "tui/cli/work.h"
 #include "tui/cockpit/roster.h"
 
 enum {
@@ -25,7 +26,7 @@ static void print_table(const struct strv *cells)
 
 static bool run_list(struct cli *cli, struct err *err)
 {
-    AUTO_JS json_object *reply = cli_call(cli, js_new("op", "list"), err);
+    AUTO_JS json_object *reply = work_list(cli, err);
     json_object *sessions = js_get(reply, "sessions");
     if (!reply)
         return false;
@@ -41,8 +42,14 @@ static bool run_list(struct cli *cli, struct err *err)
     AUTO_STRV struct strv cells = {0};
     roster_load(&roster, sessions, cli->paths.home);
     strv_add_all(&cells, "NAME", "AGENT", "STATE", "SANDBOX", "FOLDER");
-    for (const struct entry *e = roster.entries; e < roster.entries + roster.count; e++)
-        strv_add_all(&cells, e->name, e->agent, e->state_text, e->protection_text, e->folder);
+    for (const struct entry *e = roster.entries; e < roster.entries + roster.count; e++) {
+        AUTO_FREE char *work = work_text(&e->work);
+        strv_add_all(&cells, e->name, e->agent, e->state_text, e->protection_text);
+        if (e->work.exists)
+            strv_addf(&cells, "%s on %s: %s", e->folder, e->branch, work);
+        else
+            strv_add(&cells, e->folder);
+    }
     print_table(&cells);
     return true;
 }

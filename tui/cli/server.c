@@ -4,6 +4,7 @@
 #include "backend/sandbox/image.h"
 #include "backend/sandbox/probe.h"
 #include "backend/server/daemon.h"
+#include "backend/workspace/chore.h"
 #include "tui/cli/command.h"
 
 static bool show_status(struct cli *cli, struct err *err)
@@ -77,6 +78,16 @@ static bool provide(struct cli *cli, struct err *err)
     return true;
 }
 
+static bool do_chore(struct cli *cli, struct err *err)
+{
+    char **words = cli->args.words.items;
+    if (!chore_run(&cli->paths, words[1], words[2], err)) {
+        fprintf(stderr, "%s\n", err->text);
+        cli->status = 1;
+    }
+    return true;
+}
+
 static bool run_server(struct cli *cli, struct err *err)
 {
     /* The last two are how abx-tui calls itself. */
@@ -87,6 +98,8 @@ static bool run_server(struct cli *cli, struct err *err)
                  {"restart", restart},          {"run", run_here},
                  {"daemon", run_in_background}, {"provide", provide}};
     const struct strv *words = &cli->args.words;
+    if (words->len == 3 && strcmp(words->items[0], "workspace") == 0)
+        return do_chore(cli, err);
     for (size_t i = 0; i < COUNT(verbs); i++)
         if (strcmp(verbs[i].name, words->items[0]) == 0 &&
             (words->len == 1 || verbs[i].run == provide))
@@ -101,7 +114,7 @@ const struct command command_server = {
     .details = "Any command starts the server when it is needed. Sessions keep running through\n"
                "\"restart\" and \"stop\". \"run\" keeps the server in the foreground.",
     .min_words = 1,
-    .max_words = 2,
+    .max_words = 3,
     .verbs = "status|restart|stop|run",
     .flags = (const struct flag[]){{"json", .help = "print the status as an object"}, {0}},
     .run = run_server};

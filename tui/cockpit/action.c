@@ -7,6 +7,7 @@
 #include "tui/cockpit/remote.h"
 #include "tui/cockpit/tabs.h"
 #include "tui/dialogs/dialog.h"
+#include "tui/dialogs/review.h"
 #include "tui/dialogs/rules.h"
 
 enum {
@@ -254,6 +255,7 @@ FOCUSED(clipboard_edit_history)
 FOCUSED(clipboard_paste_image)
 FOCUSED(dialog_open_rename)
 FOCUSED(dialog_open_restart)
+FOCUSED(dialog_open_review)
 FOCUSED(dialog_open_stop)
 FOCUSED(own_tab)
 
@@ -277,6 +279,7 @@ const struct action actions[] = {
     {"rules", "B", "Edit the block rules", NULL, open_settings, SETTINGS_RULES, NULL},
     {"denials", "X", "See what the rules have denied, and lift one", NULL, open_denials, 0, NULL},
     {"network", "N", "See the traffic, and edit where it may go", "network", open_settings, SETTINGS_NETWORK, NULL},
+    {"review", "R", "Review and merge this session's work", "review", do_dialog_open_review, 0, NULL},
     {"rename", ", $", "Rename this session", "rename", do_dialog_open_rename, 0, NULL},
     {"restart", "r", "Restart and resume this session", "restart", do_dialog_open_restart, 0, NULL},
     {"stop", "x &", "Stop this session", "stop", do_dialog_open_stop, 0, NULL},

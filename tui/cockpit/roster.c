@@ -62,7 +62,8 @@ static void read_entry(struct entry *entry, json_object *session, const char *ho
     *entry = (struct entry){.id = (uint32_t)js_int(session, "id", 0),
                             .name = text_cleaned(js_str(session, "name", "")),
                             .agent = text_cleaned(js_str(session, "agent", "")),
-                            .dir = text_cleaned(js_str(session, "dir", "")),
+                            .dir = text_cleaned(js_str(js_get(session, "workspace"), "project",
+                                                       js_str(session, "dir", ""))),
                             .state = state_parse(js_str(session, "state", "")),
                             .detail = text_cleaned(js_str(session, "detail", "")),
                             .warning = text_cleaned(warnings.len ? warnings.items[0] : ""),
@@ -78,8 +79,10 @@ static void read_entry(struct entry *entry, json_object *session, const char *ho
     if (entry->state == STATE_COUNT)
         entry->state = STATE_IDLE;
     entry->folder = roster_abbreviate(entry->dir, home);
-    entry->state_text = entry->exit_code < 0 ? xstrdup(state_name(entry->state))
-                                             : xasprintf("exited %d", entry->exit_code);
+    work_read(&entry->work, session);
+    entry->state_text = entry->work.stopped    ? xstrdup("stopped")
+                        : entry->exit_code < 0 ? xstrdup(state_name(entry->state))
+                                               : xasprintf("exited %d", entry->exit_code);
     entry->questions = json_object_get(js_get(session, "questions"));
     entry->tokens = js_int(js_get(session, "tokens"), "input", 0) +
                     js_int(js_get(session, "tokens"), "output", 0);
@@ -119,6 +122,7 @@ void roster_free(struct roster *roster)
                          e->branch,     e->trouble};
         for (size_t j = 0; j < COUNT(texts); j++)
             free(texts[j]);
+        work_free(&roster->entries[i].work);
         json_object_put(e->questions);
     }
     free(roster->entries);

@@ -3,6 +3,7 @@
 
 #include "backend/base/js.h"
 #include "backend/proto/state.h"
+#include "tui/cockpit/work.h"
 
 struct entry {
     uint32_t id;
@@ -22,6 +23,7 @@ struct entry {
     json_object *questions;            /* the open ones, as "list --json" has them */
     int64_t tokens;
     const char *network; /* "off", "proxy" or "open" */
+    struct work work;
     int rules;
     bool sandboxed, weakened, is_exec, has_network;
 };

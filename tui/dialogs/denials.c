@@ -170,7 +170,8 @@ static void release(struct dialog *dialog)
 
 void dialog_open_denials(struct cockpit *cockpit, const struct entry *entry)
 {
-    static const struct dialog_type type = {100, rows, draw, on_key, NULL, on_click, release, NULL};
+    static const struct dialog_type type = {
+        100, rows, draw, on_key, NULL, on_click, .release = release};
     struct denials *self = dialog_open(cockpit, &type, sizeof *self, "Denied commands",
                                        "l lift this rule   Esc close");
     self->session = entry->id;

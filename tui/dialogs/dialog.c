@@ -75,10 +75,10 @@ void dialog_put_cursor(struct dialog *dialog, int x, int y)
 void dialog_key(struct cockpit *cockpit, const struct vt_key *key)
 {
     cockpit->chrome_stale = true;
-    if (key_is(key, "Escape C-c C-g"))
-        dialog_close(cockpit);
-    else
+    if (!key_is(key, "Escape C-c C-g"))
         cockpit->dialog->type->key(cockpit->dialog, key);
+    else if (!cockpit->dialog->type->back || !cockpit->dialog->type->back(cockpit->dialog))
+        dialog_close(cockpit);
 }
 
 void dialog_paste(struct cockpit *cockpit, const char *text, size_t len)

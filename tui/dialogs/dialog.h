@@ -23,6 +23,7 @@ struct dialog_type {
     void (*click)(struct dialog *dialog, int x, int y);                 /* optional */
     void (*release)(struct dialog *dialog);                             /* optional */
     const char *(*footer)(const struct dialog *dialog); /* optional: for one that changes */
+    bool (*back)(struct dialog *dialog);                /* optional: whether it has taken an Esc */
 };
 
 /* Each kind of dialog is allocated with this as its first member. */

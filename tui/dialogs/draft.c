@@ -27,6 +27,9 @@ static const struct cell_type general_cells[] = {
     {"Image", "image", "the agent's own", .note = "Any image that podman has or can pull."},
     {"Sandbox", "sandbox", .note = "off runs on the host, with all your rights.", {"required", "off"}},
     {"Network", "network", .note = "proxy reaches only allowed hosts, asks about others, and keeps your keys outside.", {"proxy", "off", "open"}},
+    {"Worktree", "worktree", .note = "on gives it a checkout and a branch of its own, to review and merge.", {"off", "on"}},
+    {"Branch", "branch", "abx/ and its name", .note = "For a worktree. One that exists is continued."},
+    {"Base", "base", "HEAD", .note = "For a worktree: the branch, tag or commit that it starts from."},
     {0}};
 
 static const struct cell_type mount_cells[] = {

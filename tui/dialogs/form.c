@@ -210,7 +210,7 @@ static void release(struct dialog *dialog)
 static struct form *open_form(struct cockpit *cockpit, const char *title)
 {
     static const struct dialog_type type = {72,       form_rows,  form_draw, on_key,
-                                            on_paste, form_click, release,   form_footer};
+                                            on_paste, form_click, release,   .footer = form_footer};
     return dialog_open(cockpit, &type, sizeof(struct form), title, "");
 }
 

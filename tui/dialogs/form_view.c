@@ -8,6 +8,8 @@
 enum {
     TAB_ROWS = 2,
     SHEET_ROWS = 9,
+    SHEET_ROWS_TALL = 12,
+    TALL_FROM_ROWS = 22,
     NOTE_ROWS = 2,
     TEXT_ROWS_MAX = 200,
     LIMIT_COLS = 24
@@ -31,11 +33,16 @@ static int text_rows(const struct form *self, int cols)
     return pen_paragraph((struct pen){.end = cols}, ROLE_TEXT, self->text, TEXT_ROWS_MAX);
 }
 
+static int page_rows(const struct dialog *dialog)
+{
+    return dialog->cockpit->rows >= TALL_FROM_ROWS ? SHEET_ROWS_TALL : SHEET_ROWS;
+}
+
 int form_rows(const struct dialog *dialog, int cols)
 {
     const struct form *self = (const struct form *)dialog;
     return self->text ? text_rows(self, cols) + 2 * (self->step >= STEP_SAVE)
-                      : TAB_ROWS + SHEET_ROWS + 1 + NOTE_ROWS;
+                      : TAB_ROWS + page_rows(dialog) + 1 + NOTE_ROWS;
 }
 
 const char *form_footer(const struct dialog *dialog)
@@ -189,7 +196,7 @@ void form_draw(struct dialog *dialog, struct dialog_body body)
         return;
     }
     int top = tab_rows(body.rows), notes = body.rows >= 8 ? NOTE_ROWS : body.rows >= 3;
-    int rows = imin(SHEET_ROWS, body.rows - top - notes);
+    int rows = imin(page_rows(&self->dialog), body.rows - top - notes);
     struct pen pen = pen_at(body.pen, body.pen.x, body.pen.y + top), narrow = pen;
     if (top > 0)
         draw_tabs(self, body.pen);

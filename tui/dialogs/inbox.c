@@ -321,7 +321,7 @@ static void release(struct dialog *dialog)
 void dialog_open_inbox(struct cockpit *cockpit)
 {
     static const struct dialog_type type = {100,      rows,     draw,    on_key,
-                                            on_paste, on_click, release, footer};
+                                            on_paste, on_click, release, .footer = footer};
     struct inbox *self = dialog_open(cockpit, &type, sizeof *self, "Inbox", FOOTER);
     self->timer = timer_new(cockpit->loop, renew, self);
     renew(self);

@@ -5,6 +5,7 @@
 #include "backend/base/text.h"
 #include "tui/cockpit/remote.h"
 #include "tui/dialogs/dialog.h"
+#include "tui/dialogs/review.h"
 
 enum {
     ROWS_MAX = 40
@@ -59,7 +60,13 @@ void dialog_open_message(struct cockpit *cockpit, const char *title, const char 
 void dialog_open_stop(struct cockpit *cockpit, const struct entry *entry)
 {
     bool exited = entry->state == STATE_EXITED;
-    const char *loss = exited ? "Its screen and history are discarded."
+    if (entry->work.stopped) {
+        dialog_open_discard(cockpit, entry);
+        return;
+    }
+    const char *loss = entry->work.exists && !entry->is_exec
+                           ? "Its processes end. Its work stays listed until you discard it."
+                       : exited ? "Its screen and history are discarded."
                        : entry->sandboxed && !entry->is_exec
                            ? "Its processes end and its sandbox is removed. What it wrote in the "
                              "project stays."

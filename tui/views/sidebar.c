@@ -5,6 +5,7 @@
 #include "backend/base/clock.h"
 #include "tui/cockpit/action.h"
 #include "tui/cockpit/arrange.h"
+#include "tui/dialogs/review.h"
 
 enum {
     HEADER_ROWS = 1,
@@ -32,17 +33,22 @@ static void open_session(struct cockpit *cockpit, int session)
         arrange_open(cockpit, (uint32_t)session, OPEN_HERE);
 }
 
-static bool next_entry_row(struct column *column, const struct entry *entry, struct pen *pen)
+static void begin_entry_row(struct cockpit *cockpit, const struct entry *entry, struct pen *pen)
 {
-    struct cockpit *cockpit = column->cockpit;
-    if (!next_row(column, pen))
-        return false;
     pen->raised = entry->id == cockpit->tab->focus;
     pen_fill(pen, ROLE_TEXT, " ");
-    cockpit_add_spot(cockpit, (struct rect){0, pen->y, pen->end, 1}, open_session, (int)entry->id);
     pen_text(pen, pen->raised ? ROLE_ACCENT : ROLE_LINE,
              cockpit_tile(cockpit, entry->id) ? pen->symbols->mark : " ");
     pen->end--;
+}
+
+static bool next_entry_row(struct column *column, const struct entry *entry, struct pen *pen)
+{
+    if (!next_row(column, pen))
+        return false;
+    cockpit_add_spot(column->cockpit, (struct rect){0, pen->y, pen->end, 1}, open_session,
+                     (int)entry->id);
+    begin_entry_row(column->cockpit, entry, pen);
     return true;
 }
 
@@ -53,12 +59,52 @@ static void draw_facts(const struct entry *entry, struct pen *pen)
         pen_right(pen, ROLE_BAD, " unsandboxed", 0);
     else if (entry->weakened)
         pen_right(pen, ROLE_WARN, " no limits", 0);
+    else if (strcmp(entry->network, "proxy") == 0)
+        pen_right(pen, ROLE_MUTED, " proxy", 0);
     else
-        pen_right(pen, ROLE_MUTED, entry->has_network ? " net on" : " net off", 0);
+        pen_right(pen, ROLE_MUTED, strcmp(entry->network, "off") == 0 ? " net off" : " net on", 0);
     pen_printf(pen, ROLE_MUTED, "  %s", entry->agent);
     AUTO_FREE char *usage = xasprintf(" %d%% %s", (int)entry->cpu_percent, memory);
     if (entry->pids > 0 && pen->x + draw_width(usage) <= pen->end)
         pen_text(pen, ROLE_MUTED, usage);
+    AUTO_FREE char *count = roster_count_text(entry->tokens);
+    AUTO_FREE char *tokens = xasprintf(" %s tok", count);
+    if (entry->tokens > 0 && pen->x + draw_width(tokens) <= pen->end)
+        pen_text(pen, ROLE_MUTED, tokens);
+}
+
+static void review_session(struct cockpit *cockpit, int session)
+{
+    const struct entry *entry = roster_find(&cockpit->roster, (uint32_t)session);
+    if (entry)
+        dialog_open_review(cockpit, entry);
+}
+
+static void draw_figures(const struct work *work, struct pen *pen)
+{
+    AUTO_FREE char *added = roster_count_text(work->added);
+    AUTO_FREE char *removed = roster_count_text(work->removed);
+    if (*work->merged_into)
+        pen_right(pen, ROLE_GOOD, " merged", 0);
+    pen_printf(pen, ROLE_MUTED, "  %d commit%s", work->commits, work->commits == 1 ? "" : "s");
+    pen_printf(pen, work->added ? ROLE_GOOD : ROLE_MUTED, " +%s", added);
+    pen_printf(pen, work->removed ? ROLE_BAD : ROLE_MUTED, " -%s", removed);
+}
+
+static void draw_work(struct column *column, const struct entry *entry)
+{
+    const struct work *work = &entry->work;
+    const char *const flags[] = {work->overlap, work->error};
+    struct pen pen;
+    if (next_row(column, &pen)) {
+        cockpit_add_spot(column->cockpit, (struct rect){0, pen.y, pen.end, 1}, review_session,
+                         (int)entry->id);
+        begin_entry_row(column->cockpit, entry, &pen);
+        draw_figures(work, &pen);
+    }
+    for (size_t i = 0; i < COUNT(flags); i++)
+        if (*flags[i] && next_entry_row(column, entry, &pen))
+            pen_printf(&pen, ROLE_WARN, "  %s", flags[i]);
 }
 
 static void draw_entry(struct column *column, const struct entry *entry)
@@ -83,8 +129,10 @@ static void draw_entry(struct column *column, const struct entry *entry)
                    : entry->state == STATE_WORKING ? ROLE_MUTED
                                                    : state,
                    "  %s", news);
-    if (next_entry_row(column, entry, &pen))
+    if (!entry->work.stopped && next_entry_row(column, entry, &pen))
         draw_facts(entry, &pen);
+    if (entry->work.exists && !entry->is_exec)
+        draw_work(column, entry);
     if (entry->rules > 0 && next_entry_row(column, entry, &pen))
         pen_printf(&pen, ROLE_MUTED, "  %d block rule%s", entry->rules,
                    entry->rules == 1 ? "" : "s");
@@ -99,7 +147,7 @@ static void draw_project(struct column *column, const struct entry *entry)
     pen.x++;
     pen.end--;
     AUTO_FREE char *branch = xasprintf(" %.*s", pen.end / 2, entry->branch);
-    if (*entry->branch)
+    if (*entry->branch && !entry->work.exists)
         pen_right(&pen, ROLE_GOOD, branch, NAME_MIN_COLS);
     pen_tail(&pen, ROLE_ACCENT, entry->folder);
 }
