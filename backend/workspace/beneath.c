@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
@@ -136,4 +137,10 @@ enum copied beneath_share(int from, int to, const char *path, uint64_t *budget)
     if (fstatat(parent, name, &info, AT_SYMLINK_NOFOLLOW) == 0 && S_ISREG(info.st_mode))
         return COPY_DONE;
     return unlinkat(parent, name, 0) == 0 ? COPY_NOTHING : COPY_FAILED;
+}
+
+bool beneath_move(int from, int to, const char *path)
+{
+    AUTO_CLOSE int parent = open_parent(to, path, true);
+    return parent >= 0 && renameat(from, path, parent, path_base(path)) == 0;
 }

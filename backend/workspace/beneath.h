@@ -24,5 +24,8 @@ enum copied {
  * Its size is taken from `*budget`, and errno is EFBIG when that does not cover it.
  */
 enum copied beneath_copy(int from, int to, const char *path, uint64_t *budget);
-/* The same for a regular file only, as a second name for it where the file system allows. */
+/* Moves a file to the same path below `to`, in the place of what is there. */
+bool beneath_move(int from, int to, const char *path);
+/* As beneath_copy, for a regular file only, as a second name for it where the file system allows.
+ */
 enum copied beneath_share(int from, int to, const char *path, uint64_t *budget);

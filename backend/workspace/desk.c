@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/inotify.h>
+#include <unistd.h>
 
 #include "backend/base/child.h"
 #include "backend/base/log.h"
@@ -30,12 +32,15 @@ struct slot {
     enum phase measured_phase;
     struct child *child;
     uint64_t started_at, next_at;
-    bool urgent, abandoned;
+    int marks[2]; /* inotify's, on the top of the checkout and on its git folder */
+    bool stirred, urgent, abandoned;
 };
 
 struct desk {
     struct server *server;
     struct slot *slots;
+    struct watch *changes;
+    bool watched; /* by a cockpit */
 };
 
 static struct slot *find_slot(const struct desk *desk, const char *id)
@@ -68,12 +73,17 @@ static struct slot *need_slot(struct desk *desk, const char *id)
     return slot;
 }
 
+static bool share(const struct slot *one, const struct slot *other, const char *key)
+{
+    return strcmp(js_str(one->record, key, ""), js_str(other->record, key, "")) == 0;
+}
+
+/* Merged work is still in the way of its siblings, but a later base may well contain it. */
 static bool may_overlap(const struct slot *one, const struct slot *other)
 {
-    return one != other && !js_str(one->summary, "merged_into", NULL) &&
-           !js_str(other->summary, "merged_into", NULL) &&
-           strcmp(js_str(one->record, "common_dir", ""), js_str(other->record, "common_dir", "")) ==
-               0;
+    int merged = !!js_get(one->summary, "merged_into") + !!js_get(other->summary, "merged_into");
+    return one != other && share(one, other, "common_dir") &&
+           (merged == 0 || (merged == 1 && share(one, other, "base")));
 }
 
 static void find_overlaps(struct slot *slot)
@@ -94,6 +104,39 @@ static void find_overlaps(struct slot *slot)
             js_set(other->overlaps, slot->id, json_object_get(shared));
         }
     }
+}
+
+static void on_changes(void *context, int events)
+{
+    struct desk *desk = context;
+    char bytes[4096] __attribute__((aligned(__alignof__(struct inotify_event))));
+    ssize_t len = read(watch_fd(desk->changes), bytes, sizeof bytes);
+    (void)events;
+    for (const char *at = bytes; at < bytes + len;) {
+        const struct inotify_event *event = (const void *)at;
+        for (struct slot *slot = desk->slots; slot; slot = slot->next)
+            slot->stirred |= event->wd == slot->marks[0] || event->wd == slot->marks[1];
+        at += sizeof *event + event->len;
+    }
+    server_touch(desk->server);
+}
+
+/* Each fires once, so however much an agent writes, it wakes us twice for each look. */
+static void set_marks(struct slot *slot)
+{
+    enum {
+        MASK =
+            IN_CREATE | IN_DELETE | IN_MODIFY | IN_MOVE | IN_ONESHOT | IN_ONLYDIR | IN_DONT_FOLLOW
+    };
+    struct desk *desk = slot->desk;
+    AUTO_FREE char *checkout = workspace_checkout(desk->server->paths, slot->id);
+    AUTO_FREE char *private = workspace_path(desk->server->paths, slot->id, "private");
+    const char *const folders[] = {checkout, js_str(slot->record, "worktree_dir", private)};
+    int fd = desk->changes ? -1 : inotify_init1(IN_CLOEXEC);
+    if (fd >= 0 && (desk->changes = watch_new(desk->server->loop, fd, on_changes, desk)))
+        watch_want(desk->changes, UV_READABLE);
+    for (size_t i = 0; desk->changes && i < COUNT(folders); i++)
+        slot->marks[i] = inotify_add_watch(watch_fd(desk->changes), folders[i], MASK);
 }
 
 static void drop_slot(struct slot *slot)
@@ -138,9 +181,11 @@ static void start_chore(struct slot *slot, const char *verb)
     struct server *server = slot->desk->server;
     AUTO_STRV struct strv argv = {0};
     strv_add_all(&argv, server->paths->self, "server", "workspace", verb, slot->id);
-    slot->urgent = false;
+    if (slot->desk->watched && slot->session->phase == PHASE_RUNNING)
+        set_marks(slot);
+    slot->urgent = slot->stirred = false;
     slot->measured_activity = slot->activity;
-    slot->measured_phase = slot->session ? slot->session->phase : PHASE_EXITED;
+    slot->measured_phase = slot->session->phase;
     slot->started_at = uv_now(server->loop);
     slot->child = child_start(
         server->loop, &(struct child_options){.argv = &argv, .done = on_done, .context = slot});
@@ -179,7 +224,7 @@ static bool add_keeper(struct slot *slot, struct err *err)
     return true;
 }
 
-/* A session that prints nothing and uses no CPU changes no file, so it costs nothing here. */
+/* Marking every folder of a large tree would cost more, so output and CPU time stand in. */
 static void note_activity(struct desk *desk)
 {
     for (struct slot *slot = desk->slots; slot; slot = slot->next)
@@ -190,21 +235,24 @@ static void note_activity(struct desk *desk)
         struct slot *slot = need_slot(desk, session->spec.workspace);
         if (!session->parent)
             slot->session = session;
+        slot->stirred |= session->parent && session->piped;
         slot->keeper &= session->parent || session->phase == PHASE_EXITED;
         slot->activity += session->generation + session->since +
                           (session->reading.cpu_percent >= BUSY_PERCENT ? session->reading.at : 0);
     }
 }
 
-static bool is_due(struct slot *slot, bool watched)
+static bool is_due(struct slot *slot)
 {
+    bool watched = slot->desk->watched;
     struct server *server = slot->desk->server;
     enum phase phase = slot->session->phase;
     if (slot->child || phase == PHASE_STARTING || life_is_stopped(slot->session))
         return false;
     if (slot->urgent || (watched && phase != slot->measured_phase))
         return true;
-    if (!watched || phase != PHASE_RUNNING || slot->activity == slot->measured_activity)
+    if (!watched || phase != PHASE_RUNNING ||
+        (!slot->stirred && slot->activity == slot->measured_activity))
         return false;
     if (uv_now(server->loop) < slot->next_at)
         server_touch_at(server, slot->next_at);
@@ -216,10 +264,15 @@ void desk_settle(struct desk *desk)
     bool watched = false;
     int children = 0;
     note_activity(desk);
+    if (!desk->slots)
+        return;
     for (const struct client *client = desk->server->clients; client; client = client->next)
         watched |= client->watching;
-    for (const struct slot *slot = desk->slots; slot; slot = slot->next)
+    for (struct slot *slot = desk->slots; slot; slot = slot->next) {
         children += slot->child != NULL;
+        slot->urgent |= watched && !desk->watched && slot->measured_phase != PHASE_EXITED;
+    }
+    desk->watched = watched;
     for (struct slot *next, *slot = desk->slots; slot; slot = next) {
         struct err why = {0};
         next = slot->next;
@@ -227,7 +280,7 @@ void desk_settle(struct desk *desk)
             if (*why.text)
                 log_line("cannot list the workspace %s: %s", slot->id, why.text);
             drop_slot(slot);
-        } else if (children < CHILDREN_MAX && is_due(slot, watched)) {
+        } else if (children < CHILDREN_MAX && is_due(slot)) {
             start_chore(slot, "measure");
             children++;
         }
@@ -254,6 +307,7 @@ bool desk_release(struct session *session, bool failed)
     if (!session->spec.workspace || session->parent)
         return true;
     struct slot *slot = need_slot(session->server->desk, session->spec.workspace);
+    slot->session = session;
     reload(slot);
     if (failed && slot->record && !slot->abandoned && !slot->child) {
         slot->abandoned = true;
@@ -349,5 +403,6 @@ void desk_free(struct desk *desk)
 {
     while (desk->slots)
         drop_slot(desk->slots);
+    watch_free(desk->changes);
     free(desk);
 }

@@ -1,11 +1,13 @@
 #include "backend/workspace/gitdir.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "backend/base/file.h"
 #include "backend/base/text.h"
 #include "backend/config/git.h"
+#include "backend/workspace/beneath.h"
 
 enum {
     SMALL_FILE_MAX = 16 << 20
@@ -125,10 +127,17 @@ bool gitdir_hand_over(const struct workspace *ws, struct err *err)
                : workspace_copy_index(ws, workspace_get(ws, "worktree_dir"), err);
 }
 
+/* It lies in the agent's folder, so a mount point is not all that keeps these writes in there. */
 bool gitdir_show(struct workspace *ws, const char *commit, struct err *err)
 {
     AUTO_FREE char *shown = xasprintf("%s/.git", ws->checkout);
+    AUTO_FREE char *fresh = workspace_path(ws->paths, ws->id, "shown");
+    AUTO_FREE char *ref = xasprintf("refs/heads/%s", workspace_get(ws, "branch"));
     js_set_str(ws->record, "shown", commit);
-    return !file_is_dir(shown) ||
-           (put_branch(ws, shown, commit, err) && workspace_copy_index(ws, shown, err));
+    if (!put_branch(ws, fresh, commit, err) || !workspace_copy_index(ws, fresh, err))
+        return false;
+    AUTO_CLOSE int from = beneath_folder(AT_FDCWD, fresh), to = beneath_folder(AT_FDCWD, shown);
+    if (!beneath_move(from, to, ref) || !beneath_move(from, to, "index"))
+        strv_addf(&ws->notes, "%s is not as it was made; do not run git there", shown);
+    return true;
 }

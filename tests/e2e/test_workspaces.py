@@ -176,7 +176,7 @@ class Review(RepositoryCase):
         self.assertIn("past the limit", self.about("a")["error"])
         self.refused(1, "may have unmerged work", "discard", "a")
 
-    def test_two_sessions_on_one_file_are_flagged_until_one_is_merged(self):
+    def test_two_sessions_on_one_file_are_flagged_until_both_are_merged(self):
         self.work("a", "echo a >>a.txt; echo a >only-a")
         self.work("b", "git mv a.txt moved.txt")
         self.work("c", "echo c >only-c")
@@ -185,6 +185,8 @@ class Review(RepositoryCase):
         self.assertEqual(overlaps["b"], [{"name": "a", "files": ["a.txt"]}])
         self.assertEqual(overlaps["c"], [])
         self.abx("merge", "a")
+        self.assertIn("a also changes a.txt", self.call("diff", "b").stderr)
+        self.abx("merge", "b")
         self.assertEqual(self.about("b")["overlaps"], [])
 
     def test_the_cockpit_shows_comments_merges_and_discards(self):
@@ -193,7 +195,6 @@ class Review(RepositoryCase):
         tmux = Tmux(self, "abx-tui attach a", 130, 30)
         tmux.expect("0 commits +0 -0", "0 commits +1 -0")
         self.do("a", "sed -i 's/line 2$/two/' a.txt; git commit -qam two; echo new >z.txt")
-        self.type("a", "to show life")
         tmux.expect("1 commit +2 -1", "overlaps b: a.txt")
         tmux.prefix("R")
         tmux.expect("Review a", "M a.txt", "A z.txt", "2 - line 2", "2 + two", "1 + new")
@@ -236,7 +237,7 @@ class Review(RepositoryCase):
         until(lambda: "refs/heads/topic" in self.refs(), "the branch")
 
     def test_a_quiet_workspace_is_not_looked_at(self):
-        self.agent("a")
+        path = self.agent("a")
         log = self.write("../git.log", "")
         self.write(
             "../bin/git", f'#!/bin/sh\necho >>{log}\nexec {shutil.which("git")} "$@"\n', 0o755
@@ -249,7 +250,9 @@ class Review(RepositoryCase):
         looks = self.read(log)
         self.wait_text("clock", r"(?m)^36$")  # past the usage meter's tick
         self.assertEqual(self.read(log), looks)
-        self.assertTrue(looks)
+        self.write(f"{path}/silent", "1\n")
+        tmux.expect("0 commits +1 -0")
+        self.assertNotEqual(self.read(log), looks)
 
 
 class Merging(RepositoryCase):
@@ -374,7 +377,7 @@ class Merging(RepositoryCase):
 class Sandboxed(SandboxedRepositoryCase):
     def test_an_image_without_git(self):
         self.where = ("--network-off", "--image", BUSYBOX_IMAGE)
-        self.work("a", "! command -v git; echo x >f")
+        self.work("a", "command -v git && exit 1; echo x >f")
         self.abx("stop", "a")
         self.assertIsNone(self.sessions()["a"]["container"])
         self.assertIn("+x\n", self.abx("diff", "a"))
@@ -523,9 +526,21 @@ class Planted(SandboxedRepositoryCase):
 
     def test_a_replaced_git_folder(self):
         script = (
-            "! mv .git old.o; rm -rf .git/*; git init -q; git add work; git commit -qm w; arm .git"
+            "mv .git old.o && exit 1; rm -rf .git/*; git init -q;"
+            "git add work; git commit -qm w; arm .git"
         )
         self.go_through(self.plant(script))
+
+    def test_a_link_in_the_place_of_the_mount_point(self):
+        path = self.plant("")
+        shutil.rmtree(f"{path}/.git")
+        os.symlink(f"{self.project}/.git", f"{path}/.git")
+        private = f"{self.state}/workspaces/{self.about('a')['id']}/private"
+        self.git("--git-dir", private, "add", "work", cwd=path)
+        self.git("--git-dir", private, "commit", "-qm", "work", cwd=path)
+        before = self.refs(), self.users_checkout()
+        self.assertIn("do not run git there", self.call("diff", "a").stderr)
+        self.assertEqual((self.refs(), self.users_checkout()), before)
 
     def test_symlinks_and_fifos(self):
         script = (
@@ -555,7 +570,7 @@ class Planted(SandboxedRepositoryCase):
         self.assertNotIn("evil", self.git("log", "--all", "--format=%s"))
 
     def test_the_repositorys_own_settings(self):
-        """An unsandboxed agent can write those, so they are not obeyed either."""
+        # An unsandboxed agent can write those, so they are not obeyed either.
         self.where = ("--sandbox", "off")
         self.plant("arm $(git rev-parse --git-common-dir)")
         self.work("b", "touch second")
