@@ -13,7 +13,7 @@ static int base64_digit(char letter)
     return letter == '+' ? 62 : letter == '/' ? 63 : -1;
 }
 
-size_t base64_decode(char *text)
+size_t vt_base64_decode(char *text)
 {
     size_t len = 0;
     unsigned bits = 0, count = 0;

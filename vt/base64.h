@@ -3,4 +3,4 @@
 #include <stddef.h>
 
 /* Decodes in place. The length, or 0 when the text is not base64. */
-size_t base64_decode(char *text);
+size_t vt_base64_decode(char *text);

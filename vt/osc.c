@@ -43,7 +43,7 @@ static void copy_to_clipboard(struct vt *vt, char *rest)
     field(&rest, ';');
     if (!vt->events.clipboard)
         return;
-    size_t len = base64_decode(rest);
+    size_t len = vt_base64_decode(rest);
     if (len && len <= VT_CLIPBOARD_MAX)
         vt->events.clipboard(vt->context, rest, len);
 }
@@ -101,7 +101,7 @@ static void notify_in_parts(struct vt *vt, char *rest)
         done &= strcmp(option, "d=0") != 0;
         encoded |= strcmp(option, "e=1") == 0;
     }
-    size_t len = encoded ? base64_decode(rest) : strlen(rest);
+    size_t len = encoded ? vt_base64_decode(rest) : strlen(rest);
     if (strcmp(part, "title") == 0)
         vt_clean_text(&vt->notice_title, rest, len, VT_TITLE_MAX);
     else if (strcmp(part, "body") == 0)

@@ -39,7 +39,7 @@ static bool judge_report(const char *report, struct judgement *verdict)
         return false;
     *verdict = (struct judgement){.state = state, .source = reported};
     verdict_set_text(verdict->evidence, report, strlen(report));
-    verdict_set_text(verdict->detail, message, base64_decode(message));
+    verdict_set_text(verdict->detail, message, vt_base64_decode(message));
     return true;
 }
 
