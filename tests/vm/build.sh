@@ -10,9 +10,7 @@ mkdir -p "$folder"
 root=$folder/root
 
 packages=systemd-sysv,udev,kmod,dbus-user-session,libpam-systemd,openssh-server,sudo,procps
-packages=$packages,podman,crun,uidmap,slirp4netns,busybox-static,bpftool,git,tmux,ncurses-term
-packages=$packages,libvterm0,libutf8proc2,libuv1,libjson-c5,libyaml-0-2,libncursesw6,libbpf1
-packages=$packages,libcmocka0,libnghttp2-14,ca-certificates
+packages=$packages,podman,crun,uidmap,slirp4netns,busybox-static,bpftool,git,tmux,ca-certificates
 packages=$packages,linux-image-cloud-amd64,linux-image-6.12-cloud-amd64,tiny-initramfs
 sources=$(find /etc/apt/sources.list /etc/apt/sources.list.d/debian.sources 2>/dev/null || true)
 # shellcheck disable=SC2086 # a file each
@@ -38,9 +36,11 @@ echo '127.0.0.1 localhost guest' >"$root/etc/hosts"
 echo 'nameserver 192.168.76.15' >"$root/etc/resolv.conf"
 printf '[storage]\ndriver = "overlay"\n' >"$folder/storage.conf"
 install -D -m 644 "$folder/storage.conf" "$root/etc/skel/.config/containers/storage.conf"
-chroot "$root" sh -ec 'for user in alice bob carol; do useradd -m -s /bin/bash $user; done
-    systemctl --quiet enable systemd-networkd
-    systemctl --quiet mask getty.target systemd-networkd-wait-online.service'
+for user in alice bob; do
+    chroot "$root" useradd -m -s /bin/bash $user
+done
+chroot "$root" systemctl --quiet enable systemd-networkd
+chroot "$root" systemctl --quiet mask getty.target systemd-networkd-wait-online.service
 
 for version in 6.1 6.12; do
     cp "$root/boot/vmlinuz-$version".* "$folder/linux-$version"

@@ -45,7 +45,7 @@ static int get_line(const char *from)
 int main(int argc, char **argv)
 {
     int ends[2], status = 0;
-    int fds[] = {sock_listen("caller.sock"), argc > 2 ? get_line(argv[1]) : -1};
+    int fds[] = {sock_listen("./caller.sock"), argc > 2 ? get_line(argv[1]) : -1};
     if (fds[0] < 0 || fds[1] < 0 || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0) {
         perror("caller");
         return 125;

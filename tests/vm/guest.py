@@ -1,7 +1,7 @@
 """A user's machine under qemu: Debian 12 with systemd, cgroup v2, rootless podman and BPF LSM.
 
 The tests run on the host and log in over ssh. The guest's network leads nowhere, and what it writes
-to its disk is thrown away. alice may run abx-guard freely, and bob with his password.
+to its disk is thrown away. Both users are in the group that the shipped sudoers file names.
 """
 
 import contextlib
@@ -24,13 +24,12 @@ FOLDER = os.environ.get("ABX_VM_FOLDER", "/var/tmp/abx-tui-vm")
 BUILD = os.path.dirname(PROGRAM)
 ADDRESS = "192.168.76.15"
 GUARD = "/usr/local/libexec/abx-tui/abx-guard"
-PASSWORD = "made up for bob"
+PODMAN = os.environ.get("ABX_VM_PODMAN")
 
-SET_UP = f"""
+SET_UP = """
     echo /opt/abx >/etc/ld.so.conf.d/zz-abx.conf && ldconfig
     install -m 440 /usr/local/share/abx-tui/bpf/abx-guard.sudoers /etc/sudoers.d/abx-guard
-    groupadd -f abx-tui && usermod -aG abx-tui alice
-    usermod -aG sudo bob && echo 'bob:{PASSWORD}' | chpasswd -c SHA256
+    groupadd -f -U alice,bob abx-tui
 """
 
 
@@ -121,9 +120,16 @@ class Guest:
             self.run("root", "tar -x -C /", subprocess.check_output(pack))
         self.run("root", SET_UP)
 
+    def pack_podman(self):
+        """Options for qemu that give the guest the newer podman, as a second disk."""
+        disk = f"{self.folder}/podman.disk"
+        make = ["mke2fs", "-q", "-t", "ext4", "-L", "podman", "-d", PODMAN, disk, "1G"]
+        subprocess.run(make, check=True, stdout=subprocess.DEVNULL)
+        return ["-drive", f"file={disk},format=raw,if=virtio,readonly=on"]
+
     def close(self):
-        for path in os.listdir(self.folder):
-            self.log_out(path)
+        for user in ("alice", "bob", "root"):
+            self.log_out(user)
         if self.qemu:
             self.qemu.kill()
             self.qemu.wait()
@@ -138,7 +144,7 @@ def started(kernel, *machine):
         port = free.getsockname()[1]
     guest = Guest(tempfile.mkdtemp(prefix="abx-vm-"), port)
     try:
-        guest.boot(kernel, *machine)
+        guest.boot(kernel, *machine, *(guest.pack_podman() if PODMAN else []))
         guest.install()
         yield guest
     finally:

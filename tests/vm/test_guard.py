@@ -2,8 +2,9 @@
 
 import json
 
-from guest import GUARD, PASSWORD, GuestCase, until
+from guest import GUARD, GuestCase, until
 
+PASSWORD = "made up for alice"
 LOADED = (
     "bpftool prog show | grep -c abx_; bpftool map show | grep -cw denials; pgrep -cx abx-guard"
 )
@@ -64,8 +65,15 @@ class Guard(GuestCase):
 
 
 class Password(GuestCase):
-    user = "bob"
     launch = "abx-tui shell --network off -b git:push --name"
+
+    @classmethod
+    def setUpClass(cls):
+        super().setUpClass()
+        cls.as_root(f"echo 'alice:{PASSWORD}' | chpasswd -c SHA256")
+        # The last line that matches decides.
+        cls.as_root("echo 'alice ALL = (ALL) PASSWD: ALL' >/etc/sudoers.d/zz")
+        cls.addClassCleanup(cls.as_root, "rm /etc/sudoers.d/zz")
 
     def setUp(self):
         self.sh("sudo -K")
@@ -93,7 +101,7 @@ class Password(GuestCase):
         self.type("./git push")
         self.expect("rule git:push blocked: ./git push")
         search = (
-            "journalctl | cat - /proc/[0-9]*/cmdline | grep -arlF -f /root/p - ~bob/.local/state"
+            "journalctl | cat - /proc/[0-9]*/cmdline | grep -arlF -f /root/p - ~alice/.local/state"
         )
         self.guest.run("root", "cat >/root/p", PASSWORD)
         self.assertEqual(self.guest.call("root", search).stdout, "")
