@@ -20,7 +20,7 @@ enum {
 struct tokens {
     struct token_total *total;
     struct token_total counted; /* of the current reply, whose reports are cumulative */
-    struct decoder *decoder;
+    struct inflater *inflater;
     size_t depth;
     bool in_string, escaped, in_comment, mid_line;
     bool in_envelope;     /* depth 2 is a "message" or a "response", not the model's own data */
@@ -149,15 +149,15 @@ struct tokens *tokens_new(struct token_total *total, const char *encoding)
     struct tokens *tokens = xcalloc(1, sizeof *tokens);
     tokens->total = total;
     if (!decode_is_plain(encoding))
-        tokens->decoder = decoder_new(encoding, DECODED_MAX, read_text, tokens);
+        tokens->inflater = inflater_new(encoding, DECODED_MAX, read_text, tokens);
     return tokens;
 }
 
 bool tokens_feed(struct tokens *tokens, const char *bytes, size_t len)
 {
     struct token_total before = *tokens->total;
-    if (tokens->decoder)
-        decoder_feed(tokens->decoder, bytes, len);
+    if (tokens->inflater)
+        inflater_feed(tokens->inflater, bytes, len);
     else
         read_text(tokens, bytes, len);
     return before.input != tokens->total->input || before.output != tokens->total->output;
@@ -167,7 +167,7 @@ void tokens_free(struct tokens *tokens)
 {
     if (!tokens)
         return;
-    decoder_free(tokens->decoder);
+    inflater_free(tokens->inflater);
     buf_free(&tokens->usage);
     free(tokens);
 }
