@@ -80,6 +80,17 @@ static bool start_audit(struct proxy *proxy, json_object *request, struct err *e
            fail_errno(err, "cannot write to the audit's log");
 }
 
+/* Real keys that the user has let into the sandbox. */
+static void add_keys_inside(struct proxy *proxy, json_object *request)
+{
+    js_each(key, js_get(request, "keys_inside")) {
+        const char *variable = js_str(key, "variable", ""), *value = js_str(key, "value", "");
+        audit_add_secret(proxy->audit, variable, value);
+        if (proxy->dlp)
+            dlp_add_secret(proxy->dlp, variable, value);
+    }
+}
+
 static bool read_settings(struct proxy *proxy, json_object *request, struct strv *warnings,
                           struct err *err)
 {
@@ -108,6 +119,7 @@ bool proxy_start(struct proxy *proxy, json_object *request, json_object *reply, 
         !start_dlp(proxy, js_get(request, "dlp"), err) ||
         !(proxy->tls = tls_new(js_str(request, "session", ""), &files, &folders, &warnings, err)))
         return false;
+    add_keys_inside(proxy, request);
 
     size_t descriptors = confine_descriptors(2 * PROXY_CONNECTIONS_MAX + SPARE_DESCRIPTORS);
     proxy->connections_max = (descriptors - zmin(descriptors / 2, SPARE_DESCRIPTORS)) / 2;
