@@ -130,7 +130,7 @@ static bool allow_sockets(scmp_filter_ctx filter)
     static const int families[] = {AF_INET, AF_INET6}, types[] = {SOCK_STREAM, SOCK_DGRAM};
     for (size_t i = 0; i < COUNT(families) * COUNT(types); i++)
         if (!ALLOW_IF(socket, IS(0, families[i / 2]), MASKED(1, 0xf, types[i % 2]),
-                      SCMP_A2(SCMP_CMP_LE, IPPROTO_UDP)))
+                      SCMP_A2(SCMP_CMP_LE, IPPROTO_UDP, 0)))
             return false;
     return allow(filter, "accept4 bind connect getpeername getsockname getsockopt listen recv "
                          "recvfrom recvmsg send sendmmsg sendmsg sendto setsockopt shutdown") &&
@@ -162,7 +162,7 @@ static bool allow_the_rest(scmp_filter_ctx filter, bool writes)
            ALLOW_IF(mprotect, MASKED(2, PROT_EXEC, 0)) &&
            /* Threads, for the resolver; and abort(). */
            ALLOW_IF(clone, MASKED(0, CLONE_THREAD, CLONE_THREAD)) &&
-           ALLOW_IF(prlimit64, SCMP_A0(SCMP_CMP_EQ, 0), SCMP_A2(SCMP_CMP_EQ, 0)) &&
+           ALLOW_IF(prlimit64, SCMP_A0(SCMP_CMP_EQ, 0, 0), SCMP_A2(SCMP_CMP_EQ, 0, 0)) &&
            ALLOW_IF(tgkill, IS(0, getpid()));
 }
 

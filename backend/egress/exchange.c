@@ -310,7 +310,7 @@ void exchange_free(struct exchange *exchange)
     vet_free(&exchange->vet);
     http_free(&exchange->reply);
     mask_free(&exchange->mask);
-    decoder_free(exchange->decoder);
+    inflater_free(exchange->inflater);
     buf_free(&exchange->decoded);
     tokens_free(exchange->tokens);
     free(exchange);

@@ -27,7 +27,7 @@ struct exchange {
     struct http reply;
     bool replying, chunks_reply, keeps_client;
     struct mask mask;
-    struct decoder *decoder; /* for a reply that is compressed although it may hold a key */
+    struct inflater *inflater; /* for a reply that is compressed although it may hold a key */
     struct buf decoded;
     struct tokens *tokens;
 };

@@ -5,6 +5,7 @@
 
 #include "backend/base/text.h"
 #include "backend/egress/url.h"
+#include "vt/base64.h"
 
 enum {
     STAND_IN_MIN = 8,
@@ -133,12 +134,12 @@ static bool replace(struct swap *swap, const char *text, size_t beside, struct b
 
 static bool replace_basic(struct swap *swap, const char *token, struct buf *out)
 {
-    AUTO_BUF struct buf pair = {0}, real = {0}, encoded = {0};
-    if (!base64_decode(token + strspn(token, " "), &pair))
-        return false;
+    AUTO_BUF struct buf real = {0}, encoded = {0};
+    AUTO_FREE char *pair = xstrdup(token + strspn(token, " "));
+    pair[vt_base64_decode(pair)] = '\0';
     /* An e-mail address as the user's name may be long. */
-    size_t beside = strchr(buf_str(&pair), '@') ? HOST_NAME_SIZE : BESIDE_MAX;
-    if (!replace(swap, pair.data, beside, &real))
+    size_t beside = strchr(pair, '@') ? HOST_NAME_SIZE : BESIDE_MAX;
+    if (!replace(swap, pair, beside, &real))
         return false;
     base64_encode(real.data, real.len, &encoded);
     buf_printf(out, "Basic %s", buf_str(&encoded));

@@ -27,12 +27,12 @@ static void write_head(struct peer *peer, const char *last_lines)
     for (const struct field *field = reply->fields; field->name; field++) {
         audit_header(peer->flow, AUDIT_RESPONSE, field->name, field->value);
         if (!http_is_local(reply, field->name) &&
-            !(exchange->decoder && strcasecmp(field->name, "content-encoding") == 0))
+            !(exchange->inflater && strcasecmp(field->name, "content-encoding") == 0))
             http_write_field(out, field->name, field->value);
     }
     audit_response(peer->flow, reply->status, reply->line);
     mask_all(&exchange->swap.secrets, out->data + start, out->len - start);
-    if (reply->sized && !exchange->decoder)
+    if (reply->sized && !exchange->inflater)
         buf_printf(out, "Content-Length: %" PRIu64 "\r\n", reply->length);
     if (exchange->chunks_reply)
         buf_puts(out, "Transfer-Encoding: chunked\r\n");
@@ -62,16 +62,16 @@ static void on_decoded(void *context, const char *bytes, size_t len)
         buf_add(decoded, bytes, len);
 }
 
-static void start_decoder(struct exchange *exchange)
+static void start_inflater(struct exchange *exchange)
 {
     const char *encoding = http_get(&exchange->reply, "content-encoding");
     if (!exchange->reply.has_body || exchange->swap.secrets.len == 0 || decode_is_plain(encoding))
         return;
-    exchange->decoder = decoder_new(encoding, SIZE_MAX, on_decoded, &exchange->decoded);
-    if (decoder_feed(exchange->decoder, "", 0) != DECODE_UNKNOWN)
+    exchange->inflater = inflater_new(encoding, SIZE_MAX, on_decoded, &exchange->decoded);
+    if (inflater_feed(exchange->inflater, "", 0) != DECODE_UNKNOWN)
         return;
-    decoder_free(exchange->decoder);
-    exchange->decoder = NULL;
+    inflater_free(exchange->inflater);
+    exchange->inflater = NULL;
 }
 
 static void take_head(struct peer *peer)
@@ -90,9 +90,9 @@ static void take_head(struct peer *peer)
     }
     const struct http *request = &peer->request;
     exchange->replying = true;
-    start_decoder(exchange);
+    start_inflater(exchange);
     exchange->chunks_reply =
-        reply->has_body && (!reply->sized || exchange->decoder) && !request->is_old;
+        reply->has_body && (!reply->sized || exchange->inflater) && !request->is_old;
     exchange->keeps_client = request->keep_alive && !request->is_old;
     write_head(peer, exchange->keeps_client ? "" : "Connection: close\r\n");
     if (reply->has_body && reply->status / 100 == 2 && peer_is_model(peer))
@@ -119,8 +119,8 @@ static void take_body(struct peer *peer, struct buf *piece, bool last)
         if (exchange->tokens && tokens_feed(exchange->tokens, piece->data, piece->len))
             proxy_changed(peer->proxy);
     }
-    if (exchange->decoder) {
-        enum decoding result = decoder_feed(exchange->decoder, buf_str(piece), piece->len);
+    if (exchange->inflater) {
+        enum decoding result = inflater_feed(exchange->inflater, buf_str(piece), piece->len);
         buf_free(piece);
         *piece = exchange->decoded;
         exchange->decoded = (struct buf){0};

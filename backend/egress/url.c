@@ -50,13 +50,3 @@ void base64_encode(const char *bytes, size_t len, struct buf *out)
     uint8_t *room = (uint8_t *)buf_room(out, len / 3 * 4 + 5);
     out->len += EVP_EncodeBlock(room, (const uint8_t *)bytes, (int)len);
 }
-
-bool base64_decode(const char *text, struct buf *out)
-{
-    size_t len = strlen(text);
-    int got = EVP_DecodeBlock((uint8_t *)buf_room(out, len + 1), (const uint8_t *)text, (int)len);
-    if (got < 3)
-        return false;
-    out->len += got - (text[len - 1] == '=') - (text[len - 2] == '=');
-    return true;
-}

@@ -17,7 +17,6 @@ bool url_parse(const char *text, struct url *url);
 void url_decode(const char *text, size_t len, struct buf *out);
 void url_encode(const char *text, struct buf *out);
 void base64_encode(const char *bytes, size_t len, struct buf *out);
-bool base64_decode(const char *text, struct buf *out);
 
 static inline unsigned url_default_port(bool secure)
 {
