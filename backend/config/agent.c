@@ -58,6 +58,7 @@ static const struct field {
     {"model_hosts", AT(model_hosts), LIST, check_host},
     {"hosts", AT(hosts), LIST, check_host},
     {"unwanted_hosts", AT(unwanted_hosts), LIST, check_host},
+    {"startup_hosts", AT(startup_hosts), LIST, check_host},
     {"variables", AT(variables), LIST, variable_check_name},
     {"required", AT(required), LIST, variable_check_name},
     {"advice", AT(advice), TEXT, NULL},

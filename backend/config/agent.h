@@ -22,7 +22,7 @@ struct agent {
     struct strv first_words; /* patterns for arguments that are its own without "--" */
     char *setup;
     struct strv keys, variables, required;
-    struct strv key_hosts, model_hosts, hosts, unwanted_hosts;
+    struct strv key_hosts, model_hosts, hosts, unwanted_hosts, startup_hosts;
     struct strv host_variables; /* patterns for what it inherits when it runs unsandboxed */
     struct strv environment, sandbox_environment; /* NAME=VALUE */
     struct strv option_variables;                 /* OPTION=VARIABLE */

@@ -79,6 +79,7 @@ const struct spec_list spec_lists[] = {
      "copy these ignored files into the checkout", "copy into a checkout"},
     {"fixed_deny", AT(fixed_deny), .read = read_host_rule},
     {"model_hosts", AT(model_hosts), .read = NULL},
+    {"startup_hosts", AT(startup_hosts), .read = read_host_rule},
     {"signed_in_hosts", AT(signed_in_hosts), .read = NULL},
     {"git_hosts", AT(git_hosts), .read = read_host_rule},
     {"redact_headers", AT(redact_headers), .read = NULL},

@@ -103,6 +103,7 @@ static bool add_own_hosts(const struct wish *wish, struct plan *plan, struct err
     AUTO_STRV struct strv own = {0};
     char rule[HOST_NAME_SIZE];
     network_key_hosts(plan, &spec->model_hosts);
+    expand_hosts(plan, &plan->agent.startup_hosts, &spec->startup_hosts);
     size_t vital = spec->model_hosts.len;
     expand_hosts(plan, &plan->agent.model_hosts, &spec->model_hosts);
     strv_append(&own, &spec->model_hosts);

@@ -115,7 +115,8 @@ struct spec {
     char *dlp_classifier, *audit;
     int64_t audit_runs, audit_seconds;
     struct strv allow, deny, fixed_deny, routes, forwards, secrets, allowed_keys;
-    struct strv model_hosts, signed_in_hosts, git_hosts, redact_headers, redact_query;
+    struct strv model_hosts, startup_hosts, signed_in_hosts, git_hosts, redact_headers,
+        redact_query;
 
     /* A checkout of its own. */
     int64_t worktree;

@@ -139,6 +139,14 @@ void consent_follow(struct session *session, json_object *questions)
     }
     js_each(question, questions) {
         bool is_host = strcmp(js_str(question, "kind", ""), "host") == 0;
+        /* An agent looks for updates as it starts, which is no reason to call the user. */
+        if (is_host && egress_is_young(session) &&
+            host_match_any(&session->spec.startup_hosts, js_str(question, "host", ""))) {
+            struct err gone;
+            pass_answer(session, &(struct inquiry){.key = (uint32_t)js_int(question, "id", 0)},
+                        "deny", &gone);
+            continue;
+        }
         inquiry_put(session, &(struct inquiry){.kind = is_host ? INQUIRY_HOST : INQUIRY_DATA,
                                                .key = (uint32_t)js_int(question, "id", 0),
                                                .subject = (char *)js_str(question, "host", ""),

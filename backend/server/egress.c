@@ -22,6 +22,7 @@ enum {
     MESSAGE_MAX = 4 << 20,
     BACKLOG_MAX = 4 << 20,
     START_MS = 20000,
+    YOUNG_MS = 20000,
     FINISH_MS = 20000,
     /* The ids of requests. */
     ID_START = 1,
@@ -40,6 +41,7 @@ struct egress {
     json_object *state, *hosts;
     size_t pending; /* requests of clients */
     char *error;    /* of the first of those that failed */
+    uint64_t young_until;
     bool finishing;
 };
 
@@ -159,6 +161,7 @@ static void on_started(struct egress *egress, json_object *reply)
         be_ready(egress, clean);
         return;
     }
+    egress->young_until = uv_now(session->server->loop) + YOUNG_MS;
     js_strv(reply, "warnings", &warnings);
     for (size_t i = 0; i < warnings.len; i++)
         warn(session, warnings.items[i]);
@@ -279,6 +282,11 @@ void egress_finish(struct session *session)
 bool egress_is_running(const struct session *session)
 {
     return session->egress && session->egress->conn;
+}
+
+bool egress_is_young(const struct session *session)
+{
+    return session->egress && uv_now(session->server->loop) < session->egress->young_until;
 }
 
 void egress_free(struct session *session)

@@ -19,6 +19,8 @@ void egress_adopt(struct session *session);
 /* Asks it to complete its records and end. */
 void egress_finish(struct session *session);
 bool egress_is_running(const struct session *session);
+/* Whether the command started only moments ago. */
+bool egress_is_young(const struct session *session);
 /* Leaves the process running. */
 void egress_free(struct session *session);
 

@@ -6,8 +6,9 @@ first_words: ["-*", "* *", auth, config, doctor, login, logout, mcp, plugin, set
 mount_arguments: [--add-dir=/agbx]
 keys: [ANTHROPIC_API_KEY, ANTHROPIC_AUTH_TOKEN, CLAUDE_CODE_OAUTH_TOKEN]
 key_hosts: [api.anthropic.com]
-hosts: [claude.ai, claude.com, platform.claude.com, console.anthropic.com]
-unwanted_hosts: [statsig.anthropic.com]
+hosts: [claude.ai, claude.com, platform.claude.com, console.anthropic.com, downloads.claude.ai]
+unwanted_hosts: [statsig.anthropic.com, http-intake.logs.us5.datadoghq.com]
+startup_hosts: [raw.githubusercontent.com, github.com]
 options:
   model: {variable: ANTHROPIC_MODEL}
   base-url: {variable: ANTHROPIC_BASE_URL}

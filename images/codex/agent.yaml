@@ -12,6 +12,7 @@ key_hosts: [api.openai.com]
 model_hosts: [chatgpt.com]
 hosts: [auth.openai.com]
 unwanted_hosts: [ab.chatgpt.com]
+startup_hosts: [github.com, api.github.com, raw.githubusercontent.com, registry.npmjs.org]
 options:
   model: {variable: ABX_CODEX_MODEL}
   base-url: {variable: OPENAI_BASE_URL}

@@ -5,7 +5,8 @@ first_words: ["-*", auth, export, mcp, models, run, session, stats]
 keys: [AI_SANDBOX_OPENCODE_API_KEY]
 required: [AI_SANDBOX_OPENCODE_API_KEY]
 key_hosts: [ollama.com]
-hosts: [models.dev]
+hosts: [models.dev, models.opencode.ai]
+startup_hosts: [registry.npmjs.org]
 options:
   model: {variable: AI_SANDBOX_OPENCODE_MODEL, default: "glm-5.2:cloud"}
   base-url: {variable: AI_SANDBOX_OPENCODE_BASE_URL, default: "https://ollama.com/v1"}

@@ -153,7 +153,8 @@ class Agents(harness.SandboxCase):
         script = """set -e; cd /tmp; unset NPM_CONFIG_GLOBALCONFIG
             curl -sSvo index https://packages.test/tiny 2>&1 | grep issuer:
             git clone -q https://packages.test/tiny.git; ls tiny/package
-            npm install --silent --no-audit --registry https://packages.test tiny; ls node_modules
+            npm install --fetch-retries=0 --no-audit --registry https://packages.test tiny >&2
+            ls node_modules
             curl -sS https://other.test/ 2>&1 || getent hosts packages.test || echo no DNS"""
         launch = ("run", "--image", image, "--policy=deny", "--allow=packages.test")
         for options, tunnelled in (((), True), (("--audit", self.folder("audit")), False)):

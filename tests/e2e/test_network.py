@@ -189,6 +189,14 @@ class Asking(NetworkCase):
         self.refused(1, "several questions", "answer", "a", "once")
         self.assertEqual(os.listdir(self.project), [])
 
+    def test_an_agents_own_look_for_updates_calls_nobody(self):
+        self.own_agent("codex")
+        self.start("a", agent="codex")
+        self.is_refused("a", "api.github.com")
+        self.assertEqual(self.questions("a"), {})
+        self.abx("network", "preset", "a", "github")
+        self.reaches("a", "api.github.com")
+
     def test_without_an_answer_it_is_denied_and_the_question_stays(self):
         self.start("a", "--ask-timeout", "1")
         self.assertRegex(self.fetch("a", "http://late.test/"), " 403 .*late.test")
