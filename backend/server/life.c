@@ -124,13 +124,6 @@ static bool hand_over_pipes(struct session *session, int fds[3])
     return ok;
 }
 
-bool life_set_rules(struct session *session, const struct strv *rules, struct err *err)
-{
-    AUTO_JS json_object *request = json_object_new_object();
-    js_set_strv(request, "rules", rules);
-    return blocking_edit(session, NULL, request, &(bool){false}, err);
-}
-
 struct process *life_process(const struct session *session)
 {
     return session->life->process;

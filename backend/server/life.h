@@ -26,7 +26,6 @@ struct blocking *life_blocking(const struct session *session);
 /* The block rules are ready for the command to start, or with `why` it must not. */
 void life_guarded(struct session *session, const char *why);
 
-bool life_set_rules(struct session *session, const struct strv *rules, struct err *err);
 void life_signal(struct session *session, int number);
 /* Continues a suspended program. */
 void life_resume(struct session *session);

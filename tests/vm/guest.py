@@ -108,7 +108,7 @@ class Guest:
         with tempfile.TemporaryDirectory() as root:
             make = ["make", "-s", "-C", BUILD, "install", f"DESTDIR={root}", "prefix=/usr/local"]
             subprocess.run(make, check=True, stdout=subprocess.DEVNULL)
-            for tool in ("rules/probe", "vm/caller"):
+            for tool in ("rules/probe", "vm/request"):
                 shutil.copy(f"{BUILD}/tests/{tool}", f"{root}/usr/local/bin")
             programs = glob.glob(f"{root}/usr/local/bin/*") + glob.glob(f"{root}/*/*/libexec/*/*")
             needs = subprocess.run(["ldd", *programs], capture_output=True, text=True).stdout

@@ -1,8 +1,8 @@
 EXTRA_DIST += tests/vm/bench.py tests/vm/build.sh tests/vm/guest.py tests/vm/run.py \
 	tests/vm/test_engine.py tests/vm/test_guard.py tests/vm/test_machine.py
 
-EXTRA_PROGRAMS += tests/vm/caller
-tests_vm_caller_LDADD = $(BACKEND_LINK)
+EXTRA_PROGRAMS += tests/vm/request
+tests_vm_request_LDADD = $(BACKEND_LINK)
 
 # The machine is built there on first use, which takes root and Debian's packages.
 VM_FOLDER = /var/tmp/abx-tui-vm
@@ -15,7 +15,7 @@ VM_RUN = $(AM_TESTS_ENVIRONMENT) ABX_VM_PODMAN='$(VM_PODMAN)' ABX_VM_FOLDER='$(V
 	ABX_TESTS_PATIENCE=$${ABX_TESTS_PATIENCE:-180} python3 -B
 
 .PHONY: vm check-vm bench-vm
-vm: all tests/rules/probe tests/vm/caller
+vm: all tests/rules/probe tests/vm/request
 	@$(srcdir)/tests/vm/build.sh '$(VM_FOLDER)'
 
 check-vm: vm

@@ -26,16 +26,16 @@ class Guard(GuestCase):
 
     def test_it_refuses_all_but_a_container_of_its_caller(self):
         no_container = "not the first of a container"
-        self.assertIn(no_container, self.refusal("alice", f"caller own sudo -n {GUARD}"))
+        self.assertIn(no_container, self.refusal("alice", f"request own sudo -n {GUARD}"))
         named = f"systemd-run --user --quiet --scope --unit libpod-{'0' * 64}"
-        self.assertIn(no_container, self.refusal("alice", f"{named} caller own sudo -n {GUARD}"))
+        self.assertIn(no_container, self.refusal("alice", f"{named} request own sudo -n {GUARD}"))
         self.assertIn("password", self.refusal("alice", f"sudo -n {GUARD} /sys/fs/cgroup"))
         self.assertIn("not allowed", self.refusal("alice", f"sudo -n SUDO_UID=0 {GUARD}"))
         self.assertIn("only abx-tui starts", self.refusal("alice", f"sudo -n {GUARD} </dev/null"))
 
         self.sandbox("hers")
         folder = f"~alice/.local/state/abx-tui/sessions/{self.session('hers')['id']:08x}"
-        as_user = f"caller {folder}/init.sock env SUDO_UID=$(id -u %s) {GUARD}"
+        as_user = f"request {folder}/init.sock env SUDO_UID=$(id -u %s) {GUARD}"
         self.assertIn("another user", self.refusal("root", as_user % "bob"))
         self.assertEqual(self.inside("hers", "/bin/true; echo $?"), "0\n")
         self.as_root(as_user % "alice")

@@ -1,5 +1,5 @@
 /*
- * caller LINE COMMAND...: asks the abx-guard that COMMAND starts to block "true:", and exits as
+ * request LINE COMMAND...: asks the abx-guard that COMMAND starts to block "true:", and exits as
  * that does. The line is one that this process makes if LINE is "own", or else from the abx-init
  * there.
  */
@@ -45,9 +45,9 @@ static int get_line(const char *from)
 int main(int argc, char **argv)
 {
     int ends[2], status = 0;
-    int fds[] = {sock_listen("./caller.sock"), argc > 2 ? get_line(argv[1]) : -1};
+    int fds[] = {sock_listen("request.sock"), argc > 2 ? get_line(argv[1]) : -1};
     if (fds[0] < 0 || fds[1] < 0 || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0) {
-        perror("caller");
+        perror("request");
         return 125;
     }
     if (fork() == 0) {
