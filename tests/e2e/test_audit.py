@@ -282,6 +282,17 @@ class Audit(ModelCase):
         self.assertEqual(denied["response"]["status"], 403)
         self.assertIn("denied.test", self.read(f"{run}/proxy.log"))
 
+    def test_a_real_key_that_was_let_in_stays_out_of_prompts_and_the_record(self):
+        self.configure()
+        self.env["REGION"] = "europe-west1"
+        self.start("--allow-key", "BOT_KEY", "--allow-key", "REGION")
+        self.assertEqual(self.stand_in, REAL_KEY)
+        self.assertEqual(self.post("{}", f"/v1?key={REAL_KEY}")[0], 403)
+        self.post(f"{REAL_KEY} in europe-west1", headers={"X-Other": REAL_KEY})
+        self.assertEqual(self.bodies(), ["[REDACTED:BOT_KEY] in europe-west1"])
+        log = self.read(f"{self.runs()[0]}/flows.jsonl")
+        self.assertEqual((REAL_KEY in log, "europe-west1" in log), (False, True))
+
     def writer_of(self, log):
         for link in glob.glob("/proc/[0-9]*/fd/*"):
             try:
@@ -338,6 +349,13 @@ class Learn(ProxyCase):
         self.write(".abx.yaml", self.FILE + result.stdout)
         self.abx("trust", "--yes")
         self.abx("bot", "--", "-c", "wget -q -O/dev/null http://a.test/")
+
+    def test_the_ceiling_of_a_policy_still_holds(self):
+        policy = f"policy: {{destinations: [a.test, b.test, {MODEL}]}}"
+        self.write(f"{self.root}/abx/config/policy.yaml", policy)
+        result = self.call("network", "learn", "bot", "visit")
+        self.assertEqual(result.stdout, self.SNIPPET, result.stderr)
+        self.assertIn("c.test:80 was refused", result.stderr)
 
     def test_on_a_terminal_it_returns_to_the_shell(self):
         terminal = Tmux(self, "abx-tui network learn bot --deny c.test -- visit; echo code $?")
