@@ -227,6 +227,19 @@ static bool check_spec(const struct paths *paths, const struct policy *policy,
            (strcmp(spec->agent, AGENT_RUN) != 0 || check_disguise(paths, policy, args, err));
 }
 
+static void warn_of_unreachable(const struct policy *policy, struct spec *spec)
+{
+    const char *host = spec->model_hosts.len ? spec->model_hosts.items[0] : NULL;
+    policy_each(clause, policy) {
+        bool reached = !host || clause->kind != CLAUSE_DESTINATIONS || !spec_proxied(spec);
+        for (size_t i = 0; i < spec->model_hosts.len; i++)
+            reached |= host_match_any(&clause->items, spec->model_hosts.items[i]) != NULL;
+        if (!reached)
+            strv_addf(&spec->warnings, "the policy at %s does not let %s reach its model at %s",
+                      clause->origin, spec->agent, host);
+    }
+}
+
 bool enforce_plan(const struct paths *paths, const struct wish *wish, struct plan *plan,
                   struct err *err)
 {
@@ -237,6 +250,7 @@ bool enforce_plan(const struct paths *paths, const struct wish *wish, struct pla
           check_spec(paths, &plan->policy, spec, &plan->agent, &wish->args, &plan->env, err)) &&
         !plan_obstacle(wish, plan, err))
         return false;
+    warn_of_unreachable(&plan->policy, spec);
     permission_environment(&plan->agent, spec->permission_mode, &plan->env);
     /* The survey runs git, which a dialog cannot afford at every key. */
     return wish->purpose > FOR_DRY_RUN || shield_plan(paths, spec, plan->project.path, err);

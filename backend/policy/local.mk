@@ -16,3 +16,4 @@ check_PROGRAMS += tests/unit/test_gitindex
 tests_unit_test_gitindex_LDADD = $(BACKEND_LINK) $(CMOCKA_LIBS)
 E2E_TESTS += tests/e2e/test_devcontainer.py tests/e2e/test_policy.py tests/e2e/test_protect.py
 EXTRA_DIST += tests/e2e/gitbox.py
+nobase_dist_doc_DATA += docs/devcontainers.md docs/policy.md docs/security.md

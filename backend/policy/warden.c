@@ -313,6 +313,14 @@ void warden_resume(struct session *session)
         take_up(session, RUNNING);
 }
 
+void warden_catch_up(struct session *session)
+{
+    if (session->parent)
+        session = session_by_id(session->server, session->parent);
+    if (session && session->warden)
+        go_round_now(session, RUNNING);
+}
+
 void warden_finish(struct session *session)
 {
     if (!session->warden)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import socket
 import struct
@@ -10,6 +11,7 @@ import subprocess
 import harness
 from gitbox import GitCase
 from harness import until
+from mocks import Greeter, Server
 from test_config import Planning
 
 ON_HOST = ("run", "--sandbox", "off", "--", "sh", "-c", "test $$ -gt 9 && ! test -e /abx-init")
@@ -91,6 +93,7 @@ class Files(Planning):
         self.assertIn("destinations: example.com", self.abx("check", "shell", "-v"))
         self.argv("shell", "--route", "example.com=127.0.0.1:8080")
         self.argv("shell", "--network", "off")
+        self.assertIn("its model at api.anthropic.com", self.call("claude", "--dry-run").stderr)
         self.refused(1, "takes --network proxy or off", "shell", "--dry-run", "--network", "open")
         self.refused(1, "takes a sandbox", *ON_HOST)
         route = ("--route", "example.com=elsewhere.test:443")
@@ -161,7 +164,7 @@ class Modes(Planning):
         self.refused(1, "does not describe", "mine")
 
 
-class Server(harness.Case):
+class Requests(harness.Case):
     def ask(self, request):
         """As a client that does not plan would."""
         with socket.socket(socket.AF_UNIX) as link, link.makefile("rb") as replies:
@@ -206,7 +209,29 @@ class Server(harness.Case):
         self.refused(1, "requires a sandbox, and none is to be had: podman", *launch)
 
 
+class Manual(harness.Case):
+    def test_the_threat_model_names_only_tests_that_exist(self):
+        top = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
+        named = re.findall(r"`(\w+)/(\w+):(\w+)`", self.read(f"{top}/docs/security.md"))
+        self.assertGreater(len(named), 40)
+        for folder, file, test in named:
+            source = "".join(
+                self.read(f"{top}/tests/{folder}/test_{file}.{x}") for x in ("py", "c")
+            )
+            self.assertTrue(re.search(rf"(def test_|TEST\(){test}\b", source), f"{file}:{test}")
+
+
 class Sandboxes(GitCase):
+    def test_no_flag_route_or_live_edit_reaches_past_the_destinations(self):
+        self.settings(f"image: {self.image}\npolicy: {{destinations: ['*.a.test', b.test]}}")
+        self.write(".abx.yaml", "policy: {destinations: [x.a.test, y.a.test, c.test]}")
+        site = Server(self, Greeter)
+        routes = [f"--route={name}.test={site.address}" for name in ("x.a", "z.a", "b", "c")]
+        self.sandbox("a", "--network=proxy", "--policy=allow", "--allow=b.test", *routes)
+        self.call("network", "allow", "a", "c.test")
+        script = "for h in x.a z.a b c; do wget -qO /dev/null http://$h.test/ && echo $h; done; :"
+        self.assertEqual(self.inside("a", script), "x.a\n")
+
     def test_sandbox_off_does_not_run_on_the_host(self):
         for floor in "preferred", "required":
             self.write(".abx.yaml", f"agents: {{sandbox: {floor}}}")
