@@ -150,8 +150,9 @@ static bool add_chosen_hosts(const struct paths *paths, const struct wish *wish,
 static void set_variables(struct strv *env)
 {
     static const char *const proxies[] = {"HTTP_PROXY", "http_proxy", "HTTPS_PROXY", "https_proxy"};
-    static const char *const bundles[] = {"SSL_CERT_FILE",  "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE",
-                                          "GIT_SSL_CAINFO", "PIP_CERT",       "CARGO_HTTP_CAINFO"};
+    static const char *const bundles[] = {
+        "SSL_CERT_FILE", "CURL_CA_BUNDLE",    "REQUESTS_CA_BUNDLE", "GIT_SSL_CAINFO",
+        "PIP_CERT",      "CARGO_HTTP_CAINFO", "NPM_CONFIG_CAFILE"};
     AUTO_FREE char *url = xasprintf("http://127.0.0.1:%d", SPEC_PROXY_PORT);
     AUTO_FREE char *java = xasprintf("-Dhttp.proxyHost=127.0.0.1 -Dhttp.proxyPort=%d "
                                      "-Dhttps.proxyHost=127.0.0.1 -Dhttps.proxyPort=%d",

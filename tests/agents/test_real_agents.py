@@ -150,7 +150,7 @@ class Agents(harness.SandboxCase):
         upstream = Server(self, behind=site)
         env = {"https_proxy": f"http://{upstream.address}", "SSL_CERT_FILE": site.certificate}
         image = self.abx("prepare", "base").split()[-1]
-        script = """set -e; cd /tmp; unset NPM_CONFIG_GLOBALCONFIG
+        script = """set -e; cd /tmp
             curl -sSvo index https://packages.test/tiny 2>&1 | grep issuer:
             git clone -q https://packages.test/tiny.git; ls tiny/package
             npm install --fetch-retries=0 --no-audit --registry https://packages.test tiny >&2
