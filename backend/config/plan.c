@@ -175,8 +175,6 @@ static void plan_command(const struct wish *wish, struct plan *plan, struct buf 
     if (wish->agent) {
         strv_append(&head, &agent->command);
         permission_arguments(agent, spec, &head);
-        if (mounts_has_extra(spec))
-            strv_append(&head, &agent->mount_arguments);
         if (agent->setup)
             buf_printf(script, "%s\n", agent->setup);
     }

@@ -3,12 +3,13 @@
 #include <fnmatch.h>
 #include <string.h>
 
+#include "backend/config/mounts.h"
 #include "backend/config/yaml.h"
 
 static const char *const modes[] = {"plan", "ask", "edit", "full", NULL};
 _Static_assert(COUNT(modes) == MODE_AUTO + 1, "one for each mode");
 
-static const char *const lists[] = {"arguments", "sandbox_arguments", "asked_by",
+static const char *const lists[] = {"arguments", "sandbox_arguments", "mount_arguments", "asked_by",
                                     "asked_by_variables"};
 
 static json_object *section_of(const struct agent *agent, int64_t mode)
@@ -55,14 +56,23 @@ bool permission_has_mode(const struct agent *agent, int64_t mode)
     return section_of(agent, mode) != NULL;
 }
 
+static void add_either(json_object *section, const char *key, const struct strv *usual,
+                       struct strv *argv)
+{
+    if (js_get(section, key))
+        add_list(section, key, argv);
+    else
+        strv_append(argv, usual);
+}
+
 void permission_arguments(const struct agent *agent, const struct spec *spec, struct strv *argv)
 {
     json_object *section = section_of(agent, spec->permission_mode);
-    if (spec_sandboxed(spec) && js_get(section, "sandbox_arguments"))
-        add_list(section, "sandbox_arguments", argv);
-    else if (spec_sandboxed(spec))
-        strv_append(argv, &agent->sandbox_arguments);
+    if (spec_sandboxed(spec))
+        add_either(section, "sandbox_arguments", &agent->sandbox_arguments, argv);
     add_list(section, "arguments", argv);
+    if (mounts_has_extra(spec))
+        add_either(section, "mount_arguments", &agent->mount_arguments, argv);
 }
 
 void permission_environment(const struct agent *agent, int64_t mode, struct strv *env)

@@ -8,7 +8,7 @@ bool permission_check_section(const char *path, json_object *section, struct err
 const char *permission_name(int64_t mode);
 bool permission_has_mode(const struct agent *agent, int64_t mode);
 
-/* Appends the arguments of the spec's mode, and the agent's arguments for a sandbox. */
+/* Appends the arguments of the spec's mode, and the agent's for a sandbox and for its mounts. */
 void permission_arguments(const struct agent *agent, const struct spec *spec, struct strv *argv);
 void permission_environment(const struct agent *agent, int64_t mode, struct strv *env);
 /* Fails, and names it, if an argument or a variable asks for a mode above `highest`. */

@@ -17,6 +17,8 @@ sandbox_environment:
   CLAUDE_CONFIG_DIR: ${HOME}/.claude
   CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD: "1"
   DISABLE_AUTOUPDATER: "1"
+  # Without it, the mode "full" is refused where podman runs as root.
+  IS_SANDBOX: "1"
 state: [.claude]
 sign_in_files: [.claude/.credentials.json]
 # Without this, the first-run screens would ask for a sign-in that it already has.

@@ -35,13 +35,15 @@ setup: |
       codex login --device-auth || exit
   fi
   if [ -n "${ABX_CODEX_MODEL-}" ]; then set -- -c "model=\"$ABX_CODEX_MODEL\"" "$@"; fi
-# Its own sandbox cannot start inside ours, so below "full" each command fails there and then asks.
+# Its own sandbox cannot start inside ours, so below "full" a command runs only once approved.
 permissions:
   plan:
     sandbox_arguments: [-c, features.shell_snapshot=false]
+    mount_arguments: []
     arguments: [-c, sandbox_mode=read-only, -c, approval_policy=never]
   ask:
     sandbox_arguments: [-c, features.shell_snapshot=false]
+    mount_arguments: []
     arguments: [-c, sandbox_mode=read-only, -c, approval_policy=on-request]
     asked_by: [-a*on-request, --ask-for-approval=on-request]
   edit:

@@ -206,6 +206,16 @@ class Agents(harness.SandboxCase):
         self.resume(terminal)
         self.first_prompt(f"claude --base-url {self.endpoint}")
 
+    def test_a_permission_mode_decides_whether_a_command_runs(self):
+        self.env.update(ANTHROPIC_API_KEY=KEY, OPENAI_API_KEY=KEY)
+        made = os.path.join(self.project, "made-by-agent.txt")
+        for agent, path, word in ("claude", "", "-p"), ("codex", "/v1", "exec"):
+            for mode in "ask", "full":
+                options = ("--permission-mode", mode, "--base-url", self.endpoint + path)
+                self.abx(agent, *options, "--model=mock-model", "--", word, "Please make the file")
+                self.assertEqual(os.path.exists(made), mode == "full", (agent, mode))
+            os.remove(made)
+
     def test_claude_piped(self):
         env = {"ANTHROPIC_API_KEY": KEY, "ANTHROPIC_BASE_URL": self.endpoint}
         self.assertEqual(self.abx("claude", "-p", "Hello", env=env), "Greetings from the mock.\n")

@@ -30,6 +30,8 @@ static void read_protections(struct entry *entry, json_object *protections)
     if (entry->rules > 0)
         buf_printf(&text, ", %d %s rule%s", entry->rules, js_str(block, "engine", "block"),
                    entry->rules == 1 ? "" : "s");
+    if (js_len(js_get(js_get(protections, "files"), "alarms")) > 0)
+        buf_puts(&text, ", CHECK FILES");
     if (js_bool(block, "guard_died"))
         buf_puts(&text, ", GUARD DIED");
     for (size_t i = 0; entry->sandboxed && protections && i < COUNT(limits); i++) {
