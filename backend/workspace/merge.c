@@ -209,6 +209,10 @@ static bool run(struct job *job)
     AUTO_FREE char *path = workspace_path(ws->paths, ".branches", "");
     AUTO_CLOSE int lock = file_lock(path, job->err);
     bool exists = repo_branch(&ws->repo, merge->into, &merge->target);
+    if (!exists && git_commit_of(repo_git(&ws->repo), merge->into, &merge->target))
+        return fail(job->err,
+                    "%s is a tag, a commit or a remote's branch; name a branch of your own",
+                    merge->into);
     if (!exists)
         oid_parse(workspace_get(ws, "base"), &merge->target);
     return lock >= 0 && make_result(job) &&

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "backend/base/file.h"
@@ -128,6 +129,19 @@ static bool write_tree(struct stage *stage, struct oid *tree, struct err *err)
            git_oid(git, tree, err, "write-tree");
 }
 
+/* git would wait on these. Further down, only the scan's time limit ends that. */
+static bool check_fifos(const struct workspace *ws, struct err *err)
+{
+    static const char *const names[] = {".gitignore", ".gitattributes", ".gitmodules"};
+    for (size_t i = 0; i < COUNT(names); i++) {
+        AUTO_FREE char *path = xasprintf("%s/%s", ws->checkout, names[i]);
+        struct stat info;
+        if (stat(path, &info) == 0 && S_ISFIFO(info.st_mode))
+            return fail(err, "%s is a FIFO, which git cannot read; remove it", path);
+    }
+    return true;
+}
+
 static bool read_files(const struct workspace *ws, struct snapshot *snapshot, struct err *err)
 {
     CLEANUP(stage_free)
@@ -188,6 +202,8 @@ bool snapshot_take(struct workspace *ws, struct snapshot *snapshot, struct err *
     if (!file_is_dir(ws->repo.common) || !file_is_dir(ws->checkout))
         return fail(err, "%s is gone; put it back, or discard the work with --force",
                     file_is_dir(ws->checkout) ? ws->repo.common : ws->checkout);
+    if (!check_fifos(ws, err))
+        return false;
     tidy_mirror(ws);
     commits_import(ws, &snapshot->tip);
     if (!follow_tip(ws, &snapshot->tip, err) ||

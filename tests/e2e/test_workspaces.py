@@ -176,6 +176,10 @@ class Review(RepositoryCase):
         self.assertIn("past the limit", self.about("a")["error"])
         self.refused(1, "may have unmerged work", "discard", "a")
 
+    def test_a_fifo_that_git_would_wait_on_is_named(self):
+        self.work("a", "rm .gitignore; mkfifo .gitignore")
+        self.refused(1, ".gitignore is a FIFO", "diff", "a")
+
     def test_two_sessions_on_one_file_are_flagged_until_both_are_merged(self):
         self.work("a", "echo a >>a.txt; echo a >only-a")
         self.work("b", "git mv a.txt moved.txt")
@@ -225,7 +229,7 @@ class Review(RepositoryCase):
 
     def test_the_dialog_starts_a_worktree(self):
         self.host("one")
-        tmux = Tmux(self, "abx-tui attach one", 100, 34)
+        tmux = Tmux(self, "abx-tui attach one", 130, 34)
         tmux.expect("one")
         tmux.prefix("c")
         for label, keys in ("Sandbox", ["Right"]), ("Worktree", ["Right"]), ("Branch", ["topic"]):
@@ -299,7 +303,9 @@ class Merging(RepositoryCase):
 
     def test_nothing_to_merge_makes_no_branch(self):
         self.work("a")
+        self.git("tag", "v1")
         before = self.refs()
+        self.refused(1, "name a branch of your own", "merge", "a", "--into", "v1")
         self.assertIn("has nothing that", self.abx("merge", "a"))
         self.refused(2, "not a name that git takes", "merge", "a", "--into", "--x")
         self.assertEqual(self.refs(), before)
