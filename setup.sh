@@ -72,6 +72,7 @@ test   program:sshd        openssh-server     openssh-server    openssh
 test   program:vim         vim                vim-enhanced      vim
 test   program:curl        curl               curl              curl
 test   program:openssl     openssl            openssl           openssl
+test   program:zstd        zstd               zstd              zstd
 test   program:less        less               less              less
 TEXT
 }

@@ -124,11 +124,14 @@ static bool add_own_hosts(const struct wish *wish, struct plan *plan, struct err
 /* What an agent calls by itself and does without would otherwise be a question at every start. */
 static bool add_unwanted_hosts(struct plan *plan, struct err *err)
 {
-    const struct strv *hosts = &plan->agent.unwanted_hosts;
-    for (size_t i = 0; i < hosts->len; i++) {
+    AUTO_STRV struct strv hosts = {0};
+    expand_hosts(plan, &plan->agent.unwanted_hosts, &hosts);
+    /* With a base URL, the usual API holds no stand-in, and so would take anybody's key. */
+    expand_hosts(plan, &plan->agent.key_hosts, &hosts);
+    for (size_t i = 0; i < hosts.len; i++) {
         const char *why;
-        if (reach_verdict(&plan->spec, hosts->items[i], &why) == VERDICT_ASK &&
-            !list_add(&plan->spec, "deny", hosts->items[i], err))
+        if (reach_verdict(&plan->spec, hosts.items[i], &why) == VERDICT_ASK &&
+            !list_add(&plan->spec, "deny", hosts.items[i], err))
             return false;
     }
     return true;

@@ -6,7 +6,6 @@ keys: [AI_SANDBOX_OPENCODE_API_KEY]
 required: [AI_SANDBOX_OPENCODE_API_KEY]
 key_hosts: [ollama.com]
 hosts: [models.dev, models.opencode.ai]
-startup_hosts: [registry.npmjs.org]
 options:
   model: {variable: AI_SANDBOX_OPENCODE_MODEL, default: "glm-5.2:cloud"}
   base-url: {variable: AI_SANDBOX_OPENCODE_BASE_URL, default: "https://ollama.com/v1"}
@@ -21,6 +20,14 @@ environment:
     "options": {"baseURL": "${AI_SANDBOX_OPENCODE_BASE_URL}",
     "apiKey": "{env:AI_SANDBOX_OPENCODE_API_KEY}"},
     "models": {"${AI_SANDBOX_OPENCODE_MODEL}": {}}}}}
+sandbox_environment:
+  ABX_OPENCODE_CONFIG: ${HOME}/.config/opencode
+# At each start it would fetch its plugin library into that folder, where a sandbox has no plugins.
+setup: |
+  if [ -n "${ABX_OPENCODE_CONFIG-}" ] && mkdir -p "$ABX_OPENCODE_CONFIG/node_modules"; then
+      echo '{"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}}' \
+          >"$ABX_OPENCODE_CONFIG/package-lock.json"
+  fi
 state: [.local/share/opencode, .local/state/opencode, .cache/opencode]
 permissions:
   plan:
