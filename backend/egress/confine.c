@@ -35,11 +35,17 @@
 #define SCOPE_SOCKETS_AND_SIGNALS 3ULL
 #define DATA_MAX (2ULL << 30)
 
-void confine_memory(void)
+void confine_early(void)
 {
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
     if (!SANITIZED)
         prctl(PR_SET_DUMPABLE, 0, 0, 0, 0);
+    /* A newer libuv would open an io_uring, whose operations no filter sees. */
+    scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
+    if (filter && seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_ALLOW) == 0 &&
+        seccomp_rule_add(filter, SCMP_ACT_ERRNO(ENOSYS), SCMP_SYS(io_uring_setup), 0) == 0)
+        seccomp_load(filter);
+    seccomp_release(filter);
 }
 
 static size_t set_limit(int resource, rlim_t wanted)

@@ -3,8 +3,8 @@
 
 #include "backend/base/strv.h"
 
-/* Keeps other processes of the user out of our memory, and our memory out of core files. */
-void confine_memory(void);
+/* Before the loop and any key: shuts the user's other processes out, and makes no core files. */
+void confine_early(void);
 /* Sets the limit on descriptors to `wanted`, or as near as it can be, and returns it. */
 size_t confine_descriptors(size_t wanted);
 /*

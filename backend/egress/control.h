@@ -8,5 +8,5 @@ struct control *control_open(struct proxy *proxy, int fd);
 void control_close(struct control *control);
 /* Has the state sent: soon, but at most ten times a second. */
 void control_announce(struct control *control);
-/* Stops the proxy, sends the last state, and then stops the loop. */
-void control_finish(void *proxy);
+/* Stops the proxy that `context` is, sends the last state, and then stops the loop. */
+void control_finish(void *context);

@@ -191,7 +191,10 @@ static void await_vet(struct peer *peer)
 {
     struct exchange *exchange = peer->exchange;
     enum vet_state state = vet_poll(&exchange->vet);
-    if (state == VET_PASSED)
+    /* Once decoded, a body may be far larger. */
+    if (!peer_hold(peer, exchange->body.len + exchange->vet.found.text.len))
+        refuse(peer, 503, "Try again later.", "too many requests are being inspected");
+    else if (state == VET_PASSED)
         exchange->phase = PHASE_DIAL;
     else if (state == VET_REFUSED)
         refuse(peer, 403, "Nothing was sent. Leave that out of the request.",

@@ -33,7 +33,6 @@ static void tune(void)
 {
     /* libuv gives half of its threads to lookups, and each may wait for seconds. */
     setenv("UV_THREADPOOL_SIZE", "8", 1);
-    setenv("UV_USE_IO_URING", "0", 1);
 #ifdef M_ARENA_MAX
     /* Buffers come and go with every piece, and large ones are to be given back at once. */
     mallopt(M_ARENA_MAX, 1);
@@ -46,7 +45,7 @@ static void tune(void)
 
 int main(void)
 {
-    confine_memory();
+    confine_early();
     if (!is_socket(CONTROL_FD, true) || !is_socket(BRIDGE_FD, false) || chdir("/") < 0) {
         fputs("abx-egress is started by abx-tui, for a sandbox with --network proxy\n", stderr);
         return 2;

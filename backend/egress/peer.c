@@ -433,7 +433,7 @@ void peer_run(void *context)
         enum peer_state before = peer->state;
         tidy(peer);
         step(peer);
-        again = peer->state != before;
+        again = peer->state != before || (peer->ticket && ticket_answer(peer->ticket));
     }
     stream_settle(peer->server);
     stream_settle(peer->client);

@@ -11,7 +11,7 @@
 void record_request(struct peer *peer)
 {
     const struct http *request = &peer->request;
-    if (!peer->proxy->audit || peer->flow)
+    if (!peer->proxy->audit || peer->flow || !request->method)
         return;
     AUTO_BUF struct buf url = {0};
     bool connect = strcmp(request->method, "CONNECT") == 0, secure = connect || peer->secure;

@@ -74,6 +74,13 @@ static void start_inflater(struct exchange *exchange)
     exchange->inflater = NULL;
 }
 
+static bool may_report_tokens(const struct http *reply)
+{
+    const char *type = http_get(reply, "content-type");
+    return reply->has_body && reply->status / 100 == 2 &&
+           (!type || strcasestr(type, "json") || strcasestr(type, "text/"));
+}
+
 static void take_head(struct peer *peer)
 {
     struct exchange *exchange = peer->exchange;
@@ -95,7 +102,7 @@ static void take_head(struct peer *peer)
         reply->has_body && (!reply->sized || exchange->inflater) && !request->is_old;
     exchange->keeps_client = request->keep_alive && !request->is_old;
     write_head(peer, exchange->keeps_client ? "" : "Connection: close\r\n");
-    if (reply->has_body && reply->status / 100 == 2 && peer_is_model(peer))
+    if (peer_is_model(peer) && may_report_tokens(reply))
         exchange->tokens = tokens_new(&peer->proxy->tokens, http_get(reply, "content-encoding"));
 }
 

@@ -233,11 +233,21 @@ void stream_shut(struct stream *stream)
     stream->shutting = true;
 }
 
+/* A session ticket leaves a buffer behind. Before 3.0.14, freeing was unsafe inside a record. */
+static void release_buffers(SSL *ssl)
+{
+    if (SSL_is_init_finished(ssl) && !SSL_has_pending(ssl) &&
+        strcmp(SSL_rstate_string(ssl), "RH") == 0)
+        SSL_free_buffers(ssl);
+}
+
 void stream_settle(struct stream *stream)
 {
     if (!stream)
         return;
     stream_flush(stream);
+    if (stream->tls)
+        release_buffers(stream->tls->ssl);
     /* Input that the owner has left unread is not reported again. */
     bool reading = !stream->ended && stream->reads_left == 0;
     watch_want(stream->watch, (reading ? UV_READABLE : 0) | (stream->blocked ? UV_WRITABLE : 0));

@@ -25,9 +25,10 @@ struct vet {
     bool replaced; /* once passed: the body is now decoded and redacted */
     char *why;     /* once refused */
 
+    struct dlp_result found;
+
     /* The rest is vet.c's. */
     enum vet_state state;
-    struct dlp_result found;
     bool redact, classified;
     struct ticket *ticket;
     struct classifier_call *call;

@@ -71,6 +71,7 @@ static void answer(struct end *end)
     const char *path = end->http.line;
     buf_puts(out, "HTTP/1.1 200 OK\r\n");
     if (strcmp(path, "/download") == 0) {
+        buf_puts(out, "Content-Type: application/octet-stream\r\n");
         buf_printf(out, "Content-Length: %d\r\n\r\n", DOWNLOAD);
         end->left = DOWNLOAD;
     } else if (strcmp(path, "/ticks") == 0) {

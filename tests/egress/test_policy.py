@@ -275,7 +275,9 @@ class Upstream(Case):
         self.assertEqual(self.http.connections, 0)
 
     def test_a_folder_of_cas(self):
-        subprocess.run("mkdir cas; cp ca.pem cas; openssl rehash cas", shell=True, cwd=self.folder)
+        subprocess.run(
+            "mkdir cas; ln -s ../ca.pem cas; openssl rehash cas", shell=True, cwd=self.folder
+        )
         self.start(keys=KEYS, ca_files=["/missing.pem"], ca_dirs=[f"{self.folder}/cas"])
         self.assertIn("/missing.pem", self.proxy.started["warnings"][0])
         self.assertEqual(self.api().body, b"ok")
