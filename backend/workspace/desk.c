@@ -274,11 +274,11 @@ void desk_settle(struct desk *desk)
     }
     desk->watched = watched;
     for (struct slot *next, *slot = desk->slots; slot; slot = next) {
-        struct err why = {0};
+        struct err why;
         next = slot->next;
-        if (!slot->session && (!slot->record || !add_keeper(slot, &why))) {
-            if (*why.text)
-                log_line("cannot list the workspace %s: %s", slot->id, why.text);
+        if (!slot->session && slot->record && !add_keeper(slot, &why))
+            log_line("cannot list the workspace %s: %s", slot->id, why.text);
+        if (!slot->session) {
             drop_slot(slot);
         } else if (children < CHILDREN_MAX && is_due(slot)) {
             start_chore(slot, "measure");

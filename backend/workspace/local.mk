@@ -21,8 +21,8 @@ libtui_a_SOURCES += \
 	tui/cockpit/work.c tui/cockpit/work.h \
 	tui/dialogs/review.c tui/dialogs/review.h tui/dialogs/review_view.c
 
-TESTS += tests/e2e/test_workspaces.py
-EXTRA_DIST += tests/e2e/test_workspaces.py tests/e2e/repositories.py
+E2E_TESTS += tests/e2e/test_workspaces.py
+EXTRA_DIST += tests/e2e/repositories.py
 nobase_dist_doc_DATA += docs/workspaces.md
 
 EXTRA_DIST += tests/bench/workspace.py

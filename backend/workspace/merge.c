@@ -26,9 +26,11 @@ struct job {
 
 static void find_identity(const struct workspace *ws, struct strv *env)
 {
-    for (const char *const *name = git_identity_variables; *name; name++)
-        if (getenv(*name) && *getenv(*name))
-            strv_setenv(env, *name, getenv(*name));
+    for (const char *const *name = git_identity_variables; *name; name++) {
+        const char *value = getenv(*name);
+        if (value && *value)
+            strv_setenv(env, *name, value);
+    }
     git_add_identity(ws->repo.top, env);
     for (const char *const *name = git_identity_variables; *name; name++)
         if (!strv_getenv(env, *name))

@@ -372,6 +372,12 @@ class Merging(RepositoryCase):
         self.wait_text("b", "ready")
         self.assertEqual((self.figures("b"), self.about("b")["stopped"]), ((0, 1, 2, 0), False))
 
+    def test_a_piped_run_keeps_its_work(self):
+        script = "echo out; echo x >f; exit 3"
+        result = self.call("run", "--worktree", *self.where, "--", "sh", "-c", script)
+        self.assertEqual((result.returncode, result.stdout), (3, "out\n"))
+        self.assertIn("+x", self.abx("diff", "run-project"))
+
     def test_a_lost_repository_can_still_be_discarded(self):
         self.work("a", "touch f")
         shutil.rmtree(f"{self.project}/.git")

@@ -46,6 +46,12 @@ json_object *work_list(struct cli *cli, struct err *err)
     return cli_call(cli, js_new("op", "list"), err);
 }
 
+void work_say_kept(json_object *session)
+{
+    if (js_get(session, "workspace") && !js_get(session, "parent"))
+        cli_say("its checkout is kept; see \"abx-tui diff %s\"", js_str(session, "name", ""));
+}
+
 /* The session that the first word names, if it has a workspace. */
 static json_object *find(struct cli *cli, struct err *err)
 {
