@@ -88,9 +88,9 @@ bool mirror_carries(const char *name)
 
 static uint64_t stamp_of(const struct stat *info)
 {
-    const int64_t parts[] = {(int64_t)info->st_ino, info->st_size, info->st_mtim.tv_sec,
-                             info->st_mtim.tv_nsec};
-    return hash_add(HASH_START, parts, sizeof parts);
+    uint64_t hash = hash_add(HASH_START, &info->st_ino, sizeof info->st_ino);
+    hash = hash_add(hash, &info->st_size, sizeof info->st_size);
+    return hash_add(hash, &info->st_mtim, sizeof info->st_mtim);
 }
 
 static uint64_t look(int folder, const char *name, struct stat *info)

@@ -22,9 +22,8 @@ static int64_t identify(const char *path, struct statx *info)
 {
     if (statx(AT_FDCWD, path, AT_SYMLINK_NOFOLLOW, STATX_TYPE | STATX_INO | STATX_BTIME, info) < 0)
         return 0;
-    const int64_t parts[] = {(int64_t)info->stx_ino, info->stx_btime.tv_sec,
-                             info->stx_btime.tv_nsec};
-    return (int64_t)(hash_add(HASH_START, parts, sizeof parts) | 1);
+    uint64_t hash = hash_add(HASH_START, &info->stx_ino, sizeof info->stx_ino);
+    return (int64_t)(hash_add(hash, &info->stx_btime, sizeof info->stx_btime) | 1);
 }
 
 static bool is_same_file(const char *path, const struct statx *wanted)

@@ -153,6 +153,11 @@ static void shadow_git(struct draft *draft, const char *git)
                   "the rebase in %s cannot go on in the sandbox, since its steps may be commands; "
                   "finish it outside",
                   git);
+    if (strcmp(git, draft->spec->dir) == 0)
+        strv_addf(&draft->spec->warnings,
+                  "%s is a git directory: of what the sandbox writes there, only commits and "
+                  "references last",
+                  git);
     json_object *entry = js_new("path", git);
     js_set_int(entry, "id_len",
                strv_has(&draft->survey.wide, git) ? GITINDEX_SHA256 : GITINDEX_SHA1);
