@@ -67,7 +67,7 @@ class Guest:
         """All of a user's commands share one login, until `log_out`."""
         settings = {
             "BatchMode": "yes",
-            "ConnectTimeout": "5",
+            "ConnectTimeout": "15",
             "ControlMaster": "auto",
             "ControlPath": f"{self.folder}/%r",
             "ControlPersist": "yes",
