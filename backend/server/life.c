@@ -94,6 +94,7 @@ static void end(struct life *life, int code, const char *reason)
         life->failed = was == PHASE_STARTING && !life->restarted;
         pane_disconnect(session->pane);
         session_note_state(session);
+        warden_catch_up(session);
         if (life->failed || session->piped || (session->transient && code == 0))
             life_stop(session);
         else if (!life->stopped)
@@ -389,6 +390,7 @@ void life_start(struct session *session, struct strv *env, unsigned umask)
     if (!blocking_plan(life->blocking, &err) || !store_record(session, &err)) {
         end(life, -1, err.text);
     } else if (session->parent) {
+        warden_catch_up(session);
         on_connected(life, life_connect(session));
         on_booted(life, NULL);
     } else {

@@ -47,6 +47,7 @@ static void on_event(void *context, const char *name, json_object *message)
             cli_say("%s", warnings.items[i]);
     } else if (strcmp(name, "ended") == 0) {
         launch->ended = true;
+        cli_say_alarms(launch->about);
         if (launch->cli->trace)
             js_set(launch->cli->trace, "hosts", json_object_get(js_get(message, "hosts")));
         launch->failed = !link_check(message, &launch->error);
@@ -149,6 +150,7 @@ bool start_take_leave(struct cli *cli, uint32_t id, struct err *err)
         puts(buf_str(text));
     fflush(stdout);
     AUTO_JS json_object *stopped = link_call(cli->link, link_request("stop", id), err);
+    cli_say_alarms(js_get(stopped, "session"));
     return stopped != NULL;
 }
 
