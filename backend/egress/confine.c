@@ -153,7 +153,7 @@ static bool allow_the_rest(scmp_filter_ctx filter, bool writes)
                  "_llseek brk clock_gettime clock_gettime64 clock_nanosleep close dup epoll_ctl "
                  "epoll_pwait epoll_pwait2 epoll_wait exit exit_group fstat fstat64 fstatat64 "
                  "ftruncate ftruncate64 futex futex_time64 geteuid geteuid32 getpid getrandom "
-                 "gettid gettimeofday getuid getuid32 getgid getegid lseek madvise memfd_create "
+                 "gettid gettimeofday getuid getuid32 lseek lstat lstat64 madvise memfd_create "
                  "mremap munmap newfstatat poll ppoll pread64 read readv restart_syscall rseq "
                  "rt_sigaction rt_sigprocmask rt_sigreturn sched_getaffinity sched_yield "
                  "set_robust_list sigreturn stat stat64 statx time timer_create timer_settime "

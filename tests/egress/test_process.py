@@ -1,6 +1,7 @@
 """The proxy as a process: its control socket, a hostile abx-init, port forwards, confinement."""
 
 import os
+import resource
 import signal
 import socket
 import struct
@@ -71,6 +72,18 @@ class Life(Case):
                 status = file.read()
             for line in "Seccomp:\t2", "NoNewPrivs:\t1", "CapPrm:\t" + "0" * 16:
                 self.assertIn(line, status)
+
+    def test_connections_past_the_limit_wait(self):
+        self.launch()
+        resource.prlimit(self.proxy.pid, resource.RLIMIT_NOFILE, (64, 64))
+        self.proxy.start(policy={"default": "allow"})
+        first, *_ = (self.tunnel("www.example.com:80") for _ in range(16))
+        late = self.connect("late.example.com:80")
+        first.sendall(compose("/", "www.example.com"))
+        self.assertEqual(read_reply(first).body, b"ok")
+        self.assertNotIn("late.example.com", self.hosts())
+        first.close()
+        self.assertEqual(read_reply(late, "CONNECT").status, 200)
 
     def test_a_listener_that_was_made_to_block_does_not_stop_it(self):
         self.start()

@@ -1,6 +1,5 @@
 """HTTP, tunnels and WebSockets pass whole, at once, and only as fast as they are read."""
 
-import hashlib
 import os
 import queue
 import socket
@@ -8,6 +7,28 @@ import threading
 
 import mocks
 from rig import KEYS, PATIENCE, UPGRADE, Case, compose, is_closed, main, read_reply, until
+
+
+class Flood:
+    """A chunked body that ends soon after the connection has stopped taking it."""
+
+    def __init__(self):
+        self.sent, self.stalled = bytearray(), threading.Event()
+
+    def pour(self, connection):
+        connection.settimeout(0.1)
+        while not self.stalled.is_set():
+            assert len(self.sent) < 256 << 20, "nothing holds it back"
+            block = os.urandom(1 << 20)
+            self.sent += block
+            rest = memoryview(b"%x\r\n%s\r\n" % (len(block), block))
+            while rest:
+                try:
+                    rest = rest[connection.send(rest[:16384]) :]
+                except socket.timeout:
+                    connection.settimeout(PATIENCE)
+                    self.stalled.set()
+        connection.sendall(b"0\r\n\r\n")
 
 
 class Traffic(Case):
@@ -93,33 +114,30 @@ class Traffic(Case):
             pieces.put(None)
 
     def test_a_slow_reader_holds_the_sender_back(self):
-        block, total = os.urandom(1 << 20), 96
         for connection, host, prefix, site in self.ways():
-            stalled = threading.Event()
+            flood = Flood()
 
-            def page(handler, stalled=stalled):
-                handler.reply(b"", headers={"Content-Length": total << 20})
-                send_until_stalled(handler.connection, block, total, stalled.set)
+            def page(handler, flood=flood):
+                handler.wfile.write(b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n")
+                flood.pour(handler.connection)
 
             site.other_page = page
             connection.sendall(compose(prefix + "/", host))
-            self.assertTrue(stalled.wait(PATIENCE))
-            self.assertTrue(read_reply(connection).body == block * total)
+            self.assertTrue(flood.stalled.wait(PATIENCE))
+            self.assertTrue(read_reply(connection).body == flood.sent)
 
     def test_a_slow_server_holds_the_client_back(self):
-        block, total = os.urandom(1 << 20), 96
         for connection, host, prefix, site in self.ways():
-            stalled = threading.Event()
+            flood = Flood()
 
-            def page(handler, stalled=stalled):
-                stalled.wait()
-                handler.reply(hashlib.md5(handler.read_body()).digest())
+            def page(handler, flood=flood):
+                flood.stalled.wait()
+                handler.reply(b"%d" % (handler.read_body() == flood.sent))
 
             site.raw_pages["/"] = page
-            connection.sendall(compose(prefix + "/", host, {"Content-Length": total << 20}, b""))
-            send_until_stalled(connection, block, total, stalled.set)
-            self.assertTrue(stalled.is_set())
-            self.assertEqual(read_reply(connection).body, hashlib.md5(block * total).digest())
+            connection.sendall(compose(prefix + "/", host, {"Transfer-Encoding": "chunked"}, b""))
+            flood.pour(connection)
+            self.assertEqual(read_reply(connection).body, b"1")
 
     def test_an_early_answer_reaches_a_client_that_is_still_sending(self):
         self.https.raw_pages["/"] = lambda h: h.reply(b"too big", 413)
@@ -193,19 +211,6 @@ class Traffic(Case):
     def test_the_next_address_is_tried(self):
         self.dns.answers["www.example.com"] = lambda: ["11.0.0.2", self.dns.default]
         self.assertEqual(self.get("www.example.com").body, b"ok")
-
-
-def send_until_stalled(connection, block, count, stalled):
-    """Calls `stalled` when the connection takes no more, and then goes on."""
-    connection.settimeout(0.1)
-    for _ in range(count):
-        rest = memoryview(block)
-        while rest:
-            try:
-                rest = rest[connection.send(rest[:16384]) :]
-            except socket.timeout:
-                connection.settimeout(PATIENCE)
-                stalled()
 
 
 if __name__ == "__main__":
