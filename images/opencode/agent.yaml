@@ -21,6 +21,7 @@ environment:
     "apiKey": "{env:AI_SANDBOX_OPENCODE_API_KEY}"},
     "models": {"${AI_SANDBOX_OPENCODE_MODEL}": {}}}}}
 sandbox_environment:
+  OPENCODE_DISABLE_AUTOUPDATE: "1"
   ABX_OPENCODE_CONFIG: ${HOME}/.config/opencode
 # At each start it would fetch its plugin library into that folder, where a sandbox has no plugins.
 setup: |
