@@ -230,7 +230,7 @@ class Review(RepositoryCase):
     def test_the_dialog_starts_a_worktree(self):
         self.host("one")
         tmux = Tmux(self, "abx-tui attach one", 130, 34)
-        tmux.expect("one")
+        tmux.expect("UNSANDBOXED")
         tmux.prefix("c")
         for label, keys in ("Sandbox", ["Right"]), ("Worktree", ["Right"]), ("Branch", ["topic"]):
             x, y = tmux.locate(f" {label}  ")
