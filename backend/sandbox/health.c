@@ -130,6 +130,8 @@ static char *try_bpf(const struct paths *paths, struct err *why)
     if (!engine_command(paths, false, &argv, why))
         return engine_left_out()
                    ? xstrdup("install clang and libbpf's development files, and build again")
+               : text_starts(why->text, "sudo")
+                   ? xstrdup("install sudo")
                    : xasprintf("sudo install -D %s " ENGINE_SYSTEM_GUARD, own);
     strv_add(&argv, "--trial");
     engine_environment(&env);

@@ -263,6 +263,11 @@ bool blocking_take_password(struct session *session, struct client *client, cons
     return true;
 }
 
+void blocking_ask_later(struct session *session)
+{
+    life_blocking(session)->prompt_owed = true;
+}
+
 static void open_sentry(struct blocking *blocking, const struct strv *own, bool fresh)
 {
     static const struct sentry_events events = {on_password, on_applied, on_failed, on_done,

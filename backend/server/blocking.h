@@ -27,3 +27,5 @@ bool blocking_edit(struct session *session, struct client *client, json_object *
 /* Serves "password". NULL declines. */
 bool blocking_take_password(struct session *session, struct client *client, const char *password,
                             struct err *err);
+/* The client is busy with another dialog, and is asked again shortly. */
+void blocking_ask_later(struct session *session);

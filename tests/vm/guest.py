@@ -29,6 +29,8 @@ PODMAN = os.environ.get("ABX_VM_PODMAN")
 SET_UP = """
     echo /opt/abx >/etc/ld.so.conf.d/zz-abx.conf && ldconfig
     install -m 440 /usr/local/share/abx-tui/bpf/abx-guard.sudoers /etc/sudoers.d/abx-guard
+    mkdir -p -m 1777 /reports
+    printf '%s=log_path=/reports/log\\n' ASAN_OPTIONS UBSAN_OPTIONS >/etc/environment
     groupadd -f -U alice,bob abx-tui
 """
 
@@ -161,7 +163,13 @@ class GuestCase(unittest.TestCase):
     @classmethod
     def setUpClass(cls):
         cls.sh("mkdir -p ~/project; cd ~/project; cp /usr/local/bin/probe .; cp probe git")
-        cls.addClassCleanup(cls.sh, "abx-tui stop --all")
+        cls.addClassCleanup(cls.clean_up)
+
+    @classmethod
+    def clean_up(cls):
+        cls.sh("abx-tui stop --all; abx-tui server stop")
+        reports = cls.as_root("find /reports -type f -exec cat {} \\; -delete")
+        assert not reports, reports
 
     @classmethod
     def sh(cls, script, input=""):

@@ -106,6 +106,23 @@ class Password(GuestCase):
         self.guest.run("root", "cat >/root/p", PASSWORD)
         self.assertEqual(self.guest.call("root", search).stdout, "")
 
+    def test_a_live_first_rule_asks_once_the_open_dialog_is_closed(self):
+        self.sandbox("live")
+        self.terminal("abx-tui attach live")
+        self.expect("sandboxed")
+        self.keys("C-q", "B")
+        self.expect("add a rule")
+        # In one go, so that the help is open before the server can ask.
+        self.keys(*"git:push", "Enter", "C-q", "?")
+        last = "journalctl -t sudo -n 1"
+        until(lambda: "password is required" in self.as_root(last), lambda: self.as_root(last))
+        self.expect("Inbox")
+        self.keys("Escape")
+        self.expect("Password for sudo")
+        self.type(PASSWORD)
+        self.expect("1 bpf rule")
+        self.assertEqual(self.inside("live", "./git push 2>&-; echo $?"), "126\n")
+
     def test_escape_chooses_seccomp(self):
         self.terminal(f"{self.launch} declined")
         self.expect("Esc use seccomp instead")

@@ -70,6 +70,13 @@ void dialog_open_password(struct cockpit *cockpit, json_object *event)
 {
     static const struct dialog_type type = {66, rows, draw, on_key, on_paste, .release = release};
     json_object *about = js_get(event, "about");
+    /* Never in place of a dialog that the user is typing in, which may be another such. */
+    if (cockpit->dialog) {
+        json_object *request = link_request("password", js_int(about, "id", 0));
+        js_set_bool(request, "later", true);
+        link_send(cockpit->link, request, NULL, NULL);
+        return;
+    }
     struct password *self =
         dialog_open(cockpit, &type, sizeof *self, "Password for sudo",
                     js_bool(event, "optional") ? "Enter send   Esc use seccomp instead"
