@@ -9,6 +9,7 @@
 #include "backend/base/text.h"
 #include "tui/cli/prompt.h"
 #include "tui/cli/relay.h"
+#include "tui/cli/work.h"
 #include "tui/cockpit/run.h"
 
 enum {
@@ -83,6 +84,7 @@ static bool run_piped(struct launch *launch, struct err *err)
         return false;
     int64_t code = js_int(launch->about, "exit_code", -1);
     launch->cli->status = (int)code;
+    work_say_kept(launch->about);
     return code >= 0 || fail(err, "%s", js_str(launch->about, "reason", "it was stopped"));
 }
 
@@ -151,6 +153,7 @@ bool start_take_leave(struct cli *cli, uint32_t id, struct err *err)
     fflush(stdout);
     AUTO_JS json_object *stopped = link_call(cli->link, link_request("stop", id), err);
     cli_say_alarms(js_get(stopped, "session"));
+    work_say_kept(js_get(stopped, "session"));
     return stopped != NULL;
 }
 
