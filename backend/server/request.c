@@ -247,6 +247,10 @@ static bool op_denials(struct request *r)
 
 static bool op_password(struct request *r)
 {
+    if (js_bool(r->message, "later")) {
+        blocking_ask_later(r->session);
+        return true;
+    }
     return blocking_take_password(r->session, r->client, js_str(r->message, "password", NULL),
                                   &r->err);
 }
