@@ -48,7 +48,16 @@ static void prepare_once(void)
         abort();
     signal(SIGPIPE, SIG_IGN);
     setenv("PATH", absent, 1);
-    paths = (struct paths){absent, folder, folder, folder, absent, absent, absent, absent, "0"};
+    paths = (struct paths){.home = absent,
+                           .config = folder,
+                           .state = folder,
+                           .run = folder,
+                           .socket = absent,
+                           .self = absent,
+                           .init = absent,
+                           .egress = absent,
+                           .data = absent,
+                           .id = "0"};
 }
 
 static void put(int fd, uint8_t type, const void *bytes, size_t len, const int *fds, size_t count)
