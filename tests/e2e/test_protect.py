@@ -10,6 +10,7 @@ import subprocess
 import harness
 from gitbox import GitCase
 from harness import until
+from terminals import Tmux
 
 # Every way in which a later git command of the user's could be made to run something.
 PLANT = """
@@ -76,7 +77,7 @@ class Protect(GitCase):
 class Markers(Protect):
     def test_without_protection_the_markers_fire(self):
         self.sandbox("a", "--protect", "off")
-        self.assertIn("protect is off", self.sessions()["a"]["warnings"][-1])
+        self.assertIn("protect is off", self.sessions()["a"]["warnings"][0])
         self.plant("a")
         self.assertTrue(self.fired())
 
@@ -127,7 +128,7 @@ class Markers(Protect):
         self.sandbox("a", "../one", "--linked-git", "mount")
         self.git("config", "user.name", "Bo")
         self.inside("a", "git worktree prune; echo 2 >file && git commit -qam Second")
-        until(lambda: self.git("-C", "../one", "status", "-s") == "", "the index")
+        self.assertEqual(self.git("-C", "../one", "status", "-s"), "")
         self.assertEqual(self.git("log", "-1", "--format=%s", "one"), "Second")
         for git in ".git/worktrees/two", ".git/worktrees/one", ".git":
             self.plant("a", f"{self.project}/{git}")
@@ -218,6 +219,14 @@ class Files(Protect):
             self.read_only("a", name)
         until(lambda: b".envrc was created" in events.stdout.readline(), "the event")
         self.assertIn(".vscode", self.script("mkdir .vscode").stderr)
+
+    def test_the_cockpit_shows_an_alarm_and_the_shell_gets_it_too(self):
+        terminal = Tmux(
+            self, "abx-tui run -- sh -c 'touch .envrc; read a; touch .mcp.json'", cols=200
+        )
+        terminal.expect("CHECK FILES")
+        terminal.keys("Enter")
+        terminal.expect(f"abx-tui: run-project: {self.project}/.mcp.json was created")
 
     def test_a_file_that_the_host_replaces_is_protected_again(self):
         self.write(".envrc", "old")
