@@ -285,7 +285,8 @@ class Mounts(Planning):
             identity = ["-c", "user.name=a", "-c", "user.email=a@b"]
             subprocess.run(["git", *identity, *git.split()], cwd=victim, env=self.env, check=True)
         self.write(".git", f"gitdir: {victim}/.git/worktrees/real\n")
-        self.assertEqual(list(self.binds("shell", "--linked-git=mount")), ["/workspace/project"])
+        binds = self.binds("shell", "--linked-git=mount", "--protect=off")
+        self.assertEqual(list(binds), ["/workspace/project"])
         self.assertIn(f"{victim}/.git", self.binds("shell", "../../real", "--linked-git=mount"))
 
     def test_which_sign_in_is_asked_once(self):

@@ -30,14 +30,14 @@ a pane
 
 
 
-
 ────────────────────────────────────────────────────────────────────────────────
- a who waits        e shell            " split down       [ scroll, copy
- i inbox            m mounts, limits   o next pane        / search all
- c new              , rename           z zoom             v paste image
- s find             r restart          g grid             : commands
- n next             x stop             q hide pane        d detach
- l last             % split right      > next tab         ? all keys
+ a who waits        m mounts, limits   " split down       / search all
+ i inbox            N network          o next pane        v paste image
+ c new              R review           z zoom             : commands
+ s find             , rename           g grid             d detach
+ n next             r restart          q hide pane        ? all keys
+ l last             x stop             > next tab
+ e shell            % split right      [ scroll, copy
  Ctrl+Q  press a key, or Esc"""
         )
 

@@ -67,7 +67,7 @@ class Ssh(SandboxCase):
         tmux.prefix("o")
         tmux.expect("left is first", "touch gone")
         before = self.lasting()
-        self.assertEqual([s["protections"]["network"] for s in before.values()], ["off", "off"])
+        self.assertEqual([s["protections"]["network"] for s in before.values()], ["off", "proxy"])
 
         os.kill(tmux.child(), signal.SIGKILL)
         until(lambda: self.cockpits() == 0, "the cockpit to end")
