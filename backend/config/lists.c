@@ -88,6 +88,7 @@ const struct spec_list spec_lists[] = {
     {"fixed_rules", AT(fixed_rules), .read = read_block_rule},
     {"ceilings", AT(ceilings), .read = NULL},
     {"protected_branches", AT(protected_branches), .read = NULL},
+    {"clauses", AT(clauses), .read = NULL},
     {"keys", AT(keys), .read = NULL},
     {"warnings", AT(warnings), .read = NULL},
     {0},

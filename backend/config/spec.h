@@ -127,6 +127,7 @@ struct spec {
 
     /* From the policy files, which nothing loosens. */
     struct strv asks, fixed_rules, ceilings, protected_branches;
+    struct strv clauses; /* the repository's, which outlast its files: policy_keep */
 };
 
 /* One row for each setting that text can give: a flag, a field of a dialog, a stored value. */

@@ -155,6 +155,7 @@ static bool add_lists(const struct policy *policy, struct spec *spec, struct err
             return fail_wrap(err, "%s", clause->origin);
     }
     push_add_rules(spec);
+    policy_keep(policy, spec);
     return spec->rules.len + spec->fixed_rules.len + spec->asks.len <= RULES_MAX ||
            fail(err, "with the policy's, there are more than %d rules that block or ask",
                 RULES_MAX);
@@ -281,6 +282,15 @@ bool enforce_launch(const struct paths *paths, struct spec *spec, struct strv *e
     list_arguments(&agent, spec, &args);
     return check_spec(paths, &policy, spec, &agent, &args, env, err) &&
            add_lists(&policy, spec, err) && push_prepare(paths, spec, env, err);
+}
+
+bool enforce_restart(const struct paths *paths, const struct spec *earlier, struct spec *spec,
+                     struct strv *env, struct err *err)
+{
+    for (size_t i = 0; i < earlier->clauses.len; i++)
+        if (!list_add(spec, "clauses", earlier->clauses.items[i], err))
+            return false;
+    return enforce_launch(paths, spec, env, err);
 }
 
 bool enforce_exec(const struct paths *paths, const struct spec *spec, struct err *err)

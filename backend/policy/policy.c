@@ -113,13 +113,18 @@ static bool read_level(const struct source *s, const struct key *key, json_objec
     return true;
 }
 
+static struct clause *add_clause(struct policy *policy, enum clause_kind kind)
+{
+    policy->clauses = xrealloc(policy->clauses, policy->count + 1, sizeof *policy->clauses);
+    policy->clauses[policy->count] = (struct clause){.kind = kind};
+    return &policy->clauses[policy->count++];
+}
+
 /* A list of what is allowed that has nothing in it allows nothing. */
 static bool read_clause(const struct source *s, enum clause_kind kind, json_object *value)
 {
-    struct policy *policy = s->policy;
-    policy->clauses = xrealloc(policy->clauses, policy->count + 1, sizeof *policy->clauses);
-    struct clause *clause = &policy->clauses[policy->count++];
-    *clause = (struct clause){kind, .origin = xasprintf("%s:%zu", s->path, yaml_line(value))};
+    struct clause *clause = add_clause(s->policy, kind);
+    clause->origin = xasprintf("%s:%zu", s->path, yaml_line(value));
     return keys[kind].read ? read_items(s, &keys[kind], value, &clause->items)
                            : read_level(s, &keys[kind], value, clause);
 }
@@ -208,7 +213,11 @@ static bool add_file(const char *path, bool whole, struct policy *policy, struct
 
 bool policy_add_project_file(const char *path, struct policy *policy, struct err *err)
 {
-    return add_file(path, false, policy, err);
+    size_t first = policy->count;
+    bool ok = add_file(path, false, policy, err);
+    while (first < policy->count)
+        policy->clauses[first++].of_repository = true;
+    return ok;
 }
 
 /* The outermost, so that a ".git" that was put in between cuts nothing off. */
@@ -230,7 +239,7 @@ static bool add_folder(const char *dir, struct policy *policy, struct err *err)
     for (const char *end = dir + repository_top(dir);; end = strchrnul(end + 1, '/')) {
         for (const char *const *name = conf_project_names; *name; name++) {
             AUTO_FREE char *path = xasprintf("%.*s/%s", dir[1] ? (int)(end - dir) : 0, dir, *name);
-            if (!add_file(path, false, policy, err))
+            if (!policy_add_project_file(path, policy, err))
                 return false;
         }
         if (!*end)
@@ -246,6 +255,34 @@ bool policy_load(const struct paths *paths, const char *dir, struct policy *poli
            add_file(settings, false, policy, err) && add_folder(dir, policy, err);
 }
 
+void policy_keep(const struct policy *policy, struct spec *spec)
+{
+    policy_each(clause, policy) {
+        AUTO_JS json_object *record = js_new("key", keys[clause->kind].name);
+        js_set_str(record, "origin", clause->origin);
+        js_set_int(record, "level", clause->level);
+        js_set_strv(record, "items", &clause->items);
+        if (clause->of_repository && !strv_has(&spec->clauses, js_text(record, false)))
+            strv_add(&spec->clauses, js_text(record, false));
+    }
+}
+
+static bool add_kept(const char *text, struct policy *policy, struct err *err)
+{
+    AUTO_JS json_object *record = js_parse(text, strlen(text));
+    for (enum clause_kind kind = 0; kind < CLAUSE_KINDS; kind++) {
+        if (strcmp(keys[kind].name, js_str(record, "key", "")) != 0)
+            continue;
+        struct clause *clause = add_clause(policy, kind);
+        clause->origin =
+            xasprintf("%s, as the session has known it,", js_str(record, "origin", ""));
+        clause->level = iclamp((int)js_int(record, "level", 0), 0, MODE_FULL);
+        js_strv(record, "items", &clause->items);
+        return true;
+    }
+    return fail(err, "the session has a policy that this version cannot read");
+}
+
 bool policy_load_for(const struct paths *paths, const struct spec *spec, struct policy *policy,
                      struct err *err)
 {
@@ -253,6 +290,8 @@ bool policy_load_for(const struct paths *paths, const struct spec *spec, struct 
     for (size_t i = 0; ok && i < spec->mount_count; i++)
         if (path_within(spec->mounts[i].target, SPEC_WORKSPACE))
             ok = add_folder(spec->mounts[i].source, policy, err);
+    for (size_t i = 0; ok && i < spec->clauses.len; i++)
+        ok = add_kept(spec->clauses.items[i], policy, err);
     return ok;
 }
 

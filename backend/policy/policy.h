@@ -33,6 +33,7 @@ enum clause_kind {
 struct clause {
     enum clause_kind kind;
     char *origin; /* FILE:LINE */
+    bool of_repository;
     int64_t level;
     struct strv items; /* for a level, its word */
 };
@@ -54,10 +55,12 @@ struct policy {
 /* Each adds to `policy`, and reads no file twice. A failure must stop what was to be done. */
 bool policy_load(const struct paths *paths, const char *dir, struct policy *policy,
                  struct err *err);
-/* Also the policies of the other folders that it mounts. */
+/* Also the policies of the other folders that it mounts, and the clauses that it has kept. */
 bool policy_load_for(const struct paths *paths, const struct spec *spec, struct policy *policy,
                      struct err *err);
 bool policy_add_project_file(const char *path, struct policy *policy, struct err *err);
+/* Stores the repository's clauses in the spec, since an agent may get at their files. */
+void policy_keep(const struct policy *policy, struct spec *spec);
 void policy_free(struct policy *policy);
 
 /* Its key, as the files spell it. */

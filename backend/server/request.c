@@ -200,7 +200,7 @@ static bool op_restart(struct request *r)
     AUTO_STRV struct strv env = {0};
     js_strv(r->message, "env", &env);
     if (!spec_from_json(js_get(r->message, "spec"), &spec, &r->err) ||
-        !enforce_launch(r->server->paths, &spec, &env, &r->err) ||
+        !enforce_restart(r->server->paths, &r->session->spec, &spec, &env, &r->err) ||
         !fits_init(&spec.command, &env, &r->err) ||
         !life_restart(r->session, &spec, &env, js_int(r->message, "umask", 022) & 0777, &r->err))
         return false;

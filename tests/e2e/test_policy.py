@@ -198,6 +198,16 @@ class Requests(harness.Case):
         stored = self.ask({"op": "inspect", "session": "b"})["spec"]
         self.assertEqual((stored["fixed_rules"], stored["asks"]), (["id:"], ["df:"]))
 
+    def test_a_restart_keeps_the_repositorys_policy(self):
+        self.write(".abx.yaml", "policy: {block: ['id:'], agents: {deny: claude}}")
+        self.host("a", "rm .abx.yaml; echo ready; exec sh")
+        self.wait_text("a", "ready")
+        self.abx("restart", "a")
+        self.assertIn('"id:"', self.call("exec", "a", "--", "sh", "-c", "id").stderr)
+        spec = {**self.ask({"op": "inspect", "session": "a"})["spec"], "clauses": []}
+        reply = self.ask({"op": "restart", "session": "a", "spec": {**spec, "agent": "claude"}})
+        self.assertIn("does not let claude start", reply["error"])
+
     def test_without_podman_preferred_falls_back_and_required_says_why(self):
         self.env["PATH"] = self.folder("bin")
         launch = ("run", "--sandbox", "off", "--", "/bin/echo", "ran")
