@@ -11,6 +11,7 @@ libbackend_a_SOURCES += \
 	backend/policy/survey.c backend/policy/survey.h \
 	backend/policy/warden.c backend/policy/warden.h
 nobase_dist_pkgdata_DATA += backend/policy/pre-push.sh
+abx_init_SOURCES += backend/init/nesting.c backend/init/nesting.h
 
 check_PROGRAMS += tests/unit/test_gitindex
 tests_unit_test_gitindex_LDADD = $(BACKEND_LINK) $(CMOCKA_LIBS)
