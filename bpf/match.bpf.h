@@ -33,7 +33,8 @@ struct exec {
     __u8 in_kernel, ended, is_option, in_letters, has_equals, first;
     char chunk[CHUNK];
 
-    /* Progress through one rule. */
+    /* Progress through the rules, and through one. */
+    __u64 untried; /* a bit for each rule that may name it */
     __u64 letters;
     __u32 bytes, operands, options, rule;
     __u8 after_option, other_command, is_negation, verdict;
@@ -225,9 +226,22 @@ static __always_inline enum verdict match(struct turn *turn)
                : ALLOWS;
 }
 
-static long try_rule(__u64 index, struct turn *outer)
+static __always_inline __u64 lowest_bit(__u64 bits)
 {
+    __u64 index = 0;
+#pragma unroll
+    for (int width = 32; width > 0; width /= 2)
+        index += equal(bits >> index & ((1ULL << width) - 1), 0) * width;
+    return index;
+}
+
+static long try_rule(__u64 round, struct turn *outer)
+{
+    __u64 untried = outer->exec->untried, index = lowest_bit(untried);
+    if (!untried)
+        return 1;
     struct turn turn = {.exec = outer->exec, .rule = &outer->rules->rules[index % LSM_RULES]};
+    turn.exec->untried = untried & (untried - 1);
     turn.exec->rule = index;
     turn.exec->verdict = match(&turn);
     if (turn.exec->verdict != ALLOWS)
@@ -241,6 +255,10 @@ __noinline int judge(struct exec *exec, const struct lsm_rules *rules)
     if (!exec || !rules)
         return UNREADABLE;
     exec->verdict = ALLOWS;
-    bpf_loop(rules->count, try_rule, &(struct turn){.exec = exec, .rules = rules}, 0);
+    exec->untried = rules->by_name[LSM_BUCKET(exec->names[0])] |
+                    rules->by_name[LSM_BUCKET(exec->names[1])] |
+                    rules->by_name[LSM_BUCKET(exec->names[2])];
+    if (exec->untried)
+        bpf_loop(LSM_RULES, try_rule, &(struct turn){.exec = exec, .rules = rules}, 0);
     return exec->verdict;
 }

@@ -17,6 +17,7 @@ enum {
 /* Words are compared by their FNV-1a hash. A collision can only deny a command, never pass one. */
 #define LSM_HASH_START 0xcbf29ce484222325ULL
 #define LSM_HASH_ADD(hash, byte) (((hash) ^ (__u8)(byte)) * 0x100000001b3ULL)
+#define LSM_BUCKET(hash) ((__u8)(hash))
 
 struct lsm_rule {
     __u64 program;
@@ -30,6 +31,7 @@ struct lsm_rule {
 /* The value of the map "rules", whose key is a cgroup's id. */
 struct lsm_rules {
     __u64 count;
+    __u64 by_name[256]; /* by the LSM_BUCKET of a name: a bit for each rule that may be about it */
     struct lsm_rule rules[LSM_RULES];
 };
 

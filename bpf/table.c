@@ -41,11 +41,15 @@ bool table_compile(const struct strv *texts, struct lsm_rules *table, struct err
 {
     if (texts->len > RULES_MAX)
         return fail_usage(err, "a session has at most %d block rules", RULES_MAX);
+    memset(table->by_name, 0, sizeof table->by_name);
     for (table->count = 0; table->count < texts->len; table->count++) {
         struct rule rule;
         if (!rule_parse(texts->items[table->count], &rule, err))
             return false;
-        compile(&rule, &table->rules[table->count]);
+        struct lsm_rule *compiled = &table->rules[table->count];
+        compile(&rule, compiled);
+        table->by_name[LSM_BUCKET(compiled->program)] |= 1ULL << table->count;
+        table->by_name[LSM_BUCKET(compiled->joined)] |= 1ULL << table->count;
     }
     return true;
 }

@@ -9,39 +9,45 @@ import sys
 import guest
 from harness import leave_network
 
-EXECS, RUNS = 200, 3
+EXECS, RUNS = 60, 5
 MANY = ["git:push", *(f"program{i}:word" for i in range(63))]
 
 
-def measure(name, program):
-    script = f"for run in $(seq {RUNS}); do ./probe --repeat {EXECS} {program} status; done"
+def measure(name):
+    script = f"for run in $(seq {RUNS}); do ./probe --repeat {EXECS} git status; done"
     lines = guest.GuestCase.inside(name, script).splitlines()
     assert [line.split()[0] for line in lines] == [str(EXECS)] * RUNS, lines
     return statistics.median(float(line.split()[2]) for line in lines)
 
 
+def report(label, name, base):
+    cost = measure(name)
+    print(f"{label:44} {cost:7.1f} {100 * (cost / base - 1):+6.1f}%", flush=True)
+
+
+def try_rules(engine, base):
+    for label, *edit in (
+        ("a rule for another program", "--add=curl:"),
+        ("a rule for this program", "--lift=curl:", "--add=git:push"),
+        ("64 rules", *(f"--add={rule}" for rule in MANY)),
+    ):
+        guest.GuestCase.abx("rules", engine, *edit)
+        report(f"{engine}, {label}", engine, base)
+
+
 def main():
     case = guest.GuestCase
     case.setUpClass()
-    case.sandbox("bpf")
-    base = measure("bpf", "git")
-
-    def report(label, name, program="git"):
-        cost = measure(name, program)
-        print(f"{label:44} {cost:7.1f} {100 * (cost / base - 1):+6.1f}%", flush=True)
-
-    print(f"Linux {case.sh('uname -r').strip()}: thousands of instructions to fork, exec and wait")
-    report("no rules", "bpf")
-    case.sandbox("plain")
     case.sandbox("seccomp", "--block-engine", "seccomp", "-b", "curl:")
-    for engine in ("seccomp", "bpf"):
-        case.abx("rules", engine, "--add", "curl:")
-        report(f"{engine}, a rule for another program", engine)
-        case.abx("rules", engine, "--lift", "curl:", "--add", "git:push")
-        report(f"{engine}, a rule for this program", engine)
-        case.abx("rules", engine, *(f"--add={rule}" for rule in MANY))
-        report(f"{engine}, 64 rules", engine)
-    report("no rules, beside a sandbox that uses bpf", "plain")
+    case.sandbox("plain")
+    case.sandbox("bpf")
+    print(f"Linux {case.sh('uname -r').strip()}: thousands of instructions to fork, exec and wait")
+    # Each against itself before it had rules, where that can be.
+    plain, bpf = measure("plain"), measure("bpf")
+    report("no rules, measured again", "bpf", bpf)
+    try_rules("seccomp", plain)
+    try_rules("bpf", bpf)
+    report("no rules, beside a sandbox that uses bpf", "plain", plain)
 
 
 if __name__ == "__main__":

@@ -42,7 +42,7 @@ class Guest:
 
     def boot(self, kernel, *machine):
         network = f"user,model=virtio,restrict=on,net={ADDRESS}/24"
-        options = "root=/dev/nvme0n1 rw rootwait console=ttyS0 quiet mitigations=off"
+        options = "root=/dev/nvme0n1 rw rootwait console=ttyS0 loglevel=4 mitigations=off"
         self.qemu = subprocess.Popen(
             [
                 *("qemu-system-x86_64", "-accel", "tcg", "-smp", "2", "-m", "2G"),
