@@ -63,14 +63,10 @@ bool init_spawn_read(struct reader *in, struct init_spawn *spawn)
     spawn->cwd = read_string(in, PATH_MAX);
     read_strings(in, INIT_STRINGS_MAX, &spawn->argv);
     read_strings(in, INIT_STRINGS_MAX / 4, &spawn->env);
-    if (in->left > 0)
-        init_rules_read(in, &spawn->rules);
-    if (in->left > 0)
-        spawn->proxy_port = reader_varint(in, USHRT_MAX);
-    if (in->left > 0) {
-        read_strings(in, INIT_STRINGS_MAX, &spawn->asks);
-        read_strings(in, INIT_STRINGS_MAX, &spawn->writable);
-    }
+    init_rules_read(in, &spawn->rules);
+    spawn->proxy_port = reader_varint(in, USHRT_MAX);
+    read_strings(in, INIT_STRINGS_MAX, &spawn->asks);
+    read_strings(in, INIT_STRINGS_MAX, &spawn->writable);
     return !in->bad && spawn->argv.len > 0;
 }
 
