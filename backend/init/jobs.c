@@ -11,6 +11,7 @@
 #include "backend/base/file.h"
 #include "backend/base/sock.h"
 #include "backend/init/confine.h"
+#include "backend/init/nesting.h"
 #include "backend/proto/wire.h"
 
 /* Reports are few and tiny, so a full socket means a stuck server, which may miss one. */
@@ -125,7 +126,8 @@ static void spawn(struct jobs *jobs, struct job *job, struct reader *in)
     inherit(jobs, &request);
     if (job->first)
         jobs->landlock = confine_writes(&request.writable);
-    if ((job->first && !open_bridge(jobs, request.proxy_port, &err)) ||
+    if ((job->first && request.writable.len > 0 && !nesting_forbid(&err)) ||
+        (job->first && !open_bridge(jobs, request.proxy_port, &err)) ||
         (job->first && !blocker_start(&jobs->blocker, &request, &err)) ||
         !spawn_process(&request, &jobs->blocker, &job->process, &err)) {
         job->process.pid = 0;

@@ -197,6 +197,11 @@ class Files(Protect):
         self.inside("a", "! touch .claude/settings.local.json && touch tools/new scripts/new")
         self.assertEqual(self.alarms("a"), "")
 
+    def test_there_is_no_namespace_from_which_to_rename_a_mount_point(self):
+        result = self.script("unshare -U true")
+        self.assertEqual(result.returncode, 1)
+        self.assertIn("Operation not permitted", result.stderr)
+
     def test_a_subfolder_has_the_hooks_of_its_repository_protected(self):
         self.write("src/.husky/_/pre-commit", "")
         self.write("src/.husky/pre-commit", "")
