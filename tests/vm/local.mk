@@ -15,7 +15,8 @@ VM_RUN = $(AM_TESTS_ENVIRONMENT) ABX_VM_PODMAN='$(VM_PODMAN)' ABX_VM_FOLDER='$(V
 	ABX_TESTS_PATIENCE=$${ABX_TESTS_PATIENCE:-180} python3 -B
 
 .PHONY: vm check-vm bench-vm
-vm: all tests/rules/probe tests/vm/request
+vm: all
+	@$(MAKE) $(AM_MAKEFLAGS) tests/rules/probe tests/vm/request
 	@$(srcdir)/tests/vm/build.sh '$(VM_FOLDER)'
 
 check-vm: vm
