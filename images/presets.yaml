@@ -43,3 +43,7 @@ presets:
   codeberg:
     git: [codeberg.org]
     files: [.forgejo]
+# Requests to these are searched for secrets in every session. Being listed allows nothing.
+model_hosts: [api.anthropic.com, api.openai.com, "*.openai.azure.com", generativelanguage.googleapis.com,
+  openrouter.ai, ollama.com, api.githubcopilot.com, api.x.ai, api.mistral.ai, api.groq.com,
+  api.deepseek.com, api.together.xyz, api.fireworks.ai, api.cerebras.ai, api.moonshot.ai, api.z.ai]
