@@ -53,8 +53,8 @@ struct init_spawn {
     uint32_t tag;
     bool first; /* the session's own process, whose folder and environment the later ones get */
     bool pipes;
-    unsigned proxy_port; /* 0, or where to listen for the proxy before anything runs */
     unsigned cols, rows, umask;
+    unsigned proxy_port; /* 0, or where to listen for the proxy before anything runs */
     char *cwd;
     struct strv argv, env;
     struct strv rules;    /* block rules; the first process's bind the later ones too */
