@@ -57,7 +57,7 @@ a │                                                                          �
   │ Image     the agent's own                                                │
   │ Sandbox   ‹ required ›                                                   │
   │ Network   ‹ proxy ›                                                      │
-  │                                                                          │
+  │ 4 more below                                                             │
   │ Left and Right choose, as does a first letter.                           │
   │                                                                          │
   │                                                                          │

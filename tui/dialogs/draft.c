@@ -30,6 +30,7 @@ static const struct cell_type general_cells[] = {
     {"Worktree", "worktree", .note = "on gives it a checkout and a branch of its own, to review and merge.", {"off", "on"}},
     {"Branch", "branch", "abx/ and its name", .note = "For a worktree. One that exists is continued."},
     {"Base", "base", "HEAD", .note = "For a worktree: the branch, tag or commit that it starts from."},
+    {"Mode", "permission-mode", .note = "What the agent does without asking. auto leaves that to the agent.", {"auto", "plan", "ask", "edit", "full"}},
     {0}};
 
 static const struct cell_type mount_cells[] = {

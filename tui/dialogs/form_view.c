@@ -8,8 +8,8 @@
 enum {
     TAB_ROWS = 2,
     SHEET_ROWS = 9,
-    SHEET_ROWS_TALL = 12,
-    TALL_FROM_ROWS = 22,
+    SHEET_ROWS_TALL = 13,
+    TALL_FROM_ROWS = 23,
     NOTE_ROWS = 2,
     TEXT_ROWS_MAX = 200,
     LIMIT_COLS = 24
@@ -217,6 +217,9 @@ void form_draw(struct dialog *dialog, struct dialog_body body)
         struct pen row = pen_at(pen, pen.x, pen.y + y);
         pen_tail(&row, ROLE_MUTED, line);
     }
+    struct pen gap = pen_at(pen, pen.x, pen.y + rows);
+    if (sheet_rows(sheet) > sheet->top + rows && top + rows + notes < body.rows)
+        pen_printf(&gap, ROLE_MUTED, "%d more below", sheet_rows(sheet) - sheet->top - rows);
     draw_note(self, pen_at(pen, pen.x, body.pen.y + body.rows - notes), notes);
 }
 
