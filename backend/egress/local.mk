@@ -43,3 +43,4 @@ CLEANFILES += $(nodist_libllhttp_a_SOURCES)
 $(nodist_libllhttp_a_SOURCES):
 	$(AM_V_GEN)$(MKDIR_P) llhttp && echo '#include "$(LLHTTP_SOURCE)/$(@F)"' >$@
 endif
+nobase_dist_doc_DATA += docs/proxy.md

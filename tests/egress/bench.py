@@ -71,29 +71,44 @@ def mitmproxy(folder, streams):
         yield process.pid, ("127.0.0.1", 8080), f"{folder}/mitm/mitmproxy-ca-cert.pem"
 
 
+def describe_memory(pid):
+    peak, own = (rig.memory_of(pid, name) / 1e6 for name in ("VmHWM", "RssAnon"))
+    return f"{peak:.1f} MB peak, {own:.1f} MB own"
+
+
+def processor_seconds(pid):
+    with open(f"/proc/{pid}/stat") as stat:
+        user, system = stat.read().rsplit(")", 1)[1].split()[11:13]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+
 def measure(way, folder, mode, connections, rounds=1):
-    """The medians of the client's figures, then the proxy's peak RSS and own memory in MB."""
+    """The medians of the client's figures, and then the proxy's memory."""
     with way(folder, mode in ("ticks", "download", "hold")) as (pid, address, ca):
         command = [LOAD, mode, *map(str, (*address, ca, connections, STAND_IN))]
         results = []
         for _ in range(rounds):
+            before = pid and processor_seconds(pid)
             with running(*command, stdout=subprocess.PIPE) as client:
                 words = client.stdout.readline().split() or sys.exit(f"{mode} failed")
                 results.append([] if mode == "hold" else list(map(float, words)))
-                memory = [rig.memory_of(pid, m) / 1e6 if pid else 0 for m in ("VmHWM", "RssAnon")]
-        return [*map(statistics.median, zip(*results)), "%.1f MB peak, %.1f MB own" % tuple(memory)]
+                if mode in ("requests", "handshakes"):
+                    results[-1][1] = (
+                        (processor_seconds(pid) - before) / results[-1][1] if pid else 0
+                    )
+                memory = describe_memory(pid) if pid else "no proxy"
+        return [*map(statistics.median, zip(*results)), memory]
 
 
 def report(way, folder):
     print(way.__name__, flush=True)
     starts.clear()
-    rate, memory = measure(way, folder, "requests", 16, ROUNDS)
-    print(f"  requests on 16 kept connections  {rate:.0f}/s; {memory}")
-    rate, memory = measure(way, folder, "handshakes", 16, ROUNDS)
-    print(f"  requests on new connections      {rate:.0f}/s; {memory}")
+    for mode, kind in ("requests", "kept"), ("handshakes", "new"):
+        rate, cost, memory = measure(way, folder, mode, 16, ROUNDS)
+        print(f"  requests on {kind:4} connections     {rate:.0f}/s, {cost * 1e6:.0f} us; {memory}")
     median, late, _ = measure(way, folder, "ticks", 1, ROUNDS)
     print(f"  a streamed chunk                 {median / 1e6:.3f} ms; p99 {late / 1e6:.3f} ms")
-    rate, memory = measure(way, folder, "download", 1)
+    rate, _, memory = measure(way, folder, "download", 1)
     print(f"  a download of 1 GiB              {rate * 2**30 / 1e6:.0f} MB/s; {memory}")
     for count in 1, 1000:
         print(f"  {count:4} open replies                {measure(way, folder, 'hold', count)[0]}")

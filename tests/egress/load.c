@@ -187,7 +187,7 @@ static bool take_end(struct end *end)
     double seconds = (double)(uv_hrtime() - began) / 1e9;
     count++;
     if (seconds > SECONDS || mode_is("download")) {
-        printf("%f\n", (double)count / seconds);
+        printf("%f %" PRIu64 "\n", (double)count / seconds, count);
         exit(0);
     }
     if (mode_is("requests")) {
