@@ -115,10 +115,15 @@ static bool try_all(const struct paths *paths, struct facts *facts, struct err *
             snprintf(tried.runtime, sizeof tried.runtime, "%s", runtimes[i]);
             if (i > 0 && (!installed(runtimes[i]) || strcmp(runtimes[i], runtimes[0]) == 0))
                 continue;
-            if (trial(paths, &tried, dropped || i ? &later : err)) {
+            struct err *why = dropped || i ? &later : err;
+            if (trial(paths, &tried, why)) {
                 *facts = tried;
                 return true;
             }
+            /* A busy moment says nothing about a limit, and must not give one up for good. */
+            if (strstr(why->text, "did not finish within"))
+                return fail(err, "podman took over %d s to start a container; try again",
+                            PODMAN_TIMEOUT_S);
         }
     }
     return fail_wrap(err, "podman cannot start a container");

@@ -34,10 +34,12 @@ END
 echo guest >"$root/etc/hostname"
 echo '127.0.0.1 localhost guest' >"$root/etc/hosts"
 echo 'nameserver 192.168.76.15' >"$root/etc/resolv.conf"
-printf '[storage]\ndriver = "overlay"\n' >"$folder/storage.conf"
-install -D -m 644 "$folder/storage.conf" "$root/etc/skel/.config/containers/storage.conf"
 for user in alice bob; do
     chroot "$root" useradd -m -s /bin/bash $user
+    # podman 4.3 would fall back on vfs, which copies the image for every container.
+    mkdir -p "$root/home/$user/.config/containers"
+    printf '[storage]\ndriver = "overlay"\n' >"$root/home/$user/.config/containers/storage.conf"
+    chroot "$root" chown -R $user: /home/$user
 done
 chroot "$root" systemctl --quiet enable systemd-networkd
 chroot "$root" systemctl --quiet mask getty.target systemd-networkd-wait-online.service
@@ -46,5 +48,5 @@ for version in 6.1 6.12; do
     cp "$root/boot/vmlinuz-$version".* "$folder/linux-$version"
 done
 mke2fs -q -t ext4 -d "$root" "$folder/disk" 3G >/dev/null
-rm -rf "$root" "$folder/storage.conf"
+rm -rf "$root"
 echo "$stamp" >"$folder/stamp"

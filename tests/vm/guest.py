@@ -167,7 +167,10 @@ class GuestCase(unittest.TestCase):
 
     @classmethod
     def clean_up(cls):
-        cls.sh("abx-tui stop --all; abx-tui server stop")
+        # One by one: on a busy host, several podmans at once run past the server's time limit.
+        for session in json.loads(cls.abx("list", "--json")):
+            cls.abx("stop", session["name"])
+        cls.abx("server", "stop")
         reports = cls.as_root("find /reports -type f -exec cat {} \\; -delete")
         assert not reports, reports
 
