@@ -147,6 +147,8 @@ static void drop_slot(struct slot *slot)
     *link = slot->next;
     for (struct slot *other = slot->desk->slots; other; other = other->next)
         json_object_object_del(other->overlaps, slot->id);
+    if (slot->child && !slot->abandoned)
+        child_cancel(slot->child);
     if (slot->child)
         child_abandon(slot->child);
     json_object_put(slot->record);

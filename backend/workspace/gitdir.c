@@ -20,8 +20,7 @@ static const char host_settings[] = "[diff]\n\tignoreSubmodules = all\n"
                                     "[status]\n\tsubmoduleSummary = false\n"
                                     "[submodule]\n\trecurse = false\n[gc]\n\tauto = 0\n";
 /* Its loose objects are thrown away at each look. */
-static const char mirror_settings[] = "[core]\n\tlooseCompression = 1\n[gc]\n\tauto = 0\n"
-                                      "[checkout]\n\tworkers = 0\n";
+static const char mirror_settings[] = "[core]\n\tlooseCompression = 1\n[gc]\n\tauto = 0\n";
 
 static void append_file(const char *folder, const char *name, struct buf *out)
 {

@@ -185,7 +185,10 @@ static bool follow_tip(struct workspace *ws, const struct oid *tip, struct err *
 {
     if (oid_is(tip, workspace_get(ws, "indexed")))
         return true;
-    if (!git_run(workspace_files(ws), NULL, err, "read-tree", "--reset", tip->hex))
+    /* If we are cut off here, the next look must not believe the index. */
+    js_set_str(ws->record, "indexed", "");
+    if (!workspace_save(ws, err) ||
+        !git_run(workspace_files(ws), NULL, err, "read-tree", "--reset", tip->hex))
         return false;
     js_set_str(ws->record, "indexed", tip->hex);
     return !ws->private || oid_is(tip, workspace_get(ws, "user_tip")) ||

@@ -11,7 +11,7 @@ from harness import SandboxCase, main  # noqa: E402
 from repositories import RepositoryCase  # noqa: E402
 
 FILES = int(os.environ.get("FILES", 50000))
-ROUNDS = int(os.environ.get("ROUNDS", 5))
+ROUNDS = int(os.environ.get("ROUNDS", 3))
 
 
 class Workspace(RepositoryCase, SandboxCase):
@@ -30,10 +30,7 @@ class Workspace(RepositoryCase, SandboxCase):
         self.times.setdefault(what, []).append(time.monotonic() - start)
 
     def round(self, name):
-        for workers in 1, 0:
-            add = "-c", f"checkout.workers={workers}", "worktree", "add", "-q"
-            what = f"git worktree add, checkout.workers={workers}"
-            self.timed(what, self.git, *add, f"{self.root}/git-{name}-{workers}")
+        self.timed("git worktree add", self.git, "worktree", "add", "-q", f"{self.root}/{name}")
         for what, options in (
             ("a sandboxed start", ["--network-off"]),
             ("the same with --worktree", ["--network-off", "--worktree"]),
