@@ -4,50 +4,18 @@
 #include <string.h>
 
 #include "backend/base/file.h"
-#include "backend/base/text.h"
 #include "backend/workspace/beneath.h"
+#include "backend/workspace/refs.h"
+#include "backend/workspace/upstream.h"
 
 enum {
-    REF_FILE_MAX = 4096,
-    PACKED_REFS_MAX = 64 << 20,
-    REF_DEPTH_MAX = 16,
-    REFS_MAX = 1000,
+    ELSEWHERE_MAX = 100,
     OBJECT_FILES_MAX = 1000000,
     IMPORT_TIMEOUT_S = 600,
     IMPORT_MAX_GIB = 16
 };
 
 #define HEX "0123456789abcdef"
-
-/* Appends "OBJECT NAME" for each packed reference whose name starts with `prefix`. */
-static void read_packed(int dir, const char *prefix, struct strv *refs)
-{
-    AUTO_BUF struct buf text = {0};
-    struct oid oid;
-    if (!beneath_read(dir, "packed-refs", PACKED_REFS_MAX, &text))
-        return;
-    for (char *rest = buf_str(&text), *line; refs->len < REFS_MAX && (line = strsep(&rest, "\n"));)
-        if (oid_parse(line, &oid) && line[strlen(oid.hex)] == ' ' &&
-            text_starts(line + strlen(oid.hex) + 1, prefix))
-            strv_add(refs, line);
-}
-
-static bool read_ref(int dir, const char *name, int depth, struct oid *oid)
-{
-    AUTO_BUF struct buf text = {0};
-    AUTO_STRV struct strv packed = {0};
-    if (beneath_read(dir, name, REF_FILE_MAX, &text)) {
-        const char *line = text_trim(buf_str(&text));
-        return text_starts(line, "ref: refs/")
-                   ? depth < REF_DEPTH_MAX && read_ref(dir, line + strlen("ref: "), depth + 1, oid)
-                   : oid_parse(line, oid);
-    }
-    read_packed(dir, name, &packed);
-    for (size_t i = 0; i < packed.len; i++)
-        if (strcmp(strchr(packed.items[i], ' ') + 1, name) == 0)
-            return oid_parse(packed.items[i], oid);
-    return false;
-}
 
 static bool is_object_file(const char *folder, const char *name)
 {
@@ -108,11 +76,10 @@ static bool check_commit(const struct workspace *ws, const struct oid *tip, stru
 }
 
 /* `key` is where the record has the last commit that came from this folder. */
-static bool import_from(struct workspace *ws, const char *folder, const char *key, struct oid *tip,
+static bool import_from(struct workspace *ws, int dir, const char *key, struct oid *tip,
                         struct err *err)
 {
-    AUTO_CLOSE int dir = beneath_folder(AT_FDCWD, folder);
-    if (!read_ref(dir, "HEAD", 0, tip))
+    if (!refs_read(dir, "HEAD", tip))
         return fail(err, "its HEAD cannot be read");
     if (oid_is(tip, workspace_get(ws, key)) || oid_is(tip, workspace_get(ws, "base")))
         return true;
@@ -125,15 +92,14 @@ static bool import_from(struct workspace *ws, const char *folder, const char *ke
 /* Commits that the user has made on the host count, for as long as they build on the agent's. */
 static bool import_private(struct workspace *ws, struct oid *tip, struct err *err)
 {
-    AUTO_FREE char *private = workspace_path(ws->paths, ws->id, "private");
-    AUTO_FREE char *shown = xasprintf("%s/.git", ws->checkout);
-    AUTO_CLOSE int dir = beneath_folder(AT_FDCWD, shown);
+    AUTO_CLOSE int agents = workspace_open_git(ws, GIT_OF_AGENT);
+    AUTO_CLOSE int dir = workspace_open_git(ws, GIT_OF_HOST);
     struct oid users;
     struct err ignored;
-    if (!import_from(ws, private, "agent_tip", tip, err))
+    if (!import_from(ws, agents, "agent_tip", tip, err))
         return false;
-    if (read_ref(dir, "HEAD", 0, &users) && !oid_is(&users, workspace_get(ws, "shown")) &&
-        import_from(ws, shown, "user_tip", &users, &ignored) &&
+    if (refs_read(dir, "HEAD", &users) && !oid_is(&users, workspace_get(ws, "shown")) &&
+        import_from(ws, dir, "user_tip", &users, &ignored) &&
         git_is_ancestor(workspace_git(ws), tip->hex, users.hex)) {
         *tip = users;
         js_set_str(ws->record, "shown", "");
@@ -162,34 +128,41 @@ void commits_import(struct workspace *ws, struct oid *tip)
               why.text);
 }
 
-static void list_loose(int dir, const char *folder, int depth, struct strv *refs)
+/* `theirs` has the names of the objects that the user's own references name. */
+static void list_unheld(const struct workspace *ws, int dir, const struct oid *tip,
+                        json_object *theirs, struct strv *names)
 {
-    AUTO_STRV struct strv names = {0};
-    beneath_list(dir, folder, REFS_MAX, &names);
-    for (size_t i = 0; i < names.len && refs->len < REFS_MAX; i++) {
-        AUTO_FREE char *name = xasprintf("%s/%s", folder, names.items[i]);
-        strv_add(refs, name);
-        if (depth < REF_DEPTH_MAX)
-            list_loose(dir, name, depth + 1, refs);
+    AUTO_STRV struct strv refs = {0};
+    struct oid oid;
+    refs_list(dir, "refs/heads", &refs);
+    refs_list(dir, "refs/tags", &refs);
+    if (refs_read(dir, "refs/stash", &oid))
+        strv_addf(&refs, "%s refs/stash", oid.hex);
+    for (size_t i = 0; i < refs.len && names->len < ELSEWHERE_MAX; i++) {
+        const char *name = strchr(refs.items[i], ' ') + 1;
+        oid_parse(refs.items[i], &oid);
+        if (!js_get(theirs, oid.hex) && !strv_has(names, name) &&
+            !upstream_was_given(ws, name, &oid) &&
+            !git_is_ancestor(workspace_git(ws), oid.hex, tip->hex) &&
+            !repo_holds(&ws->repo, oid.hex, ""))
+            strv_add(names, name);
     }
 }
 
 void commits_elsewhere(const struct workspace *ws, const struct oid *tip, struct strv *refs)
 {
-    AUTO_FREE char *private = workspace_path(ws->paths, ws->id, "private");
-    AUTO_CLOSE int dir = beneath_folder(AT_FDCWD, private);
-    AUTO_STRV struct strv names = {0}, packed = {0};
-    strv_add(&names, "refs/stash");
-    list_loose(dir, "refs/heads", 0, &names);
-    read_packed(dir, "refs/heads/", &packed);
-    for (size_t i = 0; i < packed.len; i++)
-        strv_add(&names, strchr(packed.items[i], ' ') + 1);
-    for (size_t i = 0; i < names.len; i++) {
-        struct oid oid;
-        if (!strv_has(refs, names.items[i]) && read_ref(dir, names.items[i], 0, &oid) &&
-            !oid_is(&oid, workspace_get(ws, "base")) &&
-            !git_is_ancestor(workspace_git(ws), oid.hex, tip->hex) &&
-            !repo_holds(&ws->repo, oid.hex, ""))
-            strv_add(refs, names.items[i]);
+    AUTO_JS json_object *theirs = json_object_new_object();
+    AUTO_BUF struct buf tags = {0};
+    struct err ignored;
+    if (!ws->private)
+        return;
+    git_run(repo_git(&ws->repo), &tags, &ignored, "for-each-ref", "--format=%(objectname)",
+            "refs/tags");
+    for (char *rest = buf_str(&tags), *line; (line = strsep(&rest, "\n"));)
+        js_set_bool(theirs, line, true);
+    js_set_bool(theirs, workspace_get(ws, "base"), true);
+    for (enum git_of whose = GIT_OF_AGENT; whose <= GIT_OF_HOST; whose++) {
+        AUTO_CLOSE int dir = workspace_open_git(ws, whose);
+        list_unheld(ws, dir, tip, theirs, refs);
     }
 }

@@ -8,5 +8,5 @@
  * one that could, and the workspace has a note of why.
  */
 void commits_import(struct workspace *ws, struct oid *tip);
-/* Appends the agent's branches and stash, if neither `tip` nor the user's branches hold them. */
+/* Appends the checkout's branches, tags and stash, if neither `tip` nor the user's hold them. */
 void commits_elsewhere(const struct workspace *ws, const struct oid *tip, struct strv *refs);

@@ -54,8 +54,7 @@ bool discard_check(struct workspace *ws, struct err *err)
     return places.len == 0 || fail(err, "it has unmerged work in %s", buf_str(&names));
 }
 
-/* Build tools leave folders that are read-only, and an agent can nest them past any path's length.
- */
+/* Build tools leave read-only folders, and an agent can nest them past any path's length. */
 static bool remove_folder(const char *path, struct err *err)
 {
     AUTO_STRV struct strv opening = {0}, removing = {0};
@@ -70,14 +69,12 @@ static bool remove_folder(const char *path, struct err *err)
 
 static void remove_refs(struct workspace *ws)
 {
-    static const char *const pins[] = {"base", "onto", "merged"};
     const char *branch = own_branch(ws);
     AUTO_REPO struct repo checkout = {0};
     struct oid at;
     struct err why;
-    for (size_t i = 0; i < COUNT(pins); i++)
-        if (!workspace_pin(ws, pins[i], "", &why))
-            strv_add(&ws->notes, why.text);
+    if (!workspace_unpin_all(ws, &why))
+        strv_add(&ws->notes, why.text);
     if (!*branch || !repo_branch(&ws->repo, branch, &at))
         return;
     if (repo_checkout_of(&ws->repo, branch, &checkout))

@@ -1,44 +1,69 @@
 #include "backend/workspace/follow.h"
 
+#include <fcntl.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "backend/base/file.h"
+#include "backend/base/text.h"
+#include "backend/workspace/beneath.h"
+#include "backend/workspace/refs.h"
 
 #define ELSEWHERE "or merge --into another branch"
 
 static bool check_at_rest(const struct workspace *ws, const struct repo *checkout, struct err *err)
 {
-    static const char *const signs[][2] = {{"MERGE_HEAD", "a merge is under way"},
-                                           {"CHERRY_PICK_HEAD", "a cherry-pick is under way"},
-                                           {"REVERT_HEAD", "a revert is under way"},
-                                           {"rebase-merge", "a rebase is under way"},
-                                           {"rebase-apply", "a rebase is under way"},
-                                           {"info/sparse-checkout", "the checkout is sparse"}};
     AUTO_FREE char *ours = workspace_checkout(ws->paths, "");
-    if (strncmp(checkout->top, ours, strlen(ours)) == 0)
+    AUTO_CLOSE int dir = beneath_folder(AT_FDCWD, checkout->dir);
+    AUTO_BUF struct buf sparse = {0};
+    const char *unfinished = refs_unfinished(dir);
+    if (text_starts(checkout->top, ours))
         return fail(err, "that is a session's checkout; merge --into another branch");
-    for (size_t i = 0; i < COUNT(signs); i++) {
-        AUTO_FREE char *path = xasprintf("%s/%s", checkout->dir, signs[i][0]);
-        if (file_exists(path))
-            return fail(err, "%s there; leave that branch first, " ELSEWHERE, signs[i][1]);
-    }
-    return true;
+    if (unfinished)
+        return fail(err, "%s is under way there; finish it, " ELSEWHERE, unfinished);
+    git_run((struct git){.dir = checkout->dir}, &sparse, err, "config", "--bool",
+            "core.sparseCheckout");
+    return !text_starts(buf_str(&sparse), "true") ||
+           fail(err, "the checkout is sparse; leave that branch first, " ELSEWHERE);
 }
 
-/* git itself would write over an ignored file, such as the user's own .env. */
+/* Cuts a new file's path down to what stands in its way. False if nothing does. */
+static bool find_obstacle(const char *top, char *name)
+{
+    for (char *end = name;; *end++ = '/') {
+        end = strchrnul(end, '/');
+        bool whole = !*end;
+        *end = '\0';
+        AUTO_FREE char *path = xasprintf("%s/%s", top, name);
+        struct stat info;
+        if (lstat(path, &info) < 0)
+            return false;
+        if (whole || !S_ISDIR(info.st_mode))
+            return true;
+    }
+}
+
+/* git itself would write over an ignored file, such as .env, or delete a folder of them. */
 static bool check_new_files(struct git git, const char *from, const char *to, struct err *err)
 {
-    AUTO_BUF struct buf added = {0};
-    if (!git_run(git, &added, err, "diff-tree", "-r", "-z", "--name-only", "--diff-filter=A", from,
+    AUTO_BUF struct buf added = {0}, untracked = {0};
+    AUTO_FREE char *cleared = xstrdup("");
+    if (!git_run(git, &added, err, "diff-tree", "-r", "-z", "--name-only", "--diff-filter=AT", from,
                  to))
         return false;
     each_field(name, &added)
     {
-        AUTO_FREE char *path = xasprintf("%s/%s", git.tree, name);
-        struct stat info;
-        if (lstat(path, &info) == 0 && !S_ISDIR(info.st_mode))
-            return fail(err, "your %s would be overwritten; move it, " ELSEWHERE, name);
+        AUTO_FREE char *obstacle = xstrdup(name);
+        if (!find_obstacle(git.tree, obstacle) || strcmp(obstacle, cleared) == 0)
+            continue;
+        if (!git_run(git, &untracked, err, "--literal-pathspecs", "ls-files", "-z", "--others",
+                     "--", obstacle))
+            return false;
+        if (untracked.len > 0)
+            return fail(err, "your %s would be overwritten; move it, " ELSEWHERE, untracked.data);
+        free(cleared);
+        cleared = xstrdup(obstacle);
     }
     return true;
 }

@@ -8,6 +8,7 @@
 #include "backend/base/text.h"
 #include "backend/config/git.h"
 #include "backend/workspace/beneath.h"
+#include "backend/workspace/modules.h"
 
 enum {
     SMALL_FILE_MAX = 16 << 20
@@ -63,10 +64,8 @@ bool gitdir_make_mirror(const struct workspace *ws, const struct strv *copied, s
            workspace_put(ws->mirror, "info/exclude", buf_str(&ignored), err);
 }
 
-static bool put_branch(const struct workspace *ws, const char *folder, const char *commit,
-                       struct err *err)
+static bool put_ref(const char *folder, const char *ref, const char *commit, struct err *err)
 {
-    AUTO_FREE char *ref = xasprintf("refs/heads/%s", workspace_get(ws, "branch"));
     AUTO_FREE char *line = xasprintf("%s\n", commit);
     return workspace_put(folder, ref, line, err);
 }
@@ -76,6 +75,7 @@ static bool make_for_work(const struct workspace *ws, const char *folder, const 
                           struct buf *tags, struct err *err)
 {
     const char *base = workspace_get(ws, "base"), *base_ref = workspace_get(ws, "base_ref");
+    AUTO_FREE char *own = xasprintf("refs/heads/%s", workspace_get(ws, "branch"));
     AUTO_BUF struct buf ignored = {0}, refs = {0};
     append_file(ws->mirror, "info/exclude", &ignored);
     if (*base_ref && !text_starts(base_ref, "refs/tags/"))
@@ -84,7 +84,7 @@ static bool make_for_work(const struct workspace *ws, const char *folder, const 
     return make_folder(ws, folder, workspace_get(ws, "branch"), settings, err) &&
            workspace_put(folder, "info/exclude", buf_str(&ignored), err) &&
            workspace_put(folder, "packed-refs", buf_str(&refs), err) &&
-           put_branch(ws, folder, base, err);
+           put_ref(folder, own, base, err);
 }
 
 static bool make_private(struct workspace *ws, struct err *err)
@@ -117,26 +117,63 @@ bool gitdir_make_own(struct workspace *ws, struct err *err)
     return workspace_save(ws, err);
 }
 
+/*
+ * A .gitmodules of the agent's outranks the setting that keeps git out of nested repositories, but
+ * not this mark.
+ */
+static bool copy_index_for_host(const struct workspace *ws, const char *folder, struct err *err)
+{
+    AUTO_FREE char *index = xasprintf("%s/index", folder);
+    AUTO_BUF struct buf entries = {0}, nested = {0};
+    struct git git = workspace_files(ws);
+    git.index = index;
+    if (!file_make_dirs(folder, err) || !workspace_copy_index(ws, folder, err) ||
+        !git_run(git, &entries, err, "ls-files", "-z", "--stage"))
+        return false;
+    each_field(entry, &entries)
+    {
+        struct oid commit;
+        const char *path = modules_read_entry(entry, &commit);
+        if (path)
+            buf_add(&nested, path, strlen(path) + 1);
+    }
+    git.input = &nested;
+    return nested.len == 0 ||
+           git_run(git, NULL, err, "update-index", "-z", "--skip-worktree", "--stdin");
+}
+
 bool gitdir_hand_over(const struct workspace *ws, struct err *err)
 {
     AUTO_FREE char *private = workspace_path(ws->paths, ws->id, "private");
     AUTO_FREE char *shown = xasprintf("%s/.git", ws->checkout);
     return ws->private
-               ? workspace_copy_index(ws, private, err) && workspace_copy_index(ws, shown, err)
+               ? workspace_copy_index(ws, private, err) && copy_index_for_host(ws, shown, err)
                : workspace_copy_index(ws, workspace_get(ws, "worktree_dir"), err);
 }
 
-/* It lies in the agent's folder, so a mount point is not all that keeps these writes in there. */
+/* Files are made in a folder of our own and then moved, so no link of the agent's leads us off. */
+static bool deliver(const char *fresh, const char *name, int dir)
+{
+    AUTO_CLOSE int from = beneath_folder(AT_FDCWD, fresh);
+    return beneath_move(from, dir, name);
+}
+
+bool gitdir_set_ref(const struct workspace *ws, int dir, const char *ref, const char *commit)
+{
+    AUTO_FREE char *fresh = workspace_path(ws->paths, ws->id, "shown");
+    struct err ignored;
+    return put_ref(fresh, ref, commit, &ignored) && deliver(fresh, ref, dir);
+}
+
 bool gitdir_show(struct workspace *ws, const char *commit, struct err *err)
 {
-    AUTO_FREE char *shown = xasprintf("%s/.git", ws->checkout);
     AUTO_FREE char *fresh = workspace_path(ws->paths, ws->id, "shown");
     AUTO_FREE char *ref = xasprintf("refs/heads/%s", workspace_get(ws, "branch"));
+    AUTO_CLOSE int dir = workspace_open_git(ws, GIT_OF_HOST);
     js_set_str(ws->record, "shown", commit);
-    if (!put_branch(ws, fresh, commit, err) || !workspace_copy_index(ws, fresh, err))
+    if (!copy_index_for_host(ws, fresh, err))
         return false;
-    AUTO_CLOSE int from = beneath_folder(AT_FDCWD, fresh), to = beneath_folder(AT_FDCWD, shown);
-    if (!beneath_move(from, to, ref) || !beneath_move(from, to, "index"))
-        strv_addf(&ws->notes, "%s is not as it was made; do not run git there", shown);
+    if (!gitdir_set_ref(ws, dir, ref, commit) || !deliver(fresh, "index", dir))
+        strv_addf(&ws->notes, "%s/.git is not as it was made; do not run git there", ws->checkout);
     return true;
 }

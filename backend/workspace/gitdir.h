@@ -15,3 +15,5 @@ bool gitdir_make_own(struct workspace *ws, struct err *err);
 bool gitdir_hand_over(const struct workspace *ws, struct err *err);
 /* Makes the host's ".git" show this commit, whose index the mirror has. */
 bool gitdir_show(struct workspace *ws, const char *commit, struct err *err);
+/* `dir` is one of the checkout's git folders. */
+bool gitdir_set_ref(const struct workspace *ws, int dir, const char *ref, const char *commit);

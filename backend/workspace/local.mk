@@ -11,8 +11,10 @@ libbackend_a_SOURCES += \
 	backend/workspace/modules.c backend/workspace/modules.h \
 	backend/workspace/outfit.c backend/workspace/outfit.h \
 	backend/workspace/plumbing.c backend/workspace/plumbing.h \
+	backend/workspace/refs.c backend/workspace/refs.h \
 	backend/workspace/repo.c backend/workspace/repo.h \
 	backend/workspace/snapshot.c backend/workspace/snapshot.h \
+	backend/workspace/upstream.c backend/workspace/upstream.h \
 	backend/workspace/workspace.c backend/workspace/workspace.h
 libtui_a_SOURCES += \
 	tui/cli/fan.c \
@@ -21,7 +23,7 @@ libtui_a_SOURCES += \
 	tui/cockpit/work.c tui/cockpit/work.h \
 	tui/dialogs/review.c tui/dialogs/review.h tui/dialogs/review_view.c
 
-E2E_TESTS += tests/e2e/test_workspaces.py
+E2E_TESTS += tests/e2e/test_workspaces.py tests/e2e/test_workspace_history.py
 EXTRA_DIST += tests/e2e/repositories.py
 nobase_dist_doc_DATA += docs/workspaces.md
 

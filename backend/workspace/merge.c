@@ -8,10 +8,12 @@
 #include "backend/base/text.h"
 #include "backend/config/git.h"
 #include "backend/workspace/follow.h"
+#include "backend/workspace/refs.h"
 #include "backend/workspace/snapshot.h"
 
 enum {
-    PATHS_NAMED = 40
+    PATHS_NAMED = 40,
+    SQUASHES_KEPT = 32
 };
 
 struct job {
@@ -20,6 +22,8 @@ struct job {
     struct git git;
     struct strv identity;
     struct snapshot snapshot;
+    char *head;      /* the branch that the agent is on */
+    struct oid last; /* the work of the last merge, if this one carries on from it */
     struct oid work; /* a commit with all of the snapshot */
     struct err *err;
 };
@@ -50,6 +54,36 @@ static bool commit(struct job *job, const char *tree, const char *first, const c
                    : git_oid(git, made, job->err, "commit-tree", "-p", first, tree);
 }
 
+static bool check_at_rest(const struct job *job)
+{
+    for (enum git_of whose = GIT_OF_AGENT; whose <= GIT_OF_HOST && !job->merge->force; whose++) {
+        AUTO_CLOSE int dir = workspace_open_git(job->ws, whose);
+        const char *unfinished = refs_unfinished(dir);
+        if (unfinished)
+            return fail(job->err,
+                        "%s is under way in the checkout of %s; have it finished or aborted. "
+                        "--force merges the files as they are",
+                        unfinished, job->merge->name);
+    }
+    return true;
+}
+
+/*
+ * After a reset or on another branch the agent has started afresh. What its files then lack of the
+ * last merge is no order to take that back.
+ */
+static void find_last(struct job *job)
+{
+    const struct workspace *ws = job->ws;
+    const char *tip = job->snapshot.tip.hex, *last = workspace_get(ws, "merged_work");
+    AUTO_CLOSE int dir = workspace_open_git(ws, GIT_OF_AGENT);
+    job->head = refs_head(dir);
+    if (strcmp(job->head, workspace_get(ws, "merged_head")) == 0 &&
+        git_is_ancestor(job->git, workspace_get(ws, "merged_tip"), tip) &&
+        !git_is_ancestor(job->git, last, tip))
+        oid_parse(last, &job->last);
+}
+
 /*
  * The agent's repository never hears of the commits that we make for it. So each builds on the one
  * before, or else a line that the agent has changed again would conflict with itself.
@@ -57,12 +91,10 @@ static bool commit(struct job *job, const char *tree, const char *first, const c
 static bool commit_outstanding(struct job *job)
 {
     const struct snapshot *snapshot = &job->snapshot;
-    const char *tip = snapshot->tip.hex, *last = workspace_get(job->ws, "merged_work");
+    const char *tip = snapshot->tip.hex, *last = job->last.hex;
     AUTO_FREE char *message =
         job->merge->message ? xstrdup(job->merge->message)
                             : xasprintf("Commit the outstanding work of %s", job->merge->name);
-    if (git_is_ancestor(job->git, last, tip))
-        last = "";
     if (!*last && !snapshot->uncommitted)
         return oid_parse(tip, &job->work);
     if (!git_is_ancestor(job->git, tip, last))
@@ -75,12 +107,14 @@ static bool commit_outstanding(struct job *job)
 /* A squash leaves no trace in the target's history, so a commit that is never kept supplies one. */
 static bool find_ours(struct job *job, struct oid *ours)
 {
-    const char *target = job->merge->target.hex,
-               *squashed = workspace_get(job->ws, "squashed_work");
+    const char *target = job->merge->target.hex;
     AUTO_FREE char *tree = xasprintf("%s^{tree}", target);
     *ours = job->merge->target;
-    return !git_is_ancestor(job->git, workspace_get(job->ws, "squashed_as"), target) ||
-           commit(job, tree, target, squashed, "The target, with what was squashed", ours);
+    js_each(squash, js_get(job->ws->record, "squashes"))
+        if (git_is_ancestor(job->git, js_str(squash, "as", ""), target))
+            return commit(job, tree, target, js_str(squash, "work", ""),
+                          "The target, with what was squashed", ours);
+    return true;
 }
 
 static bool merge_trees(struct job *job, const struct oid *ours, struct oid *tree)
@@ -129,8 +163,13 @@ static bool make_result(struct job *job)
     if (forward && !merge->squash)
         return oid_parse(job->work.hex, &merge->result);
     AUTO_FREE char *message = word_message(job, &ours);
-    return (forward || merge_trees(job, &ours, &tree)) &&
-           commit(job, tree.hex, merge->target.hex, merge->squash ? "" : job->work.hex, message,
+    struct err ignored;
+    if (!forward && !merge_trees(job, &ours, &tree))
+        return false;
+    if (merge->squash &&
+        git_run(job->git, NULL, &ignored, "diff-tree", "--quiet", merge->target.hex, tree.hex))
+        return true;
+    return commit(job, tree.hex, merge->target.hex, merge->squash ? "" : job->work.hex, message,
                   &merge->result);
 }
 
@@ -182,19 +221,54 @@ static void advance_own_branch(struct job *job)
         js_set_str(ws->record, "branch_at", job->work.hex);
 }
 
+/* The agent may have undone these on purpose, or only have tidied up with "git stash". */
+static void note_taken_back(const struct job *job)
+{
+    const char *then = workspace_get(job->ws, "merged_tip");
+    AUTO_JS json_object *still = json_object_new_object();
+    AUTO_BUF struct buf before = {0}, now = {0}, names = {0};
+    AUTO_STRV struct strv paths = {0};
+    struct err ignored;
+    if (!*job->last.hex ||
+        !git_run(job->git, &before, &ignored, "diff-tree", "-r", "-z", "--name-only", then,
+                 job->last.hex) ||
+        !git_run(job->git, &now, &ignored, "diff-tree", "-r", "-z", "--name-only", then,
+                 job->work.hex))
+        return;
+    each_field(path, &now) js_set_bool(still, path, true);
+    each_field(path, &before) if (!js_get(still, path)) strv_add(&paths, path);
+    merge_name_paths(&paths, ", ", &names);
+    if (paths.len > 0)
+        strv_addf(&job->ws->notes, "this takes back what %.12s had changed in: %s", job->last.hex,
+                  buf_str(&names));
+}
+
+/* The newest is first. */
+static void remember_squash(const struct job *job)
+{
+    json_object *list = json_object_new_array(), *newest = js_new("work", job->work.hex);
+    js_set_str(newest, "as", job->merge->result.hex);
+    json_object_array_add(list, newest);
+    js_each(older, js_get(job->ws->record, "squashes"))
+        if (js_len(list) < SQUASHES_KEPT)
+            json_object_array_add(list, json_object_get(older));
+    js_set(job->ws->record, "squashes", list);
+}
+
 static bool remember(struct job *job)
 {
     json_object *record = job->ws->record;
     const struct merge *merge = job->merge;
     advance_own_branch(job);
+    note_taken_back(job);
+    js_set_str(record, "merged_head", job->head);
+    js_set_str(record, "merged_tip", job->snapshot.tip.hex);
     js_set_str(record, "merged_work", job->work.hex);
     js_set_str(record, "merged_tree", job->snapshot.tree.hex);
     js_set_str(record, "merged_as", merge->result.hex);
     js_set_str(record, "merged_into", merge->into);
-    if (merge->squash) {
-        js_set_str(record, "squashed_work", job->work.hex);
-        js_set_str(record, "squashed_as", merge->result.hex);
-    }
+    if (merge->squash)
+        remember_squash(job);
     return workspace_pin(job->ws, "merged", job->work.hex, job->err) &&
            workspace_save(job->ws, job->err);
 }
@@ -204,9 +278,10 @@ static bool run(struct job *job)
     struct workspace *ws = job->ws;
     struct merge *merge = job->merge;
     if (!snapshot_take(ws, &job->snapshot, job->err) ||
-        !repo_check_branch(&ws->repo, merge->into, job->err))
+        !repo_check_branch(&ws->repo, merge->into, job->err) || !check_at_rest(job))
         return false;
     find_identity(ws, &job->identity);
+    find_last(job);
     /* Merges that run together take turns, so that each sees the one before. */
     AUTO_FREE char *path = workspace_path(ws->paths, ".branches", "");
     AUTO_CLOSE int lock = file_lock(path, job->err);
@@ -217,8 +292,13 @@ static bool run(struct job *job)
                     merge->into);
     if (!exists)
         oid_parse(workspace_get(ws, "base"), &merge->target);
-    return lock >= 0 && make_result(job) &&
-           (!*merge->result.hex || (move_target(job, exists) && remember(job)));
+    if (lock < 0 || !make_result(job))
+        return false;
+    if (*merge->result.hex)
+        return move_target(job, exists) && remember(job);
+    if (*job->last.hex)
+        js_set_str(ws->record, "merged_tip", job->snapshot.tip.hex);
+    return workspace_save(ws, job->err);
 }
 
 bool merge_run(struct workspace *ws, struct merge *merge, struct err *err)
@@ -228,6 +308,7 @@ bool merge_run(struct workspace *ws, struct merge *merge, struct err *err)
     job.git.index = none;
     bool ok = run(&job);
     strv_free(&job.identity);
+    free(job.head);
     return ok;
 }
 

@@ -13,8 +13,7 @@ enum {
     MODULES_MAX = 1000
 };
 
-/* An entry is "MODE OBJECT STAGE", a tab and the path. NULL unless it is a submodule's. */
-static const char *module_path(const char *entry, struct oid *commit)
+const char *modules_read_entry(const char *entry, struct oid *commit)
 {
     static const char mode[] = "160000 ";
     const char *tab = strchr(entry, '\t');
@@ -65,7 +64,7 @@ static bool fill_all(struct workspace *ws, const char *prefix, struct buf *entri
     each_field(entry, entries)
     {
         struct oid commit;
-        const char *name = module_path(entry, &commit);
+        const char *name = modules_read_entry(entry, &commit);
         AUTO_FREE char *path = name ? xasprintf("%s%s", prefix, name) : NULL;
         if (path && !fill(ws, path, &commit, filled, err))
             return false;
@@ -110,7 +109,7 @@ bool modules_changed(const struct workspace *ws, struct strv *folders, struct er
     {
         AUTO_STRV struct strv names = {0};
         struct oid commit;
-        const char *path = module_path(entry, &commit);
+        const char *path = modules_read_entry(entry, &commit);
         if (path && !strv_has(&filled, path) && !beneath_list(root, path, 0, &names))
             strv_add(folders, path);
     }

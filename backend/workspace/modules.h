@@ -7,3 +7,5 @@
 bool modules_fill(struct workspace *ws, struct buf *entries, struct err *err);
 /* Appends the folders of submodules that hold changes, which no diff or merge carries. */
 bool modules_changed(const struct workspace *ws, struct strv *folders, struct err *err);
+/* The path in "MODE OBJECT STAGE\tPATH". NULL unless it is a submodule's. */
+const char *modules_read_entry(const char *entry, struct oid *commit);

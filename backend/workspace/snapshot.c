@@ -12,6 +12,7 @@
 #include "backend/workspace/beneath.h"
 #include "backend/workspace/commits.h"
 #include "backend/workspace/gitdir.h"
+#include "backend/workspace/upstream.h"
 
 enum {
     UNCOMMITTED_FILES_MAX = 200000,
@@ -197,7 +198,6 @@ static bool follow_tip(struct workspace *ws, const struct oid *tip, struct err *
 
 bool snapshot_take(struct workspace *ws, struct snapshot *snapshot, struct err *err)
 {
-    const char *base = workspace_get(ws, "base"), *onto = workspace_get(ws, "onto");
     AUTO_FREE char *before = xstrdup(js_text(ws->record, false));
     *snapshot = (struct snapshot){0};
     if (!js_bool(ws->record, "ready"))
@@ -210,12 +210,10 @@ bool snapshot_take(struct workspace *ws, struct snapshot *snapshot, struct err *
     tidy_mirror(ws);
     commits_import(ws, &snapshot->tip);
     if (!follow_tip(ws, &snapshot->tip, err) ||
+        !upstream_follow(ws, &snapshot->tip, &snapshot->from, err) ||
         (strcmp(before, js_text(ws->record, false)) != 0 && !workspace_save(ws, err)))
         return false;
-    oid_parse(base, &snapshot->from);
-    return (!*onto || git_oid(workspace_git(ws), &snapshot->from, err, "merge-base",
-                              snapshot->tip.hex, base, onto)) &&
-           read_files(ws, snapshot, err);
+    return read_files(ws, snapshot, err);
 }
 
 bool snapshot_is_merged(const struct workspace *ws, const struct snapshot *snapshot)

@@ -11,7 +11,7 @@ enum {
 struct snapshot {
     struct oid tip;  /* the newest commit */
     struct oid tree; /* the files, as "git add -A" would see them */
-    struct oid from; /* the base, or what the agent has since merged from the target */
+    struct oid from; /* the base, or what the agent has since taken from the user's branches */
     bool uncommitted;
 };
 

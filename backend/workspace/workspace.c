@@ -106,13 +106,35 @@ struct git workspace_files(const struct workspace *ws)
     return (struct git){.dir = ws->mirror, .tree = ws->checkout, .timeout_s = SCAN_TIMEOUT_S};
 }
 
+int workspace_open_git(const struct workspace *ws, enum git_of whose)
+{
+    AUTO_FREE char *path = !ws->private           ? xstrdup(workspace_get(ws, "worktree_dir"))
+                           : whose == GIT_OF_HOST ? xasprintf("%s/.git", ws->checkout)
+                                                  : workspace_path(ws->paths, ws->id, "private");
+    return beneath_folder(AT_FDCWD, path);
+}
+
 bool workspace_pin(const struct workspace *ws, const char *name, const char *commit,
                    struct err *err)
 {
+    const struct git git = repo_git(&ws->repo);
     AUTO_FREE char *ref = xasprintf("refs/abx/%s/%s", ws->id, name);
-    return *commit
-               ? git_run(repo_git(&ws->repo), NULL, err, "update-ref", "--no-deref", ref, commit)
-               : git_run(repo_git(&ws->repo), NULL, err, "update-ref", "--no-deref", "-d", ref);
+    struct oid old;
+    bool drops = git_commit_of(git, ref, &old) && !git_is_ancestor(git, old.hex, commit);
+    AUTO_FREE char *aside = xasprintf("%s-%.12s", ref, old.hex);
+    return (!drops || git_run(git, NULL, err, "update-ref", "--no-deref", aside, old.hex)) &&
+           git_run(git, NULL, err, "update-ref", "--no-deref", ref, commit);
+}
+
+bool workspace_unpin_all(const struct workspace *ws, struct err *err)
+{
+    AUTO_FREE char *folder = xasprintf("refs/abx/%s/", ws->id);
+    AUTO_BUF struct buf orders = {0};
+    struct git git = repo_git(&ws->repo);
+    if (!git_run(git, &orders, err, "for-each-ref", "--format=delete %(refname)", folder))
+        return false;
+    git.input = &orders;
+    return git_run(git, NULL, err, "update-ref", "--no-deref", "--stdin");
 }
 
 bool workspace_put(const char *folder, const char *name, const char *text, struct err *err)

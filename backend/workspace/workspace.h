@@ -54,9 +54,18 @@ const char *workspace_get(const struct workspace *ws, const char *key);
 struct git workspace_git(const struct workspace *ws);
 /* The mirror, over the checkout's files. */
 struct git workspace_files(const struct workspace *ws);
-/* Keeps a commit from the repository's gc, as refs/abx/ID/NAME. An empty `commit` lets go. */
+
+enum git_of {
+    GIT_OF_AGENT,
+    GIT_OF_HOST /* the checkout's as the host sees it: the same, without a sandbox */
+};
+
+/* Opens one of the checkout's git folders, or gives -1. */
+int workspace_open_git(const struct workspace *ws, enum git_of whose);
+/* Keeps a commit from the repository's gc, as refs/abx/ID/NAME, and all that it has kept so far. */
 bool workspace_pin(const struct workspace *ws, const char *name, const char *commit,
                    struct err *err);
+bool workspace_unpin_all(const struct workspace *ws, struct err *err);
 /* Writes a file below one of our own git folders, with the folders on the way. */
 bool workspace_put(const char *folder, const char *name, const char *text, struct err *err);
 /* Copies the mirror's index to another git folder. */

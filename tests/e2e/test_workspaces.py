@@ -428,7 +428,7 @@ class Sandboxed(SandboxedRepositoryCase):
             "touch f; git stash -qu; git checkout -qb side; git commit -q --allow-empty -m side;"
             "git checkout -q abx/a; git pack-refs --all",
         )
-        self.refused(1, "refs/stash, refs/heads/side", "discard", "a")
+        self.refused(1, "refs/heads/side, refs/stash", "discard", "a")
 
     def test_the_base_is_pinned_against_gc(self):
         doomed = self.commit({"only-here": "precious\n"})

@@ -216,7 +216,8 @@ static bool run_merge(struct cli *cli, struct err *err)
     struct merge merge = {.name = cli->args.words.items[0],
                           .into = into ? into : workspace_get(&ws, "integration"),
                           .message = args_get(&cli->args, "message"),
-                          .squash = args_get(&cli->args, "squash") != NULL};
+                          .squash = args_get(&cli->args, "squash") != NULL,
+                          .force = args_get(&cli->args, "force") != NULL};
     if (merge.message && !merge.message[strspn(merge.message, " \t\r\n")])
         return fail_usage(err, "--message is empty");
     const char *project = js_str(js_get(session, "workspace"), "project", "");
@@ -235,7 +236,7 @@ static bool run_merge(struct cli *cli, struct err *err)
 
 const struct command command_merge = {
     .name = "merge",
-    .usage = "NAME [--into BRANCH] [--squash] [--message TEXT] [--hand-back]",
+    .usage = "NAME [--into BRANCH] [--squash] [--message TEXT] [--hand-back] [--force]",
     .summary = "Merge a session's work onto the integration branch",
     .details = "What is uncommitted is committed first. The branch is made if need be. A conflict\n"
                "changes nothing, and names the files.",
@@ -248,6 +249,7 @@ const struct command command_merge = {
             {"squash", .help = "make one commit of it all"},
             {"message", 'm', "TEXT", .help = "for the commits that this makes"},
             {"hand-back", .help = "on a conflict, ask the agent to resolve it"},
+            {"force", .help = "even while the agent is in the middle of a merge or a rebase"},
             {0}},
     .run = run_merge};
 

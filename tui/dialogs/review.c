@@ -97,12 +97,14 @@ static void on_merged(void *context, const struct child_result *result)
 {
     struct review *self = context;
     const char *offer = strstr(result->why, "\n" PATCH_HAND_BACK);
-    AUTO_FREE char *text = result->status == 0 ? xstrdup(result->out)
-                           : offer             ? xstrndup(result->why, offer - result->why)
-                                               : xstrdup(result->why);
+    bool has_notes = text_starts(result->why, OWN_PREFIX);
+    AUTO_FREE char *text = result->status == 0
+                               ? xasprintf("%s%s", result->out, has_notes ? result->why : "")
+                           : offer ? xstrndup(result->why, offer - result->why)
+                                   : xstrdup(result->why);
     self->child = NULL;
     self->step = result->status != 0 && offer ? REVIEW_CONFLICT : REVIEW_READING;
-    say(self, result->status == 0 ? ROLE_GOOD : ROLE_WARN, text);
+    say(self, result->status == 0 && !has_notes ? ROLE_GOOD : ROLE_WARN, text);
 }
 
 static void merge(struct review *self, bool hand_back)
