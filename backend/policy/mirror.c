@@ -2,36 +2,40 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "backend/base/file.h"
 #include "backend/base/hash.h"
 #include "backend/base/text.h"
+#include "backend/policy/gitfile.h"
 #include "backend/policy/gitindex.h"
+#include "backend/policy/gitlist.h"
+#include "backend/policy/sequence.h"
 
-/* The sandbox does not see what the other worktrees still need, so it must not clear up. */
+/* The sandbox does not see what the host's logs and worktrees still need, so it must not clear up.
+ */
 #define NO_UPKEEP                                                                             \
     "\n[gc]\n\tauto = 0\n\tpackRefs = false\n\tpruneExpire = never\n[maintenance]\n\tauto = " \
-    "false\n[core]\n\tsplitIndex = false\n"
+    "false\n[extensions]\n\tpreciousObjects = true\n"
 
 enum {
-    SMALL_MAX = 1 << 20,
-    ID_DIGITS_MIN = 2 * GITINDEX_SHA1
+    SMALL_MAX = 16 << 20
 };
+
+const char *const mirror_folders[] = {"info", "logs", "logs/refs", SEQUENCE_FOLDERS, NULL};
 
 static const struct carried {
     const char *name;
     enum {
         PLAIN,
         HEAD,
-        INDEX,
+        CONFIG,
+        INDEX, /* from here on, changes on both sides are merged */
         REFS,
         LOG,
-        CONFIG
+        STASH
     } form;
     enum {
         INWARDS,
@@ -44,6 +48,9 @@ static const struct carried {
     {"config.worktree", PLAIN, INWARDS, ""},
     {"commondir", PLAIN, INWARDS, ""},
     {"gitdir", PLAIN, INWARDS, ""},
+    {"attributes", PLAIN, INWARDS, "info"},
+    {"exclude", PLAIN, INWARDS, "info"},
+    {"sparse-checkout", PLAIN, BOTH_WAYS, "info"},
     {"packed-refs", REFS, BOTH_WAYS, ""},
     {"shallow", REFS, WITH_REMOVAL, ""},
     {"index", INDEX, BOTH_WAYS, ""},
@@ -52,14 +59,17 @@ static const struct carried {
     {"MERGE_HEAD", PLAIN, WITH_REMOVAL, ""},
     {"MERGE_MODE", PLAIN, WITH_REMOVAL, ""},
     {"MERGE_MSG", PLAIN, WITH_REMOVAL, ""},
+    {"MERGE_AUTOSTASH", PLAIN, WITH_REMOVAL, ""},
+    {"SQUASH_MSG", PLAIN, WITH_REMOVAL, ""},
     {"CHERRY_PICK_HEAD", PLAIN, WITH_REMOVAL, ""},
     {"REVERT_HEAD", PLAIN, WITH_REMOVAL, ""},
+    {"REBASE_HEAD", PLAIN, WITH_REMOVAL, ""},
     /* Not mounted, because git appends to a log through any link that it finds in its place. */
     {"HEAD", LOG, BOTH_WAYS, "logs"},
-    {"stash", REFS, WITH_REMOVAL, MIRROR_STASH_FOLDER},
+    {"stash", STASH, WITH_REMOVAL, "logs/refs"},
 };
 
-/* One of the two copies of a file. */
+/* One copy of a file. */
 struct side {
     const char *key; /* in the memory */
     int folder;
@@ -67,23 +77,35 @@ struct side {
     struct buf bytes;
     struct gitindex index;
     uint64_t meaning;
-    bool sound;
+    bool read, sound;
 };
 
 struct pair {
+    const struct mirror *mirror;
     const struct carried *file;
-    json_object *git, *memory;
+    int top; /* the real git directory */
+    json_object *memory;
     struct side host, own;
-    struct strv *alarms;
 };
 
 bool mirror_carries(const char *name)
 {
     /* A lock too: its going is the time to try again. */
     for (size_t i = 0; i < COUNT(carried); i++)
-        if (text_starts(name, carried[i].name))
+        if (!*carried[i].folder && text_starts(name, carried[i].name))
             return true;
     return false;
+}
+
+static void side_free(struct side *side)
+{
+    buf_free(&side->bytes);
+    gitindex_free(&side->index);
+}
+
+static const char *real_path(const struct pair *pair)
+{
+    return js_str(pair->mirror->git, "path", "");
 }
 
 static uint64_t stamp_of(const struct stat *info)
@@ -116,48 +138,71 @@ static void remember(struct pair *pair, const struct side *side)
 /* With a HEAD that it cannot read, git would look for a repository in the work tree. */
 static bool is_head(const char *text)
 {
-    size_t digits = strspn(text, "0123456789abcdef");
     return (text_starts(text, "ref: refs/") && !strstr(text, "..")) ||
-           (digits >= ID_DIGITS_MIN && text[digits] == '\n');
+           (gitfile_id_len(text) && text[gitfile_id_len(text)] == '\n');
 }
 
 static void understand(const struct pair *pair, struct side *side)
 {
     const char *text = buf_str(&side->bytes);
-    side->meaning = hash_add(HASH_START, text, side->bytes.len);
-    side->sound = pair->file->form != HEAD || is_head(text);
-    if (pair->file->form != INDEX)
-        return;
+    size_t id_len = side->index.id_len;
     gitindex_free(&side->index);
-    side->sound = gitindex_read(&side->bytes, js_int(pair->git, "id_len", 0), &side->index);
-    if (side->sound)
-        side->meaning = side->index.meaning;
+    side->read = true;
+    side->sound = pair->file->form == HEAD   ? is_head(text)
+                  : pair->file->form == REFS ? gitlist_is_sound(&side->bytes)
+                  : pair->file->form == INDEX
+                      ? gitindex_read(&side->bytes, id_len, side->folder, &side->index)
+                      : true;
+    side->meaning = pair->file->form == INDEX && side->sound
+                        ? side->index.meaning
+                        : hash_add(HASH_START, text, side->bytes.len);
 }
 
-static void load(const struct pair *pair, struct side *side, int flags)
+static void load(const struct pair *pair, struct side *side, const char *name)
 {
-    bool large = pair->file->form == INDEX || pair->file->form == REFS || pair->file->form == LOG;
-    AUTO_CLOSE int fd = openat(side->folder, pair->file->name,
-                               O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC | flags);
-    struct stat info;
-    side->sound = fd < 0 && errno == ENOENT;
-    side->meaning = !side->sound;
-    if (fd >= 0 && fstat(fd, &info) == 0 && S_ISREG(info.st_mode) &&
-        fd_read_all(fd, large ? GITINDEX_MAX : SMALL_MAX, &side->bytes))
+    size_t max = pair->file->form == INDEX  ? GITINDEX_MAX
+                 : pair->file->form > INDEX ? GITLIST_MAX
+                                            : SMALL_MAX;
+    side->index.id_len = js_int(pair->mirror->git, "id_len", 0);
+    if (gitfile_read(side->folder, name, max, &side->bytes)) {
         understand(pair, side);
+        return;
+    }
+    side->read = side->sound = errno == ENOENT;
+    side->meaning = !side->read;
 }
 
-static bool fill(int fd, const struct side *from, const struct side *to)
+/* The file with what both sides last agreed on. It lies where the sandbox does not see it. */
+static char *base_path(const struct pair *pair)
+{
+    return xasprintf("%s.%s", pair->mirror->private, pair->file->name);
+}
+
+static void keep_as_base(const struct pair *pair, struct side *side)
+{
+    AUTO_FREE char *path = base_path(pair);
+    AUTO_BUF struct buf index = {0};
+    struct err ignored;
+    if (pair->file->form < INDEX || !side->sound)
+        return;
+    if (pair->file->form == INDEX)
+        gitindex_write(&side->index, &side->index.gitlinks, &index);
+    const struct buf *bytes = index.len ? &index : &side->bytes;
+    if (!file_replace(path, bytes->data, bytes->len, 0600, false, &ignored))
+        unlink(path);
+}
+
+static bool fill(int fd, const struct stat *from, const struct side *to)
 {
     /* git trusts an index less for the files that are not older than it. */
-    const struct timespec times[] = {from->info.st_mtim, from->info.st_mtim};
-    const struct stat *like = to->info.st_ino ? &to->info : &from->info;
+    const struct timespec times[] = {from->st_mtim, from->st_mtim};
+    const struct stat *like = S_ISREG(to->info.st_mode) ? &to->info : from;
     return fd_write_all(fd, to->bytes.data, to->bytes.len) &&
            fchmod(fd, (like->st_mode & 0664) | 0600) == 0 && futimens(fd, times) == 0;
 }
 
 /* Writes `to->bytes` under git's own lock. False if git holds that, or has come in between. */
-static bool replace(const struct pair *pair, const struct side *from, struct side *to)
+static bool replace(const struct pair *pair, const struct stat *from, struct side *to)
 {
     const char *name = pair->file->name;
     AUTO_FREE char *lock = xasprintf("%s.lock", name);
@@ -165,12 +210,13 @@ static bool replace(const struct pair *pair, const struct side *from, struct sid
     struct stat now = {0};
     if (fd < 0)
         return false;
-    bool ok = look(to->folder, name, &now) == stamp_of(&to->info);
-    if (ok && !from->info.st_ino) {
+    bool ok = !from->st_ino || fill(fd, from, to);
+    ok = ok && look(to->folder, name, &now) == stamp_of(&to->info);
+    if (ok && !from->st_ino) {
         unlinkat(to->folder, name, 0);
         to->info = (struct stat){0};
         to->meaning = 0;
-    } else if (ok && fill(fd, from, to) && fstat(fd, &to->info) == 0 &&
+    } else if (ok && fstat(fd, &to->info) == 0 &&
                renameat(to->folder, lock, to->folder, name) == 0) {
         understand(pair, to);
         return true;
@@ -183,145 +229,192 @@ static bool replace(const struct pair *pair, const struct side *from, struct sid
 
 static bool carry_in(struct pair *pair)
 {
-    pair->own.bytes.len = 0;
-    buf_add(&pair->own.bytes, buf_str(&pair->host.bytes), pair->host.bytes.len);
+    struct side *host = &pair->host, *own = &pair->own;
+    if (!host->read) {
+        strv_addf(pair->mirror->alarms,
+                  "%s in %s is a link, or too large: the sandbox goes without", pair->file->name,
+                  real_path(pair));
+        return true;
+    }
+    own->bytes.len = 0;
+    /* A split index is of no use without its other half. */
+    if (pair->file->form == INDEX && host->sound && host->index.split)
+        gitindex_write(&host->index, &host->index.gitlinks, &own->bytes);
+    else
+        buf_add(&own->bytes, buf_str(&host->bytes), host->bytes.len);
     if (pair->file->form == CONFIG)
-        buf_puts(&pair->own.bytes, NO_UPKEEP);
-    return replace(pair, &pair->host, &pair->own);
+        buf_puts(&own->bytes, NO_UPKEEP);
+    if (!replace(pair, &host->info, own))
+        return false;
+    keep_as_base(pair, host);
+    return true;
 }
 
 /* "git status" runs git in each submodule, with the settings that it finds there. */
-static void rewrite_index(struct pair *pair)
+static void write_index(struct pair *pair, const struct gitindex *index)
 {
-    const struct strv *known = &pair->host.index.gitlinks, *links = &pair->own.index.gitlinks;
+    const struct strv *known = &pair->host.index.gitlinks, *links = &index->gitlinks;
     for (size_t i = 0; i < links->len; i++) {
         if (strv_has(known, links->items[i]))
             continue;
-        strv_addf(pair->alarms,
+        strv_addf(pair->mirror->alarms,
                   "the sandbox added the nested repository %.200s, which was kept out of %s/index: "
                   "read its git settings before you add it or check it out",
-                  links->items[i], js_str(pair->git, "path", ""));
+                  links->items[i], real_path(pair));
         break;
     }
-    gitindex_rewrite(&pair->own.bytes, js_int(pair->git, "id_len", 0), known, &pair->host.bytes);
+    gitindex_write(index, known, &pair->host.bytes);
 }
 
-static bool carry_out(struct pair *pair)
+static bool is_later(const struct side *one, const struct side *other)
 {
-    if (!pair->own.sound) {
-        strv_addf(pair->alarms, "the sandbox wrote a %s that is %s; %s keeps its own",
-                  pair->file->name, pair->own.index.split ? "split" : "damaged or unsafe",
-                  js_str(pair->git, "path", ""));
-        return true;
-    }
-    pair->host.bytes.len = 0;
-    if (pair->file->form == INDEX)
-        rewrite_index(pair);
-    else
-        buf_add(&pair->host.bytes, buf_str(&pair->own.bytes), pair->own.bytes.len);
-    return replace(pair, &pair->own, &pair->host);
-}
-
-/* Either side may have deleted loose refs that now exist only in its own file. */
-static void set_refs_aside(const struct pair *pair)
-{
-    AUTO_FREE char *path =
-        xasprintf("%s/%s.sandbox", js_str(pair->git, "path", ""), pair->file->name);
-    struct err why;
-    if (file_replace(path, pair->own.bytes.data, pair->own.bytes.len, 0644, true, &why))
-        strv_addf(pair->alarms, "%s changed on both sides; the sandbox's is now %s",
-                  pair->file->name, path);
-    else
-        strv_add(pair->alarms, why.text);
-}
-
-static bool is_later(const struct timespec *a, const struct timespec *b)
-{
+    const struct timespec *a = &one->info.st_mtim, *b = &other->info.st_mtim;
     return a->tv_sec != b->tv_sec ? a->tv_sec > b->tv_sec : a->tv_nsec > b->tv_nsec;
+}
+
+/* Leaves the result in the host's bytes, and gives the file whose time it is to have. */
+static struct stat merge(struct pair *pair)
+{
+    bool own_later = is_later(&pair->own, &pair->host);
+    struct side *later = own_later ? &pair->own : &pair->host;
+    struct side *earlier = own_later ? &pair->host : &pair->own;
+    AUTO_FREE char *path = base_path(pair);
+    CLEANUP(side_free) struct side base = {.folder = AT_FDCWD}, merged = {0};
+    load(pair, &base, path);
+    if (pair->file->form == INDEX) {
+        gitindex_merge(&base.index, &earlier->index, &later->index, &merged.index);
+        write_index(pair, &merged.index);
+    } else {
+        gitlist_merge(pair->file->form == REFS ? GITLIST_REFS : GITLIST_LOG, &base.bytes,
+                      &earlier->bytes, &later->bytes, &merged.bytes);
+        pair->host.bytes.len = 0;
+        buf_add(&pair->host.bytes, buf_str(&merged.bytes), merged.bytes.len);
+    }
+    return pair->file->form == INDEX && earlier->info.st_ino ? earlier->info : later->info;
+}
+
+/* The side that dropped its last stash deleted the reference, without which git lists none. */
+static void restore_stash(struct pair *pair)
+{
+    AUTO_CLOSE int refs = gitfile_folder(pair->top, "refs", false);
+    AUTO_BUF struct buf tip = {0};
+    gitlist_log_tip(&pair->host.bytes, &tip);
+    if (tip.len > 0 && gitfile_create(refs, "stash.lock", &tip) &&
+        renameat(refs, "stash.lock", refs, "stash") < 0)
+        unlinkat(refs, "stash.lock", 0);
+}
+
+static void set_aside(const struct pair *pair)
+{
+    AUTO_FREE char *name = xasprintf("%s.sandbox", pair->file->name);
+    const char *folder = pair->file->folder;
+    unlinkat(pair->host.folder, name, 0);
+    bool kept = gitfile_create(pair->host.folder, name, &pair->host.bytes);
+    strv_addf(pair->mirror->alarms, "%s/%s%s%s was locked or could not be written; %s%s",
+              real_path(pair), folder, *folder ? "/" : "", pair->file->name,
+              kept ? "to have the sandbox's changes, replace it with "
+                   : "it lacks the last changes",
+              kept ? name : "");
+}
+
+static bool carry_out(struct pair *pair, bool merging)
+{
+    struct side *host = &pair->host, *own = &pair->own;
+    struct stat like = own->info;
+    if (merging) {
+        like = merge(pair);
+    } else if (pair->file->form == INDEX) {
+        write_index(pair, &own->index);
+    } else {
+        host->bytes.len = 0;
+        buf_add(&host->bytes, buf_str(&own->bytes), own->bytes.len);
+    }
+    if (!replace(pair, &like, host)) {
+        if (pair->mirror->last && like.st_ino)
+            set_aside(pair);
+        return false;
+    }
+    keep_as_base(pair, own);
+    if (!merging)
+        return true;
+    if (pair->file->form == STASH)
+        restore_stash(pair);
+    /* Should the way back be locked, all that is left is a change on the host. */
+    remember(pair, own);
+    js_set(pair->memory, host->key, json_object_new_object());
+    return carry_in(pair);
 }
 
 /* False leaves it for the next time. */
 static bool reconcile(struct pair *pair)
 {
     const struct carried *file = pair->file;
-    const struct side *host = &pair->host, *own = &pair->own;
+    struct side *host = &pair->host, *own = &pair->own;
     bool host_changed = host->meaning != recall(pair, host, "meaning");
     bool own_changed = own->meaning != recall(pair, own, "meaning");
-    if (host->meaning == own->meaning)
+    if (host->meaning == own->meaning) {
+        if (host_changed)
+            keep_as_base(pair, host);
         return true;
-    if (file->way == INWARDS)
-        return !own_changed && (!host_changed || carry_in(pair));
+    }
+    if (own_changed && file->way == INWARDS) {
+        /* It stays the sandbox's own, unless the change is undone. */
+        host->meaning = recall(pair, host, "meaning");
+        own->meaning = recall(pair, own, "meaning");
+        return true;
+    }
     if (!own->info.st_ino && file->way != WITH_REMOVAL)
         return carry_in(pair);
-    if (own_changed && host_changed && file->form == REFS)
-        set_refs_aside(pair);
-    else if (own_changed && (!host_changed || is_later(&own->info.st_mtim, &host->info.st_mtim)))
-        return carry_out(pair);
+    bool merging = host_changed && host->sound && file->form >= INDEX;
+    if (own_changed && !own->sound)
+        strv_addf(pair->mirror->alarms,
+                  "the sandbox wrote a %s that is damaged or unsafe; %s keeps its own", file->name,
+                  real_path(pair));
+    else if (own_changed && (merging || !host_changed || is_later(own, host)))
+        return carry_out(pair, merging);
     return !host_changed || carry_in(pair);
 }
 
-static void sync_pair(struct pair *pair)
+static bool sync_file(const struct mirror *mirror, const struct carried *file, int real,
+                      int private)
 {
-    struct side *host = &pair->host, *own = &pair->own;
-    bool same = look(host->folder, pair->file->name, &host->info) == recall(pair, host, "stamp");
-    if (look(own->folder, pair->file->name, &own->info) == recall(pair, own, "stamp") && same)
-        return;
-    load(pair, host, 0);
-    load(pair, own, O_NOFOLLOW);
-    if (reconcile(pair)) {
-        remember(pair, host);
-        remember(pair, own);
+    AUTO_FREE char *key = xasprintf("%s/%s", file->folder, file->name);
+    if (!js_get(mirror->memory, key))
+        js_set(mirror->memory, key, json_object_new_object());
+    struct pair pair = {mirror,          file,          real, js_get(mirror->memory, key),
+                        {.key = "host"}, {.key = "own"}};
+    struct side *host = &pair.host, *own = &pair.own;
+    AUTO_CLOSE int own_folder = own->folder = gitfile_folder(private, file->folder, true);
+    bool same = look(own->folder, file->name, &own->info) == recall(&pair, own, "stamp");
+    AUTO_CLOSE int host_folder = host->folder =
+        gitfile_folder(real, file->folder, own->info.st_ino && file->way != INWARDS);
+    same &= look(host->folder, file->name, &host->info) == recall(&pair, host, "stamp");
+    if (same || own_folder < 0 || host_folder < 0)
+        return true;
+    load(&pair, host, file->name);
+    load(&pair, own, file->name);
+    bool done = reconcile(&pair);
+    if (done) {
+        remember(&pair, host);
+        remember(&pair, own);
     }
-    buf_free(&host->bytes);
-    buf_free(&own->bytes);
-    gitindex_free(&host->index);
-    gitindex_free(&own->index);
+    side_free(host);
+    side_free(own);
+    return done;
 }
 
-static int open_below(const char *top, const char *below, bool make)
+bool mirror_sync(const struct mirror *mirror)
 {
-    enum {
-        FOLDER = O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC
-    };
-    AUTO_FREE char *copy = xstrdup(below);
-    char *rest = copy;
-    int fd = open(top, FOLDER);
-    for (const char *part; fd >= 0 && (part = strsep(&rest, "/")) && *part;) {
-        AUTO_CLOSE int parent = fd;
-        if (make)
-            mkdirat(parent, part, 0777);
-        fd = openat(parent, part, FOLDER);
-    }
-    return fd;
-}
-
-void mirror_sync(json_object *git, const char *private, json_object *memory, struct strv *alarms)
-{
-    chmod(private, 0700);
-    for (const struct carried *file = carried; file < carried + COUNT(carried); file++) {
-        AUTO_FREE char *key = xasprintf("%s/%s", file->folder, file->name);
-        AUTO_CLOSE int own = open_below(private, file->folder, true);
-        bool exists = own >= 0 && faccessat(own, file->name, F_OK, 0) == 0;
-        AUTO_CLOSE int host = open_below(js_str(git, "path", ""), file->folder, exists);
-        if (!js_get(memory, key))
-            js_set(memory, key, json_object_new_object());
-        if (own >= 0 && host >= 0)
-            sync_pair(&(struct pair){.file = file,
-                                     .git = git,
-                                     .memory = js_get(memory, key),
-                                     .host = {.key = "host", .folder = host},
-                                     .own = {.key = "own", .folder = own},
-                                     .alarms = alarms});
-    }
-}
-
-static void copy_if_there(const char *real, const char *private, const char *name)
-{
-    AUTO_FREE char *from = xasprintf("%s/%s", real, name), *to = xasprintf("%s/%s", private, name);
-    AUTO_BUF struct buf bytes = {0};
-    struct err ignored;
-    if (file_read(from, GITINDEX_MAX, &bytes, &ignored))
-        file_replace(to, bytes.data, bytes.len, 0644, false, &ignored);
+    chmod(mirror->private, 0700);
+    AUTO_CLOSE int private = open(mirror->private, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    AUTO_CLOSE int root = open("/", O_PATH | O_CLOEXEC);
+    AUTO_CLOSE int real = gitfile_folder(root, js_str(mirror->git, "path", "/") + 1, false);
+    bool done = true;
+    if (private < 0 || real < 0)
+        return true;
+    for (const struct carried *file = carried; file < carried + COUNT(carried); file++)
+        done &= sync_file(mirror, file, real, private);
+    return sequence_sync(real, private, mirror->memory) && done;
 }
 
 /* A submodule that was cloned into the private directory would go with the sandbox. */
@@ -335,23 +428,12 @@ static bool bar_new_modules(const char *real, const char *private, struct err *e
 bool mirror_make(json_object *git, const char *private, struct err *err)
 {
     const char *real = js_str(git, "path", "");
-    AUTO_FREE char *info = xasprintf("%s/info", private);
-    AUTO_FREE char *logs = xasprintf("%s/" MIRROR_STASH_FOLDER, private);
-    AUTO_STRV struct strv shared = {0}, names = {0}, copied = {0};
-    if (!file_make_dirs(info, err) || !file_make_dirs(logs, err))
-        return false;
+    AUTO_STRV struct strv shared = {0};
     js_strv(git, "shared", &shared);
     for (size_t i = 0; i < shared.len; i++) {
         AUTO_FREE char *path = xasprintf("%s/%s", real, shared.items[i]);
         if (mkdir(path, 0777) < 0 && errno != EEXIST)
             return fail_errno(err, "cannot make %s", path);
     }
-    strv_add_all(&copied, "info/exclude", "info/attributes", "info/sparse-checkout");
-    file_list(real, &names);
-    for (size_t i = 0; i < names.len; i++)
-        if (text_starts(names.items[i], "sharedindex."))
-            strv_add(&copied, names.items[i]);
-    for (size_t i = 0; i < copied.len; i++)
-        copy_if_there(real, private, copied.items[i]);
-    return bar_new_modules(real, private, err);
+    return file_make_dirs(private, err) && bar_new_modules(real, private, err);
 }

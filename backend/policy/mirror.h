@@ -7,12 +7,19 @@
 
 #include "backend/base/js.h"
 
-/* The one folder below the top whose changes come with none at the top. */
-#define MIRROR_STASH_FOLDER "logs/refs"
+/* The folders below the top in which something is carried. They end with NULL. */
+extern const char *const mirror_folders[];
 
-/* `git` is an item of the shield's "gits". */
+struct mirror {
+    json_object *git; /* an item of the shield's "gits" */
+    const char *private;
+    json_object *memory; /* what the call before left there; {} at first */
+    struct strv *alarms;
+    bool last; /* what cannot be carried out now is put beside the real file */
+};
+
 bool mirror_make(json_object *git, const char *private, struct err *err);
-/* Carries over what has changed since the call that left `memory`, which starts as {}. */
-void mirror_sync(json_object *git, const char *private, json_object *memory, struct strv *alarms);
-/* Whether a change to the file of this name, in either directory, calls for that. */
+/* Carries over what has changed. False if some must wait, as while git holds a lock. */
+bool mirror_sync(const struct mirror *mirror);
+/* Whether a change to this name, at the top of either directory, calls for that. */
 bool mirror_carries(const char *name);

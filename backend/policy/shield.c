@@ -148,11 +148,9 @@ static void shadow_git(struct draft *draft, const char *git)
     }
     if (!visible)
         return;
-    if (has(git, "rebase-merge") || has(git, "rebase-apply"))
+    if (has(git, "rebase-apply"))
         strv_addf(&draft->spec->warnings,
-                  "the rebase in %s cannot go on in the sandbox, since its steps may be commands; "
-                  "finish it outside",
-                  git);
+                  "the \"git am\" in %s cannot go on in the sandbox; finish it outside", git);
     if (strcmp(git, draft->spec->dir) == 0)
         strv_addf(&draft->spec->warnings,
                   "%s is a git directory: of what the sandbox writes there, only commits and "

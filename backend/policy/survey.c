@@ -1,6 +1,7 @@
 #include "backend/policy/survey.h"
 
 #include <dirent.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,6 +13,7 @@
 #include "backend/base/text.h"
 #include "backend/config/conf.h"
 #include "backend/config/place.h"
+#include "backend/policy/gitfile.h"
 #include "backend/policy/gitindex.h"
 
 enum {
@@ -208,13 +210,12 @@ static void guard_settings(struct survey *survey, const char *tree)
 /* "git status" runs git in each submodule, so one that is not checked out stays empty. */
 static void add_submodules(struct survey *survey, const char *tree, const char *git)
 {
-    AUTO_FREE char *path = join(git, "index");
+    AUTO_CLOSE int git_fd = open(git, O_PATH | O_DIRECTORY | O_CLOEXEC);
     AUTO_BUF struct buf bytes = {0};
     CLEANUP(gitindex_free) struct gitindex index = {0};
-    struct err ignored;
-    if (!file_read(path, GITINDEX_MAX, &bytes, &ignored) ||
+    if (!gitfile_read(git_fd, "index", GITINDEX_MAX, &bytes) ||
         !gitindex_read(&bytes, strv_has(&survey->wide, git) ? GITINDEX_SHA256 : GITINDEX_SHA1,
-                       &index))
+                       git_fd, &index))
         return;
     for (size_t i = 0; i < index.gitlinks.len; i++) {
         AUTO_FREE char *folder = join(tree, index.gitlinks.items[i]);

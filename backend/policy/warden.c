@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "backend/base/file.h"
@@ -19,6 +20,9 @@ enum {
     ALARMS_MAX = 64,
     REST_FACTOR = 4, /* a sandbox that keeps git busy gets a fifth of one thread */
     POLL_MS = 250,   /* where inotify has no watch left */
+    LOCK_WAIT_MS = 10,
+    LOCK_TRIES = 20, /* for a command that waits */
+    LAST_TRIES = 200,
     PID_FILE_MAX = 32
 };
 
@@ -33,15 +37,24 @@ struct round {
     uv_work_t work;
     struct warden *warden; /* NULL once that has gone */
     char *folder;
-    uint64_t took_ms;
+    enum moment moment;
+    int tries;
+    uint64_t began, took_ms;
+    bool done;          /* nothing had to be left for the next */
     struct strv alarms; /* all so far */
+};
+
+enum view {
+    OF_FILES,
+    OF_GIT_TOP,
+    OF_GIT_FOLDER
 };
 
 struct lookout {
     uv_fs_event_t handle;
     struct lookout *next;
     struct warden *warden;
-    bool is_git;
+    enum view view;
 };
 
 struct warden {
@@ -50,7 +63,9 @@ struct warden {
     struct strv names; /* of the watched files, and of the folders on the way to them */
     struct round *round;
     struct timer *rest;
-    bool due, blind;
+    uint64_t asked, looked; /* the latest ticket, and when the last finished round began */
+    int setbacks;           /* rounds in a row that were not done */
+    bool due, blind, misplaced, ending;
 };
 
 static pid_t read_pid(const char *folder)
@@ -69,24 +84,37 @@ static json_object *part(json_object *record, const char *key)
     return js_get(record, key);
 }
 
+static bool sync_gits(const struct round *round, json_object *record, bool last, struct strv *found)
+{
+    json_object *gits = js_get(js_get(record, "shield"), "gits");
+    bool done = true;
+    js_each(git, gits) {
+        AUTO_FREE char *private = shield_git_folder(round->folder, git_at);
+        done &= mirror_sync(
+            &(struct mirror){git, private, part(record, path_base(private)), found, last});
+    }
+    return done;
+}
+
 /* The record keeps the alarms too, so a server that dies here loses none. */
-static void go_round(const char *folder, enum moment moment, struct strv *alarms)
+static void go_round(struct round *round)
 {
     struct err err;
-    AUTO_FREE char *path = xasprintf("%s/record.json", folder);
-    AUTO_FREE char *lock_path = xasprintf("%s/lock", folder);
-    AUTO_CLOSE int lock = file_lock(lock_path, &err);
-    AUTO_JS json_object *record = lock < 0 ? NULL : js_load(path, RECORD_VERSION, &err);
+    struct strv *alarms = &round->alarms;
+    AUTO_FREE char *path = xasprintf("%s/record.json", round->folder);
+    AUTO_JS json_object *record = js_load(path, RECORD_VERSION, &err);
     AUTO_STRV struct strv found = {0};
     if (!record)
         return;
     AUTO_FREE char *before = xstrdup(js_text(record, false));
-    json_object *shield = js_get(record, "shield"), *gits = js_get(shield, "gits");
-    sentry_check(js_get(shield, "watched"), moment == RUNNING ? read_pid(folder) : 0,
-                 part(record, "files"), &found);
-    js_each(git, gits) {
-        AUTO_FREE char *private = shield_git_folder(folder, git_at);
-        mirror_sync(git, private, part(record, path_base(private)), &found);
+    sentry_check(js_get(js_get(record, "shield"), "watched"),
+                 round->moment == RUNNING ? read_pid(round->folder) : 0, part(record, "files"),
+                 &found);
+    for (int left = round->tries;; left--) {
+        round->done = sync_gits(round, record, round->moment == AFTER && left == 0, &found);
+        if (round->done || left == 0)
+            break;
+        uv_sleep(LOCK_WAIT_MS);
     }
     js_strv(record, "alarms", alarms);
     for (size_t i = 0; i < found.len; i++) {
@@ -96,8 +124,8 @@ static void go_round(const char *folder, enum moment moment, struct strv *alarms
             strv_add(alarms, kept);
     }
     js_set_strv(record, "alarms", alarms);
-    /* A round that is still queued must not take the clearing up for the sandbox's doing. */
-    if (moment == AFTER)
+    /* The next server must not take half a clearing up for the sandbox's doing. */
+    if (round->moment == AFTER)
         unlink(path);
     else if (strcmp(before, js_text(record, false)) != 0 &&
              !js_store(path, RECORD_VERSION, record, &err))
@@ -130,33 +158,42 @@ static void announce(struct session *session, const struct strv *alarms)
     server_touch_list(session->server);
 }
 
-static void go_round_now(struct session *session, enum moment moment)
-{
-    AUTO_FREE char *folder = shield_folder(session->server->paths, session->id);
-    AUTO_STRV struct strv alarms = {0};
-    go_round(folder, moment, &alarms);
-    announce(session, &alarms);
-}
-
 static void on_work(uv_work_t *work)
 {
     struct round *round = work->data;
-    uint64_t start = uv_hrtime();
-    go_round(round->folder, RUNNING, &round->alarms);
-    round->took_ms = (uv_hrtime() - start) / 1000000;
+    go_round(round);
+    if (round->moment == AFTER)
+        file_remove_tree(round->folder);
+    round->took_ms = (uv_hrtime() - round->began) / 1000000;
+}
+
+static void go_if_due(void *context);
+
+static void conclude(struct warden *warden, const struct round *round)
+{
+    warden->round = NULL;
+    announce(warden->session, &round->alarms);
+    server_touch(warden->session->server);
+    if (round->moment == AFTER) {
+        warden_free(warden);
+        return;
+    }
+    warden->looked = round->began;
+    warden->due |= warden->blind;
+    /* A write that fails makes events of its own. */
+    warden->setbacks = round->done ? 0 : imin(warden->setbacks + 1, POLL_MS / LOCK_WAIT_MS);
+    uint64_t rest = 1 + (round->tries ? 0 : REST_FACTOR * round->took_ms);
+    timer_start(warden->rest,
+                warden->blind ? POLL_MS : rest + (uint64_t)warden->setbacks * LOCK_WAIT_MS);
+    go_if_due(warden);
 }
 
 static void on_worked(uv_work_t *work, int status)
 {
     struct round *round = work->data;
-    struct warden *warden = round->warden;
     (void)status;
-    if (warden) {
-        warden->round = NULL;
-        warden->due |= warden->blind;
-        announce(warden->session, &round->alarms);
-        timer_start(warden->rest, warden->blind ? POLL_MS : 1 + REST_FACTOR * round->took_ms);
-    }
+    if (round->warden)
+        conclude(round->warden, round);
     strv_free(&round->alarms);
     free(round->folder);
     free(round);
@@ -168,26 +205,41 @@ static void go_if_due(void *context)
 {
     struct warden *warden = context;
     const struct session *session = warden->session;
-    if (!warden->due || warden->round || timer_running(warden->rest))
+    bool awaited = warden->ending || warden->asked > warden->looked;
+    if (warden->round || (!awaited && (!warden->due || timer_running(warden->rest))))
         return;
     warden->due = false;
     struct round *round = warden->round = xcalloc(1, sizeof *round);
     *round = (struct round){.work.data = round,
                             .warden = warden,
-                            .folder = shield_folder(session->server->paths, session->id)};
+                            .folder = shield_folder(session->server->paths, session->id),
+                            .moment = warden->ending ? AFTER : RUNNING,
+                            .tries = warden->ending ? LAST_TRIES : awaited * LOCK_TRIES,
+                            .began = uv_hrtime()};
+    if (warden->misplaced)
+        post_lookouts(warden);
     uv_queue_work(session->server->loop, &round->work, on_work, on_worked);
+}
+
+static bool is_git_folder(const char *name)
+{
+    const char *const *folder = mirror_folders;
+    while (*folder && strcmp(path_base(*folder), name) != 0)
+        folder++;
+    return *folder != NULL;
 }
 
 static void on_change(uv_fs_event_t *handle, const char *name, int events, int status)
 {
     const struct lookout *lookout = handle->data;
     struct warden *warden = lookout->warden;
+    bool may_be_folder =
+        !name || (lookout->view == OF_FILES ? strv_has(&warden->names, name) : is_git_folder(name));
     (void)status;
-    if (name && !(lookout->is_git ? mirror_carries(name) : strv_has(&warden->names, name)))
+    if (!may_be_folder && lookout->view != OF_GIT_FOLDER &&
+        !(lookout->view == OF_GIT_TOP && mirror_carries(name)))
         return;
-    /* A folder on the way to a watched file may have come or gone. */
-    if (!lookout->is_git && events & UV_RENAME)
-        post_lookouts(warden);
+    warden->misplaced |= may_be_folder && events & UV_RENAME;
     warden->due = true;
     go_if_due(warden);
 }
@@ -205,28 +257,45 @@ static void dismiss(struct lookout *lookout)
     }
 }
 
-static void post(struct warden *warden, const char *folder, bool is_git)
+static bool is_folder(const char *path)
 {
+    struct stat info;
+    return lstat(path, &info) == 0 && S_ISDIR(info.st_mode);
+}
+
+static void post(struct warden *warden, const char *folder, enum view view)
+{
+    if (!is_folder(folder))
+        return;
     struct lookout *lookout = xcalloc(1, sizeof *lookout);
-    *lookout = (struct lookout){.next = warden->lookouts, .warden = warden, .is_git = is_git};
+    *lookout = (struct lookout){.next = warden->lookouts, .warden = warden, .view = view};
     warden->lookouts = lookout;
     uv_fs_event_init(warden->session->server->loop, &lookout->handle);
     lookout->handle.data = lookout;
-    warden->blind |= uv_fs_event_start(&lookout->handle, on_change, folder, 0) < 0;
+    int error = uv_fs_event_start(&lookout->handle, on_change, folder, 0);
+    warden->blind |= error < 0 && error != UV_ENOENT;
 }
 
-/* The nearest folder that exists, and the one above it, which would see that one replaced. */
+static bool is_mounted(const struct spec *spec, const char *path)
+{
+    for (size_t i = 0; i < spec->mount_count; i++)
+        if (!spec->mounts[i].read_only && path_within(path, spec->mounts[i].source))
+            return true;
+    return false;
+}
+
+/* Every folder on the way that the sandbox can write. What goes on above is no reason to wake. */
 static void list_folders(struct warden *warden, const char *watched, struct strv *folders)
 {
     AUTO_FREE char *path = xstrdup(watched);
-    int found = 0;
-    for (char *slash; found < 2 && (slash = strrchr(path, '/')) && slash > path;) {
-        if (!strv_has(&warden->names, slash + 1))
-            strv_add(&warden->names, slash + 1);
+    for (char *slash; (slash = strrchr(path, '/')) && slash > path;) {
+        bool first = strcmp(path, watched) == 0;
+        AUTO_FREE char *name = xstrdup(slash + 1);
         *slash = '\0';
-        if (!file_is_dir(path))
-            continue;
-        found++;
+        if (!first && !is_mounted(&warden->session->spec, path))
+            return;
+        if (!strv_has(&warden->names, name))
+            strv_add(&warden->names, name);
         if (!strv_has(folders, path))
             strv_add(folders, path);
     }
@@ -241,32 +310,30 @@ static void post_lookouts(struct warden *warden)
     AUTO_STRV struct strv folders = {0};
     struct lookout *old = warden->lookouts;
     warden->lookouts = NULL;
-    warden->blind = false;
+    warden->blind = warden->misplaced = false;
     js_each(entry, watched)
         list_folders(warden, js_str(entry, "path", ""), &folders);
     for (size_t i = 0; i < folders.len; i++)
-        post(warden, folders.items[i], false);
+        post(warden, folders.items[i], OF_FILES);
     js_each(git, gits) {
         AUTO_FREE char *private = shield_git_folder(folder, git_at);
         const char *sides[] = {js_str(git, "path", ""), private};
         for (size_t i = 0; i < COUNT(sides); i++) {
-            AUTO_FREE char *stashes = xasprintf("%s/" MIRROR_STASH_FOLDER, sides[i]);
-            post(warden, sides[i], true);
-            if (file_is_dir(stashes))
-                post(warden, stashes, true);
+            post(warden, sides[i], OF_GIT_TOP);
+            for (const char *const *below = mirror_folders; *below; below++) {
+                AUTO_FREE char *path = xasprintf("%s/%s", sides[i], *below);
+                post(warden, path, OF_GIT_FOLDER);
+            }
         }
     }
     dismiss(old);
 }
 
-static void take_up(struct session *session, enum moment moment)
+static void take_up(struct session *session)
 {
     struct warden *warden = session->warden = xcalloc(1, sizeof *warden);
-    warden->session = session;
+    *warden = (struct warden){.session = session, .due = true, .misplaced = true};
     warden->rest = timer_new(session->server->loop, go_if_due, warden);
-    post_lookouts(warden);
-    go_round_now(session, moment);
-    warden->due = warden->blind;
     go_if_due(warden);
 }
 
@@ -302,7 +369,11 @@ bool warden_start(struct session *session, struct err *err)
     }
     if (!check_sources(shield, err) || !js_store(path, RECORD_VERSION, record, err))
         return false;
-    take_up(session, BEFORE);
+    /* No sandbox has written here yet, and podman is about to mount it. */
+    struct round first = {.folder = folder, .moment = BEFORE};
+    go_round(&first);
+    strv_free(&first.alarms);
+    take_up(session);
     return true;
 }
 
@@ -310,25 +381,45 @@ void warden_resume(struct session *session)
 {
     AUTO_FREE char *folder = shield_folder(session->server->paths, session->id);
     if (session->container && session->protections && file_is_dir(folder))
-        take_up(session, RUNNING);
+        take_up(session);
 }
 
-void warden_catch_up(struct session *session)
+static struct warden *warden_of(const struct session *session)
 {
     if (session->parent)
         session = session_by_id(session->server, session->parent);
-    if (session && session->warden)
-        go_round_now(session, RUNNING);
+    return session ? session->warden : NULL;
 }
 
-void warden_finish(struct session *session)
+uint64_t warden_catch_up(struct session *session)
+{
+    struct warden *warden = warden_of(session);
+    uint64_t ticket = uv_hrtime();
+    if (warden) {
+        warden->asked = ticket;
+        go_if_due(warden);
+    }
+    return ticket;
+}
+
+bool warden_has_caught_up(const struct session *session, uint64_t ticket)
+{
+    const struct warden *warden = warden_of(session);
+    return !warden || (warden->looked && warden->looked >= ticket);
+}
+
+bool warden_is_busy(const struct session *session)
+{
+    return session->warden && session->warden->round;
+}
+
+bool warden_finish(struct session *session)
 {
     if (!session->warden)
-        return;
-    AUTO_FREE char *folder = shield_folder(session->server->paths, session->id);
-    warden_free(session->warden);
-    go_round_now(session, AFTER);
-    file_remove_tree(folder);
+        return true;
+    session->warden->ending = true;
+    go_if_due(session->warden);
+    return false;
 }
 
 void warden_free(struct warden *warden)

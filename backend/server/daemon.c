@@ -1,4 +1,5 @@
 #include "backend/server/daemon.h"
+#include "backend/policy/warden.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -74,7 +75,7 @@ static void open_when_ready(void *context)
     struct daemon *daemon = context;
     bool adopting = false;
     for (const struct session *session = daemon->server.sessions; session; session = session->next)
-        adopting |= life_is_adopting(session);
+        adopting |= life_is_adopting(session) || !warden_has_caught_up(session, 0);
     if (adopting && uv_now(daemon->server.loop) < daemon->open_by) {
         timer_start(daemon->opener, 1);
         return;

@@ -50,7 +50,9 @@ struct life {
     int removals;            /* how many tries at removing its container are left */
     char *trouble;           /* why the last of them failed */
     struct restart *restart; /* what starts once the old has gone */
-    bool awaits_proxy;
+    uint64_t git_ticket;     /* while an exec's start, or any exit, waits for the warden */
+    int code;                /* of that exit */
+    bool awaits_proxy, has_exited;
     bool adopting, ending, failed, stopped, restarted;
 };
 
@@ -85,6 +87,11 @@ static void end(struct life *life, int code, const char *reason)
 {
     struct session *session = life->session;
     enum phase was = session->phase;
+    if (life->has_exited) {
+        code = life->code;
+        reason = NULL;
+    }
+    life->git_ticket = 0;
     if (was != PHASE_EXITED && !life->restart) {
         session->phase = PHASE_EXITED;
         session->exit_code = code;
@@ -94,7 +101,6 @@ static void end(struct life *life, int code, const char *reason)
         life->failed = was == PHASE_STARTING && !life->restarted;
         pane_disconnect(session->pane);
         session_note_state(session);
-        warden_catch_up(session);
         if (life->failed || session->piped || (session->transient && code == 0))
             life_stop(session);
         else if (!life->stopped)
@@ -168,7 +174,12 @@ static void on_failed(void *context, const char *why)
 
 static void on_exited(void *context, int code)
 {
-    end(context, code, NULL);
+    struct life *life = context;
+    life->has_exited = true;
+    life->code = code;
+    life->git_ticket = warden_catch_up(life->session);
+    if (warden_has_caught_up(life->session, life->git_ticket))
+        end(life, code, NULL);
 }
 
 static void on_denied(void *context, const char *rule, const char *command_line)
@@ -242,7 +253,8 @@ static void spawn_when_ready(struct life *life)
     const struct session *session = life->session;
     const struct spec *spec = &session->spec;
     const struct vt *vt = pane_vt(session->pane);
-    if (!life->process || life->ending || life->awaits_proxy || blocking_is_pending(life->blocking))
+    if (!life->process || life->ending || life->awaits_proxy || life->git_ticket ||
+        blocking_is_pending(life->blocking))
         return;
     AUTO_STRV struct strv rules = {0}, writable = {0};
     blocking_filter_rules(life->blocking, &rules);
@@ -390,7 +402,7 @@ void life_start(struct session *session, struct strv *env, unsigned umask)
     if (!blocking_plan(life->blocking, &err) || !store_record(session, &err)) {
         end(life, -1, err.text);
     } else if (session->parent) {
-        warden_catch_up(session);
+        life->git_ticket = warden_catch_up(session);
         on_connected(life, life_connect(session));
         on_booted(life, NULL);
     } else {
@@ -527,17 +539,29 @@ static void depart(struct session *session)
     session_free(session);
 }
 
+static void go_on_after_warden(struct life *life)
+{
+    if (!life->git_ticket || !warden_has_caught_up(life->session, life->git_ticket))
+        return;
+    life->git_ticket = 0;
+    if (life->has_exited)
+        end(life, life->code, NULL);
+    else
+        spawn_when_ready(life);
+}
+
 void life_settle(struct server *server)
 {
     for (struct session *next, *session = server->sessions; session; session = next) {
         struct life *life = session->life;
         next = session->next;
-        if (!life->ending || life->boot || life->process || life->remover ||
+        go_on_after_warden(life);
+        if (!life->ending || life->git_ticket || life->boot || life->process || life->remover ||
             egress_is_running(session))
             continue;
         timer_stop(life->deadline);
-        if (life->removals == 0)
-            warden_finish(session);
+        if (life->removals == 0 && !warden_finish(session))
+            continue;
         if (life->removals > 0) {
             /* --rm does it too, but only this tells us when the container is gone. */
             life->remover =

@@ -1,4 +1,5 @@
 #include "backend/server/server.h"
+#include "backend/policy/warden.h"
 
 #include "backend/server/client.h"
 #include "backend/server/hook.h"
@@ -15,7 +16,7 @@ static void close_when_quiet(struct server *server)
 {
     bool starting = false;
     for (const struct session *session = server->sessions; session; session = session->next)
-        starting |= session->phase == PHASE_STARTING;
+        starting |= session->phase == PHASE_STARTING || warden_is_busy(session);
     if (starting && uv_now(server->loop) < server->close_by)
         server_touch_at(server, server->close_by);
     else

@@ -1,7 +1,9 @@
 """A project that is a repository, mounted directly in sandboxes that have git."""
 
 import os
+import signal
 
+from harness import is_alive, until
 from repositories import SandboxedRepositoryCase
 
 
@@ -15,6 +17,14 @@ class GitCase(SandboxedRepositoryCase):
         self.write(os.path.join(path, "file"), "one\n")
         self.git("init", "-q", "-b", "main", *options, cwd=path)
         self.commit({}, cwd=path)
+
+    def alarms(self, name):
+        return "\n".join(self.sessions()[name]["protections"]["files"]["alarms"])
+
+    def kill_server(self):
+        pid = self.server_pid()
+        os.kill(pid, signal.SIGKILL)
+        until(lambda: not is_alive(pid), "the server to end")
 
     def script(self, script, *options):
         """Runs it in a sandbox of its own, to the end."""

@@ -3,7 +3,6 @@
 import glob
 import hashlib
 import os
-import signal
 import struct
 import subprocess
 
@@ -51,20 +50,12 @@ class Protect(GitCase):
             subprocess.run(git, cwd=self.project, env=self.env, capture_output=True)
         return os.path.exists(self.marker)
 
-    def alarms(self, name):
-        return "\n".join(self.sessions()[name]["protections"]["files"]["alarms"])
-
     def expect_alarm(self, name, text):
         until(lambda: text in self.alarms(name), lambda: f"{text} in {self.alarms(name)}")
 
     def read_only(self, name, *paths):
         for path in paths:
             self.inside(name, f"! (echo x >>{path}) && ! rm {path} && ! mv {path} moved")
-
-    def kill_server(self):
-        pid = self.server_pid()
-        os.kill(pid, signal.SIGKILL)
-        until(lambda: not harness.is_alive(pid), "the server to end")
 
     def tree(self):
         return {

@@ -39,7 +39,7 @@ TEST(a_path_that_leaves_the_work_tree_is_refused)
         AUTO_BUF struct buf bytes = {0};
         CLEANUP(gitindex_free) struct gitindex index = {0};
         make_index(&bytes, i % 2 ? 4 : 2, paths[i / 2]);
-        assert_int_equal(gitindex_read(&bytes, GITINDEX_SHA1, &index), i / 2 < 2);
+        assert_int_equal(gitindex_read(&bytes, GITINDEX_SHA1, -1, &index), i / 2 < 2);
     }
 }
 
@@ -56,13 +56,13 @@ TEST(whatever_is_taken_as_sound_is_rewritten_sound_and_without_new_submodules)
             bytes.data[at] = (char)draw_below(&seed, 256);
         }
         bytes.len -= i % 16 ? 0 : draw_below(&seed, bytes.len);
-        if (!gitindex_read(&bytes, GITINDEX_SHA1, &index))
+        if (!gitindex_read(&bytes, GITINDEX_SHA1, -1, &index))
             continue;
         sound++;
-        gitindex_rewrite(&bytes, GITINDEX_SHA1, &index.gitlinks, &all);
-        gitindex_rewrite(&bytes, GITINDEX_SHA1, &(struct strv){0}, &none);
-        assert_true(gitindex_read(&all, GITINDEX_SHA1, &same) && same.meaning == index.meaning);
-        assert_true(gitindex_read(&none, GITINDEX_SHA1, &fewer) && fewer.gitlinks.len == 0);
+        gitindex_write(&index, &index.gitlinks, &all);
+        gitindex_write(&index, &(struct strv){0}, &none);
+        assert_true(gitindex_read(&all, GITINDEX_SHA1, -1, &same) && same.meaning == index.meaning);
+        assert_true(gitindex_read(&none, GITINDEX_SHA1, -1, &fewer) && fewer.gitlinks.len == 0);
         assert_null(memmem(all.data, all.len, "TREE", 4));
     }
     assert_in_range(sound, MUTATIONS / 10, MUTATIONS - MUTATIONS / 10);
