@@ -10,17 +10,22 @@ enum {
     PRESETS_VERSION = 1
 };
 
-static json_object *load(const struct paths *paths, struct err *err)
+static json_object *load_part(const struct paths *paths, const char *key, json_type type,
+                              struct err *err)
 {
     AUTO_FREE char *path = xasprintf("%s/images/presets.yaml", paths->data);
     AUTO_JS json_object *file = yaml_load(path, err);
     if (!file || !yaml_check_version(path, file, PRESETS_VERSION, err))
         return NULL;
-    json_object *presets = js_get(file, "presets");
-    if (json_object_is_type(presets, json_type_object))
-        return json_object_get(presets);
-    fail(err, "%s has no presets", path);
+    if (json_object_is_type(js_get(file, key), type))
+        return json_object_get(js_get(file, key));
+    fail(err, "%s has no %s", path, key);
     return NULL;
+}
+
+static json_object *load(const struct paths *paths, struct err *err)
+{
+    return load_part(paths, "presets", json_type_object, err);
 }
 
 bool presets_names(const struct paths *paths, struct strv *names, struct err *err)
@@ -79,4 +84,13 @@ void presets_git_hosts(const struct paths *paths, struct strv *hosts)
     json_object_object_foreach(presets, name, preset)
         if (name)
             js_strv(preset, "git", hosts);
+}
+
+void presets_model_hosts(const struct paths *paths, struct strv *hosts)
+{
+    struct err ignored;
+    AUTO_JS json_object *list = load_part(paths, "model_hosts", json_type_array, &ignored);
+    js_each(host, list)
+        if (host)
+            strv_add(hosts, json_object_get_string(host));
 }

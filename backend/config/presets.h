@@ -15,3 +15,5 @@ bool presets_hosts(const struct paths *paths, const char *name, struct strv *hos
 void presets_suggest(const struct paths *paths, const char *dir, struct strv *names);
 /* The hosts that take a git push. */
 void presets_git_hosts(const struct paths *paths, struct strv *hosts);
+/* The well-known hosts of models. */
+void presets_model_hosts(const struct paths *paths, struct strv *hosts);

@@ -155,8 +155,8 @@ void ticket_free(struct ticket *ticket)
 bool questions_answer(struct proxy *proxy, int64_t id, const char *word, struct err *err)
 {
     static const char *const words[] = {
-        [ANSWER_ONCE] = "once",     [ANSWER_DENY] = "deny",   [ANSWER_SEND] = "send",
-        [ANSWER_REDACT] = "redact", [ANSWER_BLOCK] = "block",
+        [ANSWER_ONCE] = "once", [ANSWER_EARLY] = "early",   [ANSWER_DENY] = "deny",
+        [ANSWER_SEND] = "send", [ANSWER_REDACT] = "redact", [ANSWER_BLOCK] = "block",
     };
     struct questions *questions = &proxy->questions;
     struct question **link = &questions->first;

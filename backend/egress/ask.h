@@ -13,6 +13,7 @@ enum answer {
     ANSWER_CROWDED, /* there is no room for another question */
     ANSWER_POLICY,  /* a new policy has settled it */
     ANSWER_ONCE,
+    ANSWER_EARLY, /* the server's, for what an agent calls as it starts */
     ANSWER_DENY,
     ANSWER_SEND,
     ANSWER_REDACT,

@@ -67,13 +67,13 @@ static bool rewrite(struct peer *peer)
 static void check_query(struct peer *peer)
 {
     struct proxy *proxy = peer->proxy;
-    const char *query = strchr(peer->path, '?');
-    if (!query || !proxy->dlp || !peer_is_model(peer) ||
-        host_match_any(&proxy->foreign_ok, name_of(peer)))
+    AUTO_BUF struct buf query = {0};
+    if (proxy->dlp && peer_is_model(peer) && !host_match_any(&proxy->foreign_ok, name_of(peer)))
+        keys_strip_query(peer->path, &query);
+    if (query.len == 0)
         return;
     struct dlp_result found;
-    struct dlp_body text = {"application/x-www-form-urlencoded", NULL, query + 1,
-                            strlen(query + 1)};
+    struct dlp_body text = {"application/x-www-form-urlencoded", NULL, query.data, query.len};
     dlp_inspect(proxy->dlp, &text, &found);
     buf_free(&found.text);
     if (found.outcome == DLP_CLEAN)
@@ -197,7 +197,7 @@ static void await_vet(struct peer *peer)
     else if (state == VET_PASSED)
         exchange->phase = PHASE_DIAL;
     else if (state == VET_REFUSED)
-        refuse(peer, 403, "Nothing was sent. Leave that out of the request.",
+        refuse(peer, 403, "Nothing was sent. Leave that out, or tell the user about --dlp.",
                "a request to %s is refused: %s", name_of(peer), exchange->vet.why);
 }
 

@@ -155,6 +155,8 @@ static enum http_step read_some(struct http *http, struct stream *from, struct b
     http->body = body;
     llhttp_errno_t result = llhttp_execute(&http->parser, bytes, from->in.len);
     http->paused = result == HPE_PAUSED;
+    if (result != HPE_OK && !http->paused && http->parser.http_major == 2)
+        return refuse(http, "it is HTTP/2, and this proxy speaks only HTTP/1");
     if (result != HPE_OK && !http->paused)
         return refuse(http, http->parser.reason ? http->parser.reason : "it is malformed");
     size_t used =

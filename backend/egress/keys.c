@@ -4,8 +4,11 @@
 #include <string.h>
 
 #include "backend/base/text.h"
+#include "backend/egress/inspect/escape.h"
 #include "backend/egress/url.h"
 #include "vt/base64.h"
+
+#define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
 enum {
     STAND_IN_MIN = 8,
@@ -13,6 +16,7 @@ enum {
     /* Room beside a stand-in for a scheme or a user's name, but not for a second key. */
     BESIDE_MAX = 31,
     KEY_LIKE_MIN = 20,
+    BASE64_KEY_MIN = 12,
 };
 
 enum place {
@@ -20,6 +24,30 @@ enum place {
     PLACE_POSSIBLE, /* a stand-in is swapped, and anything else is let be */
     PLACE_CERTAIN,  /* anything else is foreign */
 };
+
+static void add_spelling(struct key *key, struct buf *spelling)
+{
+    if (!strv_has(&key->spellings, buf_str(spelling)))
+        strv_add(&key->spellings, spelling->data);
+    spelling->len = 0;
+}
+
+/* As it is, in a URL, in JSON with its slashes escaped, and at each offset inside base64. */
+static void spell(struct key *key)
+{
+    AUTO_BUF struct buf spelling = {0};
+    size_t len = strlen(key->value);
+    strv_add(&key->spellings, key->value);
+    url_encode(key->value, &spelling);
+    add_spelling(key, &spelling);
+    for (const char *at = key->value; *at; at++)
+        buf_printf(&spelling, "%s%c", strchr("/\"\\", *at) ? "\\" : "", *at);
+    add_spelling(key, &spelling);
+    for (size_t skip = 0; skip < 3 && len >= BASE64_KEY_MIN; skip++) {
+        escape_base64(key->value + skip, (len - skip) / 3 * 3, &spelling);
+        add_spelling(key, &spelling);
+    }
+}
 
 static bool read_key(json_object *json, struct key *key, struct err *err)
 {
@@ -37,6 +65,7 @@ static bool read_key(json_object *json, struct key *key, struct err *err)
     if (!*key->value || strlen(key->value) > KEY_MAX || !text_is_clean(key->value))
         return fail(err, "%s must be one line of at most %d bytes, to go in a header",
                     key->variable, KEY_MAX);
+    spell(key);
     return true;
 }
 
@@ -55,6 +84,7 @@ void keys_free(struct keys *keys)
         free(key->variable);
         free(key->stand_in);
         free(key->value);
+        strv_free(&key->spellings);
     }
     free(keys->items);
     *keys = (struct keys){0};
@@ -73,7 +103,7 @@ void swap_begin(struct swap *swap, const struct keys *keys, const char *host)
     *swap = (struct swap){.keys = keys, .host = host};
     for (size_t i = 0; i < keys->len; i++)
         if (host_matches(keys->items[i].host, host))
-            strv_add(&swap->secrets, keys->items[i].value);
+            strv_append(&swap->secrets, &keys->items[i].spellings);
 }
 
 void swap_free(struct swap *swap)
@@ -99,8 +129,9 @@ static enum place place_of(const char *name)
     static const char *const others[] = {"idempoten", "websocket", "csrf",   "xsrf",   "page",
                                          "next",      "continu",   "author", "cursor", NULL};
     static const char *const endings[] = {
-        "apikey",    "accesskey",   "subscriptionkey", "authkey",    "apitoken",
-        "authtoken", "accesstoken", "privatetoken",    "vaulttoken", NULL};
+        "apikey",      "accesskey",    "subscriptionkey", "authkey",   "apitoken",  "authtoken",
+        "accesstoken", "privatetoken", "vaulttoken",      "apisecret", "secretkey", NULL};
+    static const char *const wholes[] = {"xkey", "xtoken", "xauth", "xsecret"};
     /* Servers differ in which case and punctuation they ignore, so all is ignored here. */
     char plain[64];
     size_t len = 0;
@@ -108,6 +139,9 @@ static enum place place_of(const char *name)
         if ((*name | 0x20) >= 'a' && (*name | 0x20) <= 'z')
             plain[len++] = (char)(*name | 0x20);
     plain[len] = '\0';
+    for (size_t i = 0; i < COUNT(wholes); i++)
+        if (strcmp(plain, wholes[i]) == 0)
+            return PLACE_CERTAIN;
     if (strstr(plain, "authorization") || has_any(plain, endings, true))
         return PLACE_CERTAIN;
     return has_any(plain, hints, false) && !has_any(plain, others, false) ? PLACE_POSSIBLE
@@ -141,10 +175,24 @@ static bool replace_basic(struct swap *swap, const char *token, struct buf *out)
     size_t beside = strchr(pair, '@') ? HOST_NAME_SIZE : BESIDE_MAX;
     if (!replace(swap, pair, beside, &real))
         return false;
-    base64_encode(real.data, real.len, &encoded);
+    escape_base64(real.data, real.len, &encoded);
     buf_printf(out, "Basic %s", buf_str(&encoded));
-    strv_add(&swap->secrets, encoded.data);
+    /* First, since a spelling that is masked inside it would leave its ends. */
+    struct strv secrets = {0};
+    strv_add(&secrets, encoded.data);
+    strv_append(&secrets, &swap->secrets);
+    strv_free(&swap->secrets);
+    swap->secrets = secrets;
     return true;
+}
+
+/* One credential, perhaps after a scheme's name. Of several, the server may take another. */
+static bool is_single(const char *value)
+{
+    size_t scheme = strspn(value, LETTERS "-");
+    if (value[scheme] == ' ')
+        value += scheme + strspn(value + scheme, " ");
+    return !strpbrk(value, ",; \t");
 }
 
 void swap_header(struct swap *swap, const char *name, const char *value, struct buf *out)
@@ -155,8 +203,8 @@ void swap_header(struct swap *swap, const char *name, const char *value, struct 
     if (strcasecmp(name, "sec-websocket-protocol") == 0 && strcasestr(value, "api-key.")) {
         place = PLACE_CERTAIN;
         beside = strcasestr(strcasestr(value, "api-key.") + 1, "api-key.") ? 0 : HOST_NAME_SIZE;
-    } else if (place != PLACE_NONE && strchr(value, ',')) {
-        beside = 0; /* a list, of which the server may take another */
+    } else if (place != PLACE_NONE && !is_single(value)) {
+        beside = 0;
     }
     if (place != PLACE_NONE &&
         (strncasecmp(value, "basic ", 6) == 0 ? replace_basic(swap, value + 6, out)
@@ -167,23 +215,27 @@ void swap_header(struct swap *swap, const char *name, const char *value, struct 
     buf_puts(out, value);
 }
 
+/* `name` ends in its "=". */
+static bool is_bare(const char *name)
+{
+    return strcasecmp(name, "key=") == 0 || strcasecmp(name, "token=") == 0;
+}
+
 static void swap_parameter(struct swap *swap, const char *text, size_t len, struct buf *out)
 {
-    AUTO_BUF struct buf name = {0}, value = {0}, real = {0}, encoded = {0};
+    AUTO_BUF struct buf name = {0}, value = {0}, real = {0};
     const char *equals = memchr(text, '=', len);
     size_t start = equals ? (size_t)(equals + 1 - text) : len;
     url_decode(text, start, &name);
     url_decode(text + start, len - start, &value);
     enum place place = place_of(buf_str(&name));
     if (place != PLACE_NONE && replace(swap, buf_str(&value), 0, &real)) {
-        url_encode(buf_str(&real), &encoded);
         buf_add(out, text, start);
-        buf_add(out, encoded.data, encoded.len);
-        strv_add(&swap->secrets, buf_str(&encoded));
+        url_encode(buf_str(&real), out);
         return;
     }
-    bool bare = strcasecmp(name.data, "key=") == 0 || strcasecmp(name.data, "token=") == 0;
-    if ((place == PLACE_CERTAIN && value.len > 0) || (bare && value.len >= KEY_LIKE_MIN))
+    if ((place == PLACE_CERTAIN && value.len > 0) ||
+        (is_bare(name.data) && value.len >= KEY_LIKE_MIN))
         swap->foreign = "the query";
     buf_add(out, text, len);
 }
@@ -196,5 +248,16 @@ void swap_path(struct swap *swap, const char *path, struct buf *out)
         buf_u8(out, *path++);
         len = strcspn(path, "&;");
         swap_parameter(swap, path, len, out);
+    }
+}
+
+void keys_strip_query(const char *path, struct buf *out)
+{
+    size_t len;
+    for (path += strcspn(path, "?"); *path++; path += len) {
+        len = strcspn(path, "&");
+        AUTO_FREE char *name = xstrndup(path, zmin(strcspn(path, "=") + 1, len));
+        if (place_of(name) != PLACE_CERTAIN && !is_bare(name))
+            buf_printf(out, "%.*s&", (int)len, path);
     }
 }

@@ -7,6 +7,7 @@
 struct key {
     char host[HOST_NAME_SIZE]; /* a rule, or an address */
     char *variable, *stand_in, *value;
+    struct strv spellings; /* in which a host may send the value back */
 };
 
 struct keys {
@@ -34,3 +35,6 @@ void swap_begin(struct swap *swap, const struct keys *keys, const char *host);
 void swap_header(struct swap *swap, const char *name, const char *value, struct buf *out);
 void swap_path(struct swap *swap, const char *path, struct buf *out);
 void swap_free(struct swap *swap);
+
+/* Appends the path's query, less the parameters that carry the request's own credential. */
+void keys_strip_query(const char *path, struct buf *out);

@@ -30,9 +30,15 @@ static bool same_host(const struct host *a, const struct host *b)
     return a->port == b->port && strcmp(a->name, b->name) == 0;
 }
 
-bool peer_is_model(const struct peer *peer)
+static bool is_model_host(const struct peer *peer)
 {
     return host_match_any(&peer->proxy->model_hosts, target(peer)->name);
+}
+
+bool peer_is_model(const struct peer *peer)
+{
+    bool is_own = peer->route || keys_find(&peer->proxy->keys, target(peer)->name);
+    return is_model_host(peer) || (is_own && url_is_model_api(peer->path));
 }
 
 bool peer_guards_branches(const struct peer *peer)
@@ -43,7 +49,7 @@ bool peer_guards_branches(const struct peer *peer)
 
 bool peer_is_intercepted(const struct peer *peer)
 {
-    return peer->proxy->audit || (peer->route && *peer->route->as.name) || peer_is_model(peer) ||
+    return peer->proxy->audit || (peer->route && *peer->route->as.name) || is_model_host(peer) ||
            keys_find(&peer->proxy->keys, target(peer)->name) || peer_guards_branches(peer);
 }
 
@@ -110,8 +116,9 @@ bool peer_abandoned(struct peer *peer)
     struct stream *client = peer->client;
     while (client->in.len < STREAM_PIECE && stream_fill(client))
         continue;
-    /* Simple clients close their half after a plain request, and still wait for the reply. */
-    bool may_wait = !peer->decrypted && strcmp(peer->request.method, "CONNECT") != 0;
+    /* Simple clients close their half after all that they have to say, and still wait. */
+    bool may_wait =
+        !peer->decrypted && (client->in.len > 0 || strcmp(peer->request.method, "CONNECT") != 0);
     return client->failed || client->cut || (client->ended && !may_wait);
 }
 
@@ -204,11 +211,8 @@ static void await_approval(struct peer *peer)
 {
     enum answer answer = ticket_answer(peer->ticket);
     if (answer == ANSWER_NONE) {
-        if (!peer_abandoned(peer))
-            return;
-        peer->entry->verdict = VERDICT_DENY;
-        peer->entry->why = "the client gave up before the user answered";
-        peer_enter(peer, PEER_GONE);
+        if (peer_abandoned(peer))
+            deny(peer, "the client gave up before the user answered", NULL);
         return;
     }
     ticket_free(peer->ticket);
@@ -222,6 +226,9 @@ static void await_approval(struct peer *peer)
     else if (answer == ANSWER_LATE)
         deny(peer, "the user was asked and has not answered",
              "The question stays in their inbox. Try again later, or go on without it.");
+    else if (answer == ANSWER_EARLY)
+        deny(peer, "the user is not asked about it while the agent starts; try again in 20 s",
+             NULL);
     else if (answer == ANSWER_CROWDED)
         deny(peer, "too many questions wait for the user", "Try again later.");
     else
@@ -254,7 +261,7 @@ static bool host_agrees(const struct http *request, const struct host *host)
     const char *text = http_get(request, "host");
     struct host named;
     if (!text)
-        return request->is_old || strcmp(request->method, "CONNECT") == 0;
+        return true; /* ours is written in its place */
     return http_count(request, "host") == 1 &&
            host_parse_authority(text, strlen(text), host->port, &named) && same_host(&named, host);
 }

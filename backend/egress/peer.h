@@ -62,6 +62,7 @@ void peer_dial(struct peer *peer, enum dial_mode mode);
 bool peer_abandoned(struct peer *peer);
 /* Accounts for `len` bytes held in all. False if that is more than can be spared. */
 bool peer_hold(struct peer *peer, size_t len);
+/* Whether the request at hand goes to a model. */
 bool peer_is_model(const struct peer *peer);
 bool peer_guards_branches(const struct peer *peer);
 /* Whether its requests and replies are looked into. */

@@ -274,6 +274,11 @@ void stream_start_tls(struct stream *stream, SSL *ssl)
     SSL_set_bio(ssl, bio, bio);
 }
 
+static bool is_not_tls(int reason)
+{
+    return reason == SSL_R_WRONG_VERSION_NUMBER || reason == SSL_R_PACKET_LENGTH_TOO_LONG;
+}
+
 enum handshake stream_handshake(struct stream *stream, struct err *err)
 {
     SSL *ssl = stream->tls->ssl;
@@ -286,6 +291,8 @@ enum handshake stream_handshake(struct stream *stream, struct err *err)
     const char *reason = ERR_reason_error_string(ERR_peek_error());
     if (verified != X509_V_OK)
         fail(err, "its certificate is not trusted (%s)", X509_verify_cert_error_string(verified));
+    else if (!SSL_is_server(ssl) && is_not_tls(ERR_GET_REASON(ERR_peek_error())))
+        fail(err, "it does not speak TLS; try http://");
     else
         fail(err, "the TLS handshake failed (%s)", reason ? reason : "the connection was closed");
     ERR_clear_error();

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "backend/base/text.h"
+#include "backend/egress/inspect/escape.h"
 #include "backend/egress/url.h"
 
 static void read_one(json_object *json, const char *key, struct upstream *upstream,
@@ -27,7 +28,7 @@ static void read_one(json_object *json, const char *key, struct upstream *upstre
     url_decode(url.user, url.user_len, &user);
     if (!strchr(buf_str(&user), ':'))
         buf_u8(&user, ':');
-    base64_encode(user.data, user.len, &token);
+    escape_base64(user.data, user.len, &token);
     upstream->password = xstrdup((char *)memchr(buf_str(&user), ':', user.len) + 1);
     upstream->token = buf_take(&token);
 }

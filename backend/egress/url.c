@@ -1,9 +1,10 @@
 #include "backend/egress/url.h"
 
 #include <ctype.h>
-#include <openssl/evp.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include "backend/egress/inspect/escape.h"
 
 bool url_parse(const char *text, struct url *url)
 {
@@ -37,16 +38,27 @@ void url_decode(const char *text, size_t len, struct buf *out)
 
 void url_encode(const char *text, struct buf *out)
 {
-    for (; *text; text++) {
-        if (isalnum((uint8_t)*text) || strchr("-._~", *text))
-            buf_u8(out, *text);
-        else
-            buf_printf(out, "%%%02X", (uint8_t)*text);
-    }
+    escape_percent(text, strlen(text), "-._~", out);
 }
 
-void base64_encode(const char *bytes, size_t len, struct buf *out)
+bool url_is_model_api(const char *path)
 {
-    uint8_t *room = (uint8_t *)buf_room(out, len / 3 * 4 + 5);
-    out->len += EVP_EncodeBlock(room, (const uint8_t *)bytes, (int)len);
+    static const char *const endings[] = {"/v1/messages",
+                                          "/v1/messages/count_tokens",
+                                          "/chat/completions",
+                                          "/v1/completions",
+                                          "/v1/responses",
+                                          "/v1/embeddings",
+                                          "/api/chat",
+                                          "/api/generate",
+                                          "/api/embed",
+                                          ":generateContent",
+                                          ":streamGenerateContent"};
+    size_t len = strcspn(path, "?");
+    for (size_t i = 0; i < COUNT(endings); i++) {
+        size_t size = strlen(endings[i]);
+        if (len >= size && memcmp(path + len - size, endings[i], size) == 0)
+            return true;
+    }
+    return false;
 }

@@ -16,7 +16,8 @@ bool url_parse(const char *text, struct url *url);
 /* Each appends. */
 void url_decode(const char *text, size_t len, struct buf *out);
 void url_encode(const char *text, struct buf *out);
-void base64_encode(const char *bytes, size_t len, struct buf *out);
+/* Whether the path is one at which the usual model APIs take a prompt. */
+bool url_is_model_api(const char *path);
 
 static inline unsigned url_default_port(bool secure)
 {

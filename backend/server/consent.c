@@ -84,11 +84,26 @@ static bool apply_to(struct session *session, const struct change *change, struc
     return (!egress_is_running(session) || egress_apply(session, err)) && ok;
 }
 
+static bool check_known(const struct session *session, const struct change *change, struct err *err)
+{
+    const struct spec *spec = &session->spec;
+    AUTO_STRV struct strv rules = {0};
+    strv_append(&rules, &spec->allow);
+    strv_append(&rules, &spec->deny);
+    if (change->always && !standing_load(session->server->paths, spec->dir, &rules, &rules, err))
+        return false;
+    for (size_t i = 0; i < change->forget.len; i++)
+        if (!strv_has(&rules, change->forget.items[i]))
+            return fail(err, "%s has no rule for %s itself; to refuse it, deny it", spec->name,
+                        change->forget.items[i]);
+    return true;
+}
+
 static bool apply(struct session *session, const struct change *change, struct err *err)
 {
     const struct paths *paths = session->server->paths;
     if (!check_liftable(session, &change->rules.allow, err) ||
-        !check_liftable(session, &change->forget, err))
+        !check_liftable(session, &change->forget, err) || !check_known(session, change, err))
         return false;
     if (!change->always)
         return apply_to(session, change, err);
@@ -144,7 +159,7 @@ void consent_follow(struct session *session, json_object *questions)
             host_match_any(&session->spec.startup_hosts, js_str(question, "host", ""))) {
             struct err gone;
             pass_answer(session, &(struct inquiry){.key = (uint32_t)js_int(question, "id", 0)},
-                        "deny", &gone);
+                        "early", &gone);
             continue;
         }
         inquiry_put(session, &(struct inquiry){.kind = is_host ? INQUIRY_HOST : INQUIRY_DATA,

@@ -54,7 +54,7 @@ json_object *egress_start_request(const struct paths *paths, const struct spec *
 {
     static const char *const passed_on[] = {"keys", "keys_inside", "upstream", "ca_files",
                                             "ca_dirs"};
-    AUTO_STRV struct strv git_hosts = {0};
+    AUTO_STRV struct strv git_hosts = {0}, model_hosts = {0};
     json_object *request = js_new("op", "start");
     js_set_int(request, "version", EGRESS_VERSION);
     js_set_str(request, "session", spec->name);
@@ -64,7 +64,10 @@ json_object *egress_start_request(const struct paths *paths, const struct spec *
         if (js_get(launch, passed_on[i]))
             js_set(request, passed_on[i], json_object_get(js_get(launch, passed_on[i])));
     js_set_strv(request, "foreign_ok", &spec->signed_in_hosts);
-    js_set_strv(request, "model_hosts", &spec->model_hosts);
+    strv_append(&model_hosts, &spec->model_hosts);
+    if (spec->dlp != SPEC_DLP_OFF)
+        presets_model_hosts(paths, &model_hosts);
+    js_set_strv(request, "model_hosts", &model_hosts);
     list_git_hosts(paths, spec, &git_hosts);
     js_set_strv(request, "protected_branches", &spec->protected_branches);
     js_set_strv(request, "git_hosts", &git_hosts);
@@ -99,6 +102,18 @@ static void add_certificates(const char *path, struct buf *out)
     }
 }
 
+/* As OpenSSL reads such a folder: only the names that are hashes. */
+static void add_folder(const char *folder, struct buf *out)
+{
+    AUTO_STRV struct strv names = {0};
+    file_list(folder, &names);
+    for (size_t i = 0; i < names.len && out->len < ROOTS_MAX; i++) {
+        AUTO_FREE char *path = xasprintf("%s/%s", folder, names.items[i]);
+        if (strspn(names.items[i], "0123456789abcdef") == 8 && names.items[i][8] == '.')
+            add_certificates(path, out);
+    }
+}
+
 static bool stage(const char *folder, const char *name, const struct buf *text, struct err *err)
 {
     AUTO_FREE char *path = xasprintf("%s/%s", folder, name);
@@ -111,11 +126,14 @@ bool egress_stage_trust(const char *folder, const char *ca, json_object *launch,
                                         "/etc/pki/tls/certs/ca-bundle.crt",
                                         "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"};
     AUTO_BUF struct buf text = {0};
-    AUTO_STRV struct strv own = {0};
+    AUTO_STRV struct strv own = {0}, folders = {0};
     js_strv(launch, "ca_files", &own);
     buf_puts(&text, ca);
     for (size_t i = 0; i < own.len; i++)
         add_certificates(own.items[i], &text);
+    js_strv(launch, "ca_dirs", &folders);
+    for (size_t i = 0; i < folders.len; i++)
+        add_folder(folders.items[i], &text);
     if (!stage(folder, SPEC_CA_FILE, &text, err))
         return false;
     for (size_t i = 0, before = text.len; i < COUNT(roots) && text.len == before; i++)

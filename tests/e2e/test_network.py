@@ -58,10 +58,9 @@ class NetworkCase(SandboxCase):
     def status(self, name):
         return json.loads(self.abx("network", "status", name, "--json"))
 
-    def proxy_pid(self, name):
-        path = f"{self.state}/sessions/{self.sessions()[name]['id']:08x}/proxy.log"
-        pids = subprocess.check_output(["pgrep", "-x", "abx-egress"], text=True).split()
-        return next(int(p) for p in pids if os.path.realpath(f"/proc/{p}/fd/2") == path)
+    def proxy_pid(self):
+        """Of the only session."""
+        return int(subprocess.check_output(["pgrep", f"-P{self.server_pid()}", "-x", "abx-egress"]))
 
     def own_agent(self, parent="claude"):
         text = f"extends: {parent}\nimage: {BUSYBOX_IMAGE}\ncommand: [sh, -c, cat, sh]\nsetup:\n"
@@ -78,6 +77,13 @@ class Rules(NetworkCase):
         self.assertIn("BEGIN CERTIFICATE", self.inside("a", "cat $NODE_EXTRA_CA_CERTS"))
         self.assertEqual(self.inside("a", "grep -rl PRIVATE /run/abx-tui; true"), "")
         self.refused(1, "Read-only", "exec", "a", "--", "touch", "/run/abx-tui/x")
+
+    def test_the_users_own_cas_are_trusted_inside(self):
+        in_file, in_folder = (Server(self, names=["a.test"]).certificate for _ in range(2))
+        self.write("../cas/0123abcd.0", self.read(in_folder))
+        self.start("a", env={"SSL_CERT_FILE": in_file, "SSL_CERT_DIR": f"{self.home}/cas"})
+        for path in in_file, in_folder:
+            self.assertIn(self.read(path), self.inside("a", "cat $NODE_EXTRA_CA_CERTS"))
 
     def test_each_session_has_a_ca_of_its_own(self):
         self.start("a")
@@ -134,6 +140,7 @@ class Rules(NetworkCase):
         download = self.fetching("a", "http://a.test/endless")
         until(lambda: [h for h in self.status("a")["hosts"] if h["received"]], "the first bytes")
         self.assertIsNone(download.poll())
+        self.refused(1, "no rule for b.a.test", "network", "forget", "a", "b.a.test")
         self.abx("network", "forget", "a", "a.test")
         self.assertIn("the beginning", self.outcome(download))
         self.is_refused("a", "a.test")
@@ -192,7 +199,7 @@ class Asking(NetworkCase):
     def test_an_agents_own_look_for_updates_calls_nobody(self):
         self.own_agent("codex")
         self.start("a", agent="codex")
-        self.is_refused("a", "api.github.com")
+        self.assertRegex(self.fetch("a", "http://api.github.com/"), " 403 .*try again in 20 s")
         self.assertEqual(self.questions("a"), {})
         self.abx("network", "preset", "a", "github")
         self.reaches("a", "api.github.com")
@@ -207,7 +214,7 @@ class Asking(NetworkCase):
 
     def test_the_proxy_is_untouched_by_a_crash_of_the_server(self):
         self.start("a", "--allow", "a.test")
-        proxy, server = self.proxy_pid("a"), self.server_pid()
+        proxy, server = self.proxy_pid(), self.server_pid()
         self.type("a", "wget -qO- http://asked.test/")
         until(lambda: self.questions("a"), "the question")
         os.kill(server, signal.SIGKILL)
@@ -215,13 +222,13 @@ class Asking(NetworkCase):
         until(lambda: self.questions("a"), "the question to come back")
         self.abx("answer", "a", "session")
         self.wait_text("a", "hello from asked.test")
-        self.assertEqual(self.proxy_pid("a"), proxy)
+        self.assertTrue(is_alive(proxy))
         self.abx("stop", "a")
         until(lambda: not is_alive(proxy), "the proxy to end")
 
     def test_the_death_of_the_proxy_is_reported(self):
         self.start("a")
-        os.kill(self.proxy_pid("a"), signal.SIGKILL)
+        os.kill(self.proxy_pid(), signal.SIGKILL)
         until(lambda: "proxy has ended" in str(self.sessions()["a"]["warnings"]), "a warning")
         self.refused(1, "has lost its proxy", "network", "allow", "a", "a.test")
         self.abx("restart", "a")
@@ -267,6 +274,12 @@ class Keys(NetworkCase):
         )
         until(lambda: self.sessions()["a"]["tokens"] == {"input": 1200, "output": 34}, "tokens")
         Tmux(self, "abx-tui attach a").expect("1k tokens")
+
+    def test_a_well_known_model_host_is_inspected_in_any_session(self):
+        self.start("a", "--allow", "api.openai.com")
+        self.fetch("a", "http://api.openai.com/any", "--post-data", f'{{"text": "{CANARY}"}}')
+        self.assertRegex(json.loads(self.world.requests[0][2])["text"], r"^\[REDACTED")
+        self.asking("a", "api.anthropic.com")
 
     def test_a_key_that_cannot_be_held_is_left_out_and_named(self):
         self.own_agent("cursor")

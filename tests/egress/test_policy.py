@@ -94,7 +94,6 @@ class Rules(Case):
             compose("/", host + ":8443"),
             compose("/", host, {"host": "other.example.com"}),
             compose("https://other.example.com/", host),
-            b"GET / HTTP/1.1\r\n\r\n",
         ):
             connection = self.post()
             self.assertEqual(read_reply(connection).status, 200)
@@ -105,7 +104,7 @@ class Rules(Case):
             plain.sendall(compose("/", name))
             self.assertEqual(read_reply(plain).status, status)
         self.assertEqual(self.get("www.example.com", headers={"Host": host}).status, 403)
-        self.assertEqual((len(self.https.requests), len(self.http.requests)), (5, 1))
+        self.assertEqual((len(self.https.requests), len(self.http.requests)), (4, 1))
 
     def test_each_plain_request_is_judged(self):
         self.start()
@@ -176,6 +175,17 @@ class Questions(Case):
         self.question(1)
         connection.close()
         self.question(0)
+
+    def test_a_client_that_closes_its_half_gets_an_answer(self):
+        self.start("ask", [])
+        request = b"CONNECT www.example.com:80 HTTP/1.1\r\n\r\n"
+        connection = self.send(request + compose("/", "www.example.com"))
+        connection.shutdown(socket.SHUT_WR)
+        self.answer("once")
+        self.assertRegex(connection.makefile("rb").read(), rb"(?s)established.*200 OK.*ok$")
+        connection = self.send(request)
+        connection.shutdown(socket.SHUT_WR)
+        self.refused(read_reply(connection), 403, "gave up before the user answered")
 
     def test_questions_and_hosts_are_bounded(self):
         self.start("ask", [], policy={"deny": ["*.example.com"]})

@@ -6,6 +6,7 @@ import gzip
 import json
 import os
 import subprocess
+import urllib.parse
 
 import mocks
 from rig import KEY, KEYS, STAND_IN, UPGRADE, Case, harness, main, read_reply, require
@@ -42,7 +43,10 @@ class Keys(Inside):
             ("x-api-key", str),
             ("Authorization", "Bearer {}".format),
             ("Authorization", lambda key: basic("x-access-token", key)),
+            ("Authorization", 'Token token="{}"'.format),
+            ("Authorization", "DeepL-Auth-Key {}".format),
             ("PRIVATE-TOKEN", str),
+            ("X-Key", str),
             ("X-Service-Secret", str),
         ):
             self.assertEqual(self.api(headers={name: form(STAND_IN)}).status, 200)
@@ -81,6 +85,12 @@ class Keys(Inside):
             ("/", {"X_API_KEY": theirs, **BEARER}),
             ("/", {"authorization": f"Bearer {theirs}", **BEARER}),
             ("/", {"Authorization": f"Bearer {theirs} {STAND_IN}"}),
+            ("/", {"Authorization": f"Bearer short-1 {STAND_IN}"}),
+            ("/", {"Authorization": f"Bearer {STAND_IN} short-1"}),
+            ("/", {"x-api-key": f"short-1 {STAND_IN}"}),
+            ("/", {"X-Key": theirs}),
+            ("/", {"X-Auth": theirs}),
+            ("/", {"X-Api-Secret": theirs}),
             ("/", {"Authorization": basic(theirs, STAND_IN)}),
             ("/", {"Sec-WebSocket-Protocol": f"realtime, openai-insecure-api-key.{theirs}"}),
             (f"/?a=b&k%65y={theirs}", BEARER),
@@ -121,6 +131,16 @@ class Keys(Inside):
         self.assertRegex(echo, r"^Basic \*+$")
         self.assertEqual(self.websocket()("whoami"), (1, b"Bearer " + MASKED))
 
+    def test_nor_does_an_echo_in_another_spelling(self):
+        key = "made/up+key/0123456789abcdef=="
+        self.start(keys=[{**KEYS[0], "value": key}])
+        for text in key.replace("/", "\\/"), urllib.parse.quote(key, safe=""):
+            self.https.other_page = lambda h, text=text: h.reply(text.encode())
+            self.assertEqual(self.api().body, b"*" * len(text))
+        for user in "a", "ab", "abc":
+            self.https.other_page = lambda h, user=user: h.reply(basic(user, key).encode())
+            self.assertRegex(self.api().body, rb"^Basic .{4,8}\*{36,}.{0,4}$")
+
     def test_each_session_has_its_own_ca(self):
         self.start(keys=KEYS)
         first = self.proxy.ca
@@ -154,6 +174,30 @@ class Inspection(Inside):
         self.expect("findings", 1)
         self.refused(self.api(f"/?q={TOKEN}"), 403, "its query holds")
         self.assertNotIn(TOKEN, self.proxy.log())
+
+    def test_a_models_api_is_known_by_its_path_at_a_route_or_a_keys_host(self):
+        route = {"host": "model.test", "address": "127.0.0.1", "to_port": 80}
+        self.start(keys=KEYS, policy={"routes": [route]}, dlp={"action": "redact"})
+        body = json.dumps({"text": TOKEN}).encode()
+        self.local.other_page = lambda h: h.reply(b'{"usage": {"prompt_tokens": 7}}')
+        for path, inspected in (
+            ("/v1/chat/completions", True),
+            ("/v1/messages?beta=true", True),
+            ("/v1beta/models/m:streamGenerateContent", True),
+            ("/channels/1/messages", False),
+            ("/upload?to=/v1/messages", False),
+        ):
+            self.api(path, BEARER, body)
+            self.get("model.test", path, body=body)
+            for site in self.https, self.local:
+                self.assertEqual(b"REDACTED" in site.requests[-1].body, inspected, path)
+        self.expect("tokens", {"input": 21, "output": 0})
+
+    def test_a_key_that_was_let_in_may_sign_a_query(self):
+        key = "AIza" + "Zq8xK2m" * 5
+        self.start(model_hosts=["api.example.com"], dlp={"action": "redact"})
+        self.assertEqual(self.api(f"/?alt=sse&key={key}").status, 200)
+        self.refused(self.api(f"/?key={key}&q={TOKEN}"), 403, "its query holds github-token")
 
     def test_block(self):
         self.begin("block")

@@ -164,6 +164,12 @@ class Traffic(Case):
         self.assertEqual(self.get("www.example.com", headers={**local, "B": 2}).body, b"ok")
         self.assertEqual(self.http.requests[0].headers.keys(), ["Host", "B"])
 
+    def test_a_missing_host_is_supplied(self):
+        for connection, host, prefix, site in list(self.ways())[2:]:
+            connection.sendall(f"GET {prefix}/ HTTP/1.1\r\n\r\n".encode())
+            self.assertEqual(read_reply(connection).body, b"ok")
+            self.assertEqual(site.requests[-1].headers["Host"], host)
+
     def test_websockets_every_way(self):
         big = os.urandom(300000)
         for connection, host, prefix, _ in self.ways():
@@ -207,6 +213,12 @@ class Traffic(Case):
         self.refused(self.get("shut.example.com"), 502, "Connection refused")
         self.http.other_page = lambda h: h.wfile.write(b"SSH-2.0\r\n")
         self.refused(self.get("www.example.com"), 502, "the reply from www.example.com is no good")
+        connection = self.tls("api.example.com", self.proxy.ca)
+        connection.sendall(b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n")
+        self.refused(read_reply(connection), 400, "it is HTTP/2")
+        route = {"host": "api.example.com", "address": "127.0.0.1", "to_port": 80}
+        self.ok("policy", policy={"default": "deny", "routes": [route]})
+        self.refused(self.api(), 502, "it does not speak TLS; try http://")
 
     def test_the_next_address_is_tried(self):
         self.dns.answers["www.example.com"] = lambda: ["11.0.0.2", self.dns.default]

@@ -17,11 +17,11 @@ struct traffic {
 };
 
 /* Starts following the draft's session, unless it already does. */
-void traffic_open(struct traffic *traffic, struct dialog *dialog, struct draft *draft);
-void traffic_close(struct traffic *traffic);
+void traffic_open(struct traffic *self, struct dialog *dialog, struct draft *draft);
+void traffic_close(struct traffic *self);
 /* Whether the key was the page's own. */
-bool traffic_key(struct traffic *traffic, const struct vt_key *key);
-void traffic_paste(struct traffic *traffic, const char *text, size_t len);
-void traffic_click(struct traffic *traffic, int y);
-void traffic_draw(struct traffic *traffic, struct pen pen, int rows);
-const char *traffic_footer(const struct traffic *traffic);
+bool traffic_key(struct traffic *self, const struct vt_key *key);
+void traffic_paste(struct traffic *self, const char *text, size_t len);
+void traffic_click(struct traffic *self, int y);
+void traffic_draw(struct traffic *self, struct pen pen, int rows);
+const char *traffic_footer(const struct traffic *self);
