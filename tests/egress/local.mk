@@ -1,4 +1,5 @@
 E2E_TESTS += \
+	tests/egress/test_mangled.py \
 	tests/egress/test_policy.py \
 	tests/egress/test_process.py \
 	tests/egress/test_secrets.py \
