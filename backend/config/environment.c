@@ -88,7 +88,7 @@ static void pass_declared(const struct wish *wish, struct plan *plan)
         if (value && variable)
             strv_setenv(&plan->env, variable, value);
         else if (strv_getenv(&wish->settings, *option))
-            strv_addf(&plan->notes, "--%s has no effect on %s", *option, plan->spec.agent);
+            strv_addf(&plan->notes, "%s is not told of --%s", plan->spec.agent, *option);
     }
 }
 

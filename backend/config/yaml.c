@@ -195,6 +195,8 @@ static void add_hint(const char *bytes, size_t len, struct err *err)
         {"\n\t", "is indented with a tab; use spaces"},
         {"```", "has a Markdown fence; remove it"},
         {"\xc2\xa0", "has a no-break space; use a plain one"},
+        {" *.", "has a pattern that starts with *; put it in quotes"},
+        {"[*.", "has a pattern that starts with *; put it in quotes"},
     };
     for (size_t i = 0; i < COUNT(hints); i++) {
         const char *found = memmem(bytes, len, hints[i][0], strlen(hints[i][0]));
