@@ -6,6 +6,7 @@
 #include <bpf/libbpf.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <grp.h>
 #include <linux/capability.h>
 #include <poll.h>
 #include <signal.h>
@@ -33,6 +34,7 @@ enum {
 
 struct guard {
     uid_t caller;
+    gid_t group;
     int server, listener, line;
     struct buf in;
     struct cgroup cgroup;
@@ -41,6 +43,7 @@ struct guard {
     struct denials denials;
     uint64_t lost; /* in the kernel, when we last looked */
     unsigned batch;
+    bool attached; /* the first rules are in force, and abx-init has the links */
 };
 
 static bool say(int socket, enum guard_type type, const struct buf *payload, const int *fds)
@@ -61,8 +64,8 @@ static bool hear(struct guard *guard, int fds[SOCK_FDS_MAX], size_t *count)
     return n > 0 || (n < 0 && errno == EAGAIN);
 }
 
-/* Takes every whole frame. `applied` counts the lists of rules among them. */
-static bool obey(struct guard *guard, unsigned *applied, struct err *err)
+/* Takes every whole frame. */
+static bool obey(struct guard *guard, struct err *err)
 {
     struct reader in = reader_of(guard->in.data, guard->in.len), payload;
     enum wire_status status;
@@ -74,9 +77,12 @@ static bool obey(struct guard *guard, unsigned *applied, struct err *err)
             return fail(err, "the list of rules is damaged");
         if (!program_set_rules(&guard->program, &guard->cgroup, &rules, err))
             return false;
+        /* Before the server hears of it, which from then on counts on rules that outlive us. */
+        if (!guard->attached && !say(guard->line, GUARD_KEEP, NULL, guard->program.links))
+            return fail_errno(err, "cannot give abx-init the program's links");
+        guard->attached = true;
         if (!say(guard->server, GUARD_APPLIED, NULL, NULL))
             return fail(err, "the server has gone");
-        ++*applied;
     }
     buf_drop(&guard->in, guard->in.len - in.left);
     return status == WIRE_MORE || fail(err, "the request is too long");
@@ -121,16 +127,21 @@ static bool take_sockets(struct guard *guard, struct err *err)
     return true;
 }
 
-/* Before Linux 5.19, changing a map takes CAP_BPF. Nothing else is needed once it is attached. */
-static bool drop_privileges(struct err *err)
+/*
+ * Root with no capabilities still owns /etc, so it becomes its caller before it reads a rule.
+ * Having CAP_BPF, which a map may take, and being undumpable each keep the caller from tracing it.
+ */
+static bool drop_privileges(const struct guard *guard, struct err *err)
 {
     struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
     struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {0};
     sets[CAP_TO_INDEX(CAP_BPF)].effective = CAP_TO_MASK(CAP_BPF);
     sets[CAP_TO_INDEX(CAP_BPF)].permitted = CAP_TO_MASK(CAP_BPF);
-    return (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
-            syscall(SYS_capset, &header, sets) == 0) ||
-           fail_errno(err, "cannot drop its capabilities");
+    return (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 && prctl(PR_SET_KEEPCAPS, 1) == 0 &&
+            setgroups(0, NULL) == 0 && setresgid(guard->group, guard->group, guard->group) == 0 &&
+            setresuid(guard->caller, guard->caller, guard->caller) == 0 &&
+            syscall(SYS_capset, &header, sets) == 0 && prctl(PR_SET_DUMPABLE, 0) == 0) ||
+           fail_errno(err, "cannot drop its privileges");
 }
 
 static int on_denial(void *context, void *record, size_t size)
@@ -182,13 +193,11 @@ static bool start(struct guard *guard, struct err *err)
     guard->ring = ring_buffer__new(guard->program.denials, on_denial, guard, NULL);
     if (!guard->ring)
         return fail_errno(err, "cannot read the ring buffer");
-    if (!drop_privileges(err))
+    if (!drop_privileges(guard, err))
         return false;
-    for (unsigned applied = 0; obey(guard, &applied, err);) {
-        if (applied) {
-            say(guard->line, GUARD_KEEP, NULL, guard->program.links);
+    while (obey(guard, err)) {
+        if (guard->attached)
             return leave_parent(err);
-        }
         if (!await(guard, NULL, &(size_t){SOCK_FDS_MAX}, err))
             break;
     }
@@ -236,7 +245,7 @@ static void serve(struct guard *guard)
                                {.fd = guard->cgroup.events, .events = POLLPRI}};
         poll(fds, COUNT(fds), denials_send(&guard->denials, guard->server, now_ms()));
         if (fds[0].revents &&
-            !(hear(guard, NULL, &(size_t){SOCK_FDS_MAX}) && obey(guard, &(unsigned){0}, &ignored)))
+            !(hear(guard, NULL, &(size_t){SOCK_FDS_MAX}) && obey(guard, &ignored)))
             change_server(guard, -1);
         if (fds[1].revents & POLLHUP)
             fd_close(&guard->listener);
@@ -252,11 +261,11 @@ static void serve(struct guard *guard)
     say(guard->server, GUARD_DONE, NULL, NULL);
 }
 
-/* sudo sets this itself, and lets only those choose it who may run anything. */
-static uid_t find_caller(void)
+/* sudo sets these itself, and lets only those choose them who may run anything. Else it is root. */
+static id_t callers_id(const char *variable)
 {
-    const char *text = getenv("SUDO_UID");
-    return text ? (uid_t)strtoul(text, NULL, 10) : getuid();
+    const char *text = getenv(variable);
+    return text ? (id_t)strtoul(text, NULL, 10) : 0;
 }
 
 int main(int argc, char **argv)
@@ -266,7 +275,8 @@ int main(int argc, char **argv)
     bool trial = argc == 2 && strcmp(argv[1], "--trial") == 0;
     signal(SIGPIPE, SIG_IGN);
     signal(SIGHUP, SIG_IGN);
-    guard.caller = find_caller();
+    guard.caller = callers_id("SUDO_UID");
+    guard.group = callers_id("SUDO_GID");
     bool ok = argc > 1 && !trial ? fail_usage(&err, "its only option is --trial")
               : getuid() != 0    ? fail(&err, "it must run as root")
               : trial            ? program_load(&guard.program, &err)
