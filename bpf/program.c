@@ -4,6 +4,7 @@
 #include <bpf/libbpf.h>
 #include <errno.h>
 #include <string.h>
+#include <sys/utsname.h>
 
 #include "backend/base/file.h"
 #include "bpf/table.h"
@@ -27,6 +28,18 @@ static bool check_enabled(struct err *err)
            fail(err, "bpf is not among the kernel's security modules");
 }
 
+/*
+ * Older kernels skip a program that is already running on that CPU, as a preempted one is, and the
+ * exec then goes unjudged. The mend is known by a function that came with it, also to Linux 6.1.
+ */
+static bool check_never_skipped(struct err *err)
+{
+    struct utsname system;
+    return (uname(&system) == 0 && strverscmp(system.release, "6.2") >= 0) ||
+           libbpf_find_vmlinux_btf_id("bpf_trampoline_enter", BPF_TRACE_FENTRY) > 0 ||
+           fail(err, "this kernel can skip the program when two commands start at once");
+}
+
 bool program_load(struct program *program, struct err *err)
 {
     static const char *const hooks[PROGRAM_LINKS] = {"abx_confirm", "abx_check"};
@@ -35,7 +48,7 @@ bool program_load(struct program *program, struct err *err)
         program_start, (uintptr_t)program_end - (uintptr_t)program_start, NULL);
     if (!object || bpf_object__load(object) < 0)
         return fail_errno(err, "the kernel refuses the program");
-    if (!check_enabled(err))
+    if (!check_enabled(err) || !check_never_skipped(err))
         return false;
     program->rules = bpf_object__find_map_fd_by_name(object, "rules");
     program->state = bpf_object__find_map_fd_by_name(object, "state");

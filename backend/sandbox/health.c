@@ -121,7 +121,7 @@ static void check_lingering(json_object *findings)
 /* NULL after a trial load has worked; otherwise the remedy, which the caller frees. */
 static char *try_bpf(const struct paths *paths, struct err *why)
 {
-    static const char kernel[] = "it takes Linux 5.17 or later with CONFIG_BPF_LSM and "
+    static const char kernel[] = "it takes Linux 6.2 or a current 6.1, with CONFIG_BPF_LSM and "
                                  "CONFIG_DEBUG_INFO_BTF, bpf in its lsm= parameter, and cgroup v2";
     AUTO_STRV struct strv argv = {0}, env = {0};
     AUTO_FREE char *own = engine_own_guard(paths);
