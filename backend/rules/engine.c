@@ -30,7 +30,7 @@ bool engine_check_kernel(struct err *err)
     struct statfs system;
     buf_u8(&modules, ',');
     if (!file_read("/sys/kernel/security/lsm", 4096, &modules, err))
-        return false;
+        return fail(err, "the kernel lists no security modules in /sys/kernel/security/lsm");
     if (!strstr(buf_str(&modules), ",bpf"))
         return fail(err, "bpf is not among the kernel's security modules");
     if (!file_exists("/sys/kernel/btf/vmlinux"))
@@ -39,7 +39,7 @@ bool engine_check_kernel(struct err *err)
            fail(err, "this host does not use cgroup v2 alone");
 }
 
-/* Otherwise whoever can change the file, an agent perhaps, would get root from the password. */
+/* Otherwise whoever can change sudo or the guard, an agent perhaps, gets root from the password. */
 static bool is_roots_alone(const char *path)
 {
     AUTO_FREE char *part = xstrdup(path);
@@ -52,9 +52,22 @@ static bool is_roots_alone(const char *path)
     return true;
 }
 
+/* Never by the user's PATH, which may lead into a project. The caller frees it. */
+static char *find_sudo(void)
+{
+    static const char *const places[] = {"/usr/local/bin/sudo", "/usr/bin/sudo", "/bin/sudo",
+                                         "/run/wrappers/bin/sudo"};
+    for (size_t i = 0; i < COUNT(places); i++) {
+        AUTO_FREE char *real = realpath(places[i], NULL);
+        if (real && is_roots_alone(real))
+            return xstrdup(real);
+    }
+    return NULL;
+}
+
 bool engine_command(const struct paths *paths, bool password, struct strv *argv, struct err *err)
 {
-    AUTO_FREE char *own = engine_own_guard(paths), *sudo = file_find_program("sudo");
+    AUTO_FREE char *own = engine_own_guard(paths), *sudo = find_sudo();
     const char *places[] = {own, ENGINE_SYSTEM_GUARD, "/usr/libexec/abx-tui/abx-guard"};
     if (engine_left_out())
         return fail(err, "this build has no abx-guard: %s", engine_left_out());
