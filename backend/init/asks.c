@@ -6,6 +6,7 @@
 #include "backend/init/denials.h"
 
 enum {
+    SHOWN_OF_LONG = INIT_COMMAND_LINE_MAX - 50,
     SWEEP_MS = 250 /* the kernel does not say when a caller dies; this also paces the reports */
 };
 
@@ -33,18 +34,45 @@ void ask_clear(struct ask *ask)
     *ask = (struct ask){0};
 }
 
+void asks_refuse(struct asks *asks, struct ask *ask)
+{
+    struct ask *oldest = &asks->refused[asks->refusals++ % INIT_ASKS_MAX];
+    ask_clear(oldest);
+    *oldest = *ask;
+    *ask = (struct ask){0};
+}
+
+bool asks_were_refused(const struct asks *asks, pid_t thread, const char *command_line)
+{
+    for (const struct ask *ask = asks->refused; ask < asks->refused + INIT_ASKS_MAX; ask++)
+        if (ask->id && ask->held.thread == thread && strcmp(ask->command_line, command_line) == 0)
+            return true;
+    return false;
+}
+
 void asks_repeat(struct asks *asks)
 {
     for (size_t i = 0; i < INIT_ASKS_MAX; i++)
         asks->list[i].told = false;
 }
 
+/* The user must know that the answer is about more than they can read. */
+static char *shown(const char *command_line)
+{
+    size_t len = strlen(command_line);
+    return len <= INIT_COMMAND_LINE_MAX
+               ? xstrdup(command_line)
+               : xasprintf("%.*s... (and %zu bytes that are not shown)", SHOWN_OF_LONG,
+                           command_line, len - SHOWN_OF_LONG);
+}
+
 static bool tell(const struct ask *ask, enum init_type type, int socket)
 {
     AUTO_BUF struct buf payload = {0};
+    AUTO_FREE char *command_line = shown(ask->command_line);
     buf_u32(&payload, ask->id);
     if (type == INIT_ASKED)
-        denials_describe(ask->rule, ask->command_line, &payload);
+        denials_describe(ask->rule, command_line, &payload);
     return denials_offer(socket, type, &payload);
 }
 

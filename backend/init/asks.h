@@ -14,6 +14,8 @@ struct ask {
 /* All zeros is empty. */
 struct asks {
     struct ask list[INIT_ASKS_MAX];
+    struct ask refused[INIT_ASKS_MAX]; /* the last ones, in a ring */
+    size_t refusals;
     uint32_t last_id;
     int64_t swept_ms;
 };
@@ -23,6 +25,9 @@ bool asks_add(struct asks *asks, const struct held *held, const char *rule,
               const char *command_line);
 struct ask *asks_find(struct asks *asks, uint32_t id);
 void ask_clear(struct ask *ask);
+/* A shell tries a refused command again in each folder of its PATH, and one answer covers all. */
+void asks_refuse(struct asks *asks, struct ask *ask);
+bool asks_were_refused(const struct asks *asks, pid_t thread, const char *command_line);
 /* For a new server, which has heard of none. */
 void asks_repeat(struct asks *asks);
 /* Tells of new ones, and of callers that have gone. Returns when to call again in ms, or -1. */

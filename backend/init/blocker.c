@@ -11,6 +11,8 @@
 #include "backend/init/lookup.h"
 #include "backend/init/tell.h"
 
+#define REFUSED "refused by the user, who was asked"
+
 enum {
     INTERPRETERS_MAX = 5 /* scripts that name scripts; the kernel allows as many */
 };
@@ -180,6 +182,8 @@ void blocker_serve(struct blocker *blocker)
         verdict = judge(blocker, &held, &call, &asked);
     if (!verdict.asks)
         conclude(blocker, &held, &call, &verdict);
+    else if (asks_were_refused(&blocker->asks, held.thread, buf_str(&asked)))
+        refuse(blocker, &held, REFUSED);
     else if (asks_add(&blocker->asks, &held, verdict.asks->text, buf_str(&asked)))
         blocker->last_asked = held.thread;
     else
@@ -191,13 +195,16 @@ void blocker_answer(struct blocker *blocker, uint32_t id, bool allowed)
     struct ask *ask = id ? asks_find(&blocker->asks, id) : NULL;
     if (!ask)
         return;
+    if (!allowed) {
+        refuse(blocker, &ask->held, REFUSED);
+        asks_refuse(&blocker->asks, ask);
+        return;
+    }
     CLEANUP(call_free) struct call call = {0};
     AUTO_BUF struct buf asked = {0};
     /* Another thread has had all this time to change it, and the user to add a rule. */
     struct verdict verdict = judge(blocker, &ask->held, &call, &asked);
-    if (!allowed)
-        refuse(blocker, &ask->held, "refused by the user, who was asked");
-    else if (!verdict.error && strcmp(buf_str(&asked), ask->command_line) != 0)
+    if (!verdict.error && strcmp(buf_str(&asked), ask->command_line) != 0)
         refuse(blocker, &ask->held, "refused, since it changed while the user was asked");
     else
         conclude(blocker, &ask->held, &call, &verdict);
