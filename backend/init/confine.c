@@ -1,6 +1,5 @@
 #include "backend/init/confine.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <linux/landlock.h>
 #include <sys/syscall.h>
@@ -32,8 +31,9 @@ enum {
 static bool allow(int rules, const char *path, uint64_t handled)
 {
     AUTO_CLOSE int fd = open(path, O_PATH | O_CLOEXEC);
+    /* What we cannot reach needs no leave, and an image must not switch Landlock off that way. */
     if (fd < 0)
-        return errno == ENOENT;
+        return true;
     struct landlock_path_beneath_attr rule = {
         .allowed_access = file_is_dir(path) ? handled : handled & ON_FILES, .parent_fd = fd};
     return syscall(SYS_landlock_add_rule, rules, LANDLOCK_RULE_PATH_BENEATH, &rule, 0) == 0;

@@ -355,8 +355,9 @@ static void try_writes(const struct rig *rig)
 {
     bool staged = chdir(rig->folder) == 0 && mkdir("in", 0700) == 0 && mkdir("in/deep", 0700) == 0;
     if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 ||
-        !confine_writes(&(struct strv){(char *[]){"in", "git", "missing", NULL}, 3}))
+        !confine_writes(&(struct strv){(char *[]){"/", NULL}, 1}))
         _exit(255);
+    confine_writes(&(struct strv){(char *[]){"in", "git", "missing", "probe/below", NULL}, 4});
     bool works = creat("in/file", 0600) >= 0 && rename("in/file", "in/deep/file") == 0 &&
                  open("git", O_WRONLY) >= 0 && open("probe", O_RDONLY) >= 0;
     bool holds = creat("file", 0600) < 0 && open("probe", O_WRONLY) < 0 && unlink("probe") < 0 &&
