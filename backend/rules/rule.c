@@ -14,9 +14,12 @@ static bool check_text(const char *text, struct err *err)
 
 static bool take_program(const char *text, size_t len, struct rule *rule, struct err *err)
 {
+    bool has_colon = text[len] == ':';
+    while (len > 0 && text[len - 1] == ' ')
+        len--;
     if (len == 0)
         return fail_usage(err, "it names no program; write it as in git:push");
-    if (!text[len] || memchr(text, ' ', len))
+    if (!has_colon || memchr(text, ' ', len))
         return fail_usage(err, "a colon must follow the program's name, as in git: or git:push");
     if (memchr(text, '/', len))
         return fail_usage(err, "name the program without its folder, as in git:push");
@@ -47,6 +50,7 @@ static bool take_rule(const char *text, struct rule *rule, struct err *err)
     /* Taken literally they would match nothing that the writer meant, and nobody would notice. */
     if (strpbrk(text, "*\"'"))
         return fail_usage(err, "rules have no wildcards or quotes; git: blocks every use of git");
+    text += strspn(text, " ");
     size_t len = strcspn(text, ":");
     return take_program(text, len, rule, err) && take_words(text + len + 1, rule, err);
 }
@@ -64,4 +68,14 @@ bool rule_check(const char *text, struct err *err)
 {
     struct rule rule;
     return rule_parse(text, &rule, err);
+}
+
+bool rule_same(const char *one, const char *other)
+{
+    struct rule a, b;
+    struct err ignored;
+    return rule_parse(one, &a, &ignored) && rule_parse(other, &b, &ignored) &&
+           strcmp(a.program, b.program) == 0 &&
+           memcmp(a.operands, b.operands, sizeof a.operands) == 0 &&
+           memcmp(a.options, b.options, sizeof a.options) == 0;
 }

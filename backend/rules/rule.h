@@ -44,6 +44,8 @@ enum rule_verdict {
 /* A bad rule is a usage error. */
 bool rule_parse(const char *text, struct rule *rule, struct err *err);
 bool rule_check(const char *text, struct err *err);
+/* Whether they differ in nothing but spaces and the place of their options among the operands. */
+bool rule_same(const char *one, const char *other);
 /* A bit for each letter of an option like -rf, whose letters may come in any order; else 0. */
 uint64_t rule_cluster(const char *option);
 enum rule_verdict rule_match(const struct rule *rule, const struct rule_exec *exec);

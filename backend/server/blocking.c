@@ -43,13 +43,27 @@ struct blocking {
     bool prompt_owed, prompt_again;
 };
 
+/* The list's own spelling of a rule, or NULL. */
+static const char *find_rule(const struct strv *rules, const char *rule)
+{
+    for (size_t i = 0; i < rules->len; i++)
+        if (rule_same(rules->items[i], rule))
+            return rules->items[i];
+    return NULL;
+}
+
+static void add_rules(struct strv *rules, const struct strv *more)
+{
+    for (size_t i = 0; i < more->len; i++)
+        if (!find_rule(rules, more->items[i]))
+            strv_add(rules, more->items[i]);
+}
+
 /* The policy's and the user's. */
 static void list_rules(const struct spec *spec, const struct strv *own, struct strv *all)
 {
     strv_append(all, &spec->fixed_rules);
-    for (size_t i = 0; i < own->len; i++)
-        if (!strv_has(all, own->items[i]))
-            strv_add(all, own->items[i]);
+    add_rules(all, own);
 }
 
 static bool has_filter(const struct blocking *blocking)
@@ -189,12 +203,14 @@ static void fail_edit(struct blocking *blocking, const char *why)
 static void on_failed(void *context, const char *why)
 {
     struct blocking *blocking = context;
+    /* An edit that fails only because nobody answered can be tried again. */
+    bool may_retry = blocking->prompt_until && !blocking->pending && !has_filter(blocking);
     drop_sentry(blocking);
     if (blocking->finished)
         return;
     if (blocking->guarded)
         report_death(blocking);
-    else
+    else if (!may_retry)
         rule_out_bpf(blocking, why);
     if (blocking->pending)
         fail_start(blocking, why);
@@ -371,14 +387,15 @@ void blocking_finish(struct blocking *blocking)
 /* Applies the request's "add" and "lift" to a list. */
 static void amend(json_object *request, struct strv *rules)
 {
-    AUTO_STRV struct strv add = {0}, lift = {0};
+    AUTO_STRV struct strv add = {0}, lift = {0}, kept = {0};
     js_strv(request, "add", &add);
     js_strv(request, "lift", &lift);
-    for (size_t i = 0; i < lift.len; i++)
-        strv_remove(rules, lift.items[i]);
-    for (size_t i = 0; i < add.len; i++)
-        if (!strv_has(rules, add.items[i]))
-            strv_add(rules, add.items[i]);
+    for (size_t i = 0; i < rules->len; i++)
+        if (!find_rule(&lift, rules->items[i]))
+            strv_add(&kept, rules->items[i]);
+    strv_free(rules);
+    add_rules(rules, &kept);
+    add_rules(rules, &add);
 }
 
 static bool read_edit(const struct spec *spec, json_object *request, struct strv *own,
@@ -386,11 +403,13 @@ static bool read_edit(const struct spec *spec, json_object *request, struct strv
 {
     AUTO_STRV struct strv lift = {0}, all = {0};
     js_strv(request, "lift", &lift);
+    if (!check_count(lift.len, err))
+        return false;
     for (size_t i = 0; i < lift.len; i++) {
         AUTO_FREE char *rule = text_cleaned(lift.items[i]);
-        if (strv_has(&spec->fixed_rules, rule))
+        if (find_rule(&spec->fixed_rules, rule))
             return fail(err, "the rule %s comes from a policy, and cannot be lifted", rule);
-        if (!strv_has(&spec->rules, rule))
+        if (!find_rule(&spec->rules, rule))
             return fail(err, "%s has no rule %.255s", spec->name, rule);
     }
     if (js_get(request, "rules"))

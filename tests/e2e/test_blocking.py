@@ -26,6 +26,13 @@ class Rules(Case):
         self.abx("restart", "one")
         self.assertEqual(self.abx("rules", "one"), edited)
 
+    def test_stray_spaces_make_no_other_rule(self):
+        self.host("one", "exec sh", "-b", " date : -u ", "-b", "date:-u")
+        self.assertFalse(self.runs("date", "-u"))
+        self.assertEqual(self.abx("rules", "one", "--add", "date: -u").count("rule"), 1)
+        self.assertEqual(self.abx("rules", "one", "--lift", "date:-u"), "engine  seccomp\n")
+        self.assertTrue(self.runs("date", "-u"))
+
     def test_without_bpf_a_first_rule_needs_a_restart_and_a_demand_is_refused(self):
         self.host("one")
         self.refused(1, "needs a restart", "rules", "one", "--add", "date:")
@@ -103,6 +110,27 @@ class Asks(SandboxCase):
         self.await_questions("touch first")
         self.abx("answer", "one", "deny")
         self.assertEqual((self.wait_exit("one"), os.listdir(self.project)), (126, []))
+
+    def test_one_refusal_covers_a_search_of_the_path(self):
+        self.write(f"{self.root}/abx/config/policy.yaml", 'ask: ["deploy:"]\n')
+        self.write("deploy", "#!/bin/sh\n")
+        os.chmod(f"{self.project}/deploy", 0o755)
+        self.sandbox("one")
+        # As with /usr/bin and /bin, the shell finds it twice.
+        search = "PATH=$PWD:$PWD/. deploy; echo status $?"
+        self.type("one", search)
+        self.await_questions("deploy")
+        self.abx("answer", "one", "deny")
+        self.wait_text("one", "status 126")
+        self.type("one", search)
+        self.await_questions("deploy")
+        self.abx("answer", "one", "once")
+        self.wait_text("one", "status 0")
+
+    def test_a_question_says_how_much_of_its_command_is_not_shown(self):
+        self.sandbox("one")
+        self.type("one", "/bin/touch $(printf %01000d 0)")
+        self.await_questions(f"/bin/touch {'0' * 639}... (and 361 bytes that are not shown)")
 
     def test_questions_are_bounded(self):
         self.sandbox("one")
