@@ -24,6 +24,11 @@ class Guard(GuestCase):
         findings = {f["check"]: f for f in json.loads(self.abx("doctor", "--json"))}
         self.assertEqual(findings["BPF"]["detail"], "a trial load worked, so block rules use it")
 
+    def test_a_sudo_on_the_users_path_is_never_run(self):
+        self.sh("rm -rf bin; install -D /dev/stdin bin/sudo", "#!/bin/sh\ntouch $0.ran\n")
+        self.assertIn("a trial load worked", self.sh("PATH=$PWD/bin:$PATH abx-tui doctor"))
+        self.sh("test ! -e bin/sudo.ran")
+
     def test_it_refuses_all_but_a_container_of_its_caller(self):
         no_container = "not the first of a container"
         self.assertIn(no_container, self.refusal("alice", f"request own sudo -n {GUARD}"))
@@ -48,8 +53,13 @@ class Guard(GuestCase):
         self.assertEqual(self.loaded(), [2, 1, 1])
         only_cap_bpf = f"CapEff:\t{1 << 39:016x}\n"
         self.assertIn(only_cap_bpf, self.as_root("cat /proc/$(pgrep -x abx-guard)/status"))
+        ids = "ps -o ruser=,euser=,suser=,rgroup=,egroup=,sgroup=,supgrp= -C abx-guard"
+        self.assertEqual(self.as_root(ids).split(), ["alice"] * 6 + ["-"])
+        for entry in "mem", "fd/0":
+            peek = f"exec 3</proc/$(pgrep -x abx-guard)/{entry}"
+            self.assertIn("Permission denied", self.refusal("alice", peek))
 
-        self.as_root("kill -9 $(pgrep -x abx-guard)")
+        self.sh("kill -9 $(pgrep -x abx-guard)")
         until(lambda: "abx-guard has died" in str(self.session("one")["warnings"]), "a warning")
         self.assertEqual(self.inside("one", "./git push 2>&-; echo $?"), "126\n")
         self.abx("rules", "one", "--lift", "git:push", "--add", "git:pull")
@@ -71,9 +81,9 @@ class Password(GuestCase):
     def setUpClass(cls):
         super().setUpClass()
         cls.as_root(f"echo 'alice:{PASSWORD}' | chpasswd -c SHA256")
-        # The last line that matches decides.
+        cls.as_root("mv /etc/sudoers.d/abx-guard /root")
         cls.as_root("echo 'alice ALL = (ALL) PASSWD: ALL' >/etc/sudoers.d/zz")
-        cls.addClassCleanup(cls.as_root, "rm /etc/sudoers.d/zz")
+        cls.addClassCleanup(cls.as_root, "rm /etc/sudoers.d/zz; mv /root/abx-guard /etc/sudoers.d")
 
     def setUp(self):
         self.sh("sudo -K")
@@ -108,6 +118,10 @@ class Password(GuestCase):
 
     def test_a_live_first_rule_asks_once_the_open_dialog_is_closed(self):
         self.sandbox("live")
+        # A try that could not ask leaves the next one free to.
+        refusal = self.call("rules", "live", "--add", "git:push").stderr
+        self.assertIn("the rules are unchanged: sudo needs a password", refusal)
+        self.as_root("logger -t sudo a marker")
         self.terminal("abx-tui attach live")
         self.expect("sandboxed")
         self.keys("C-q", "B")
