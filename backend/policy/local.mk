@@ -8,9 +8,11 @@ libbackend_a_SOURCES += \
 	backend/policy/permission.c backend/policy/permission.h \
 	backend/policy/policy.c backend/policy/policy.h \
 	backend/policy/push.c backend/policy/push.h \
+	backend/policy/round.c backend/policy/round.h \
 	backend/policy/sentry.c backend/policy/sentry.h \
 	backend/policy/sequence.c backend/policy/sequence.h \
 	backend/policy/shield.c backend/policy/shield.h \
+	backend/policy/standby.c backend/policy/standby.h \
 	backend/policy/survey.c backend/policy/survey.h \
 	backend/policy/warden.c backend/policy/warden.h
 nobase_dist_pkgdata_DATA += backend/policy/pre-push.sh

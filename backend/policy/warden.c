@@ -3,45 +3,30 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "backend/base/file.h"
 #include "backend/base/log.h"
-#include "backend/base/text.h"
 #include "backend/policy/mirror.h"
-#include "backend/policy/sentry.h"
+#include "backend/policy/round.h"
 #include "backend/policy/shield.h"
+#include "backend/policy/standby.h"
 #include "backend/server/notice.h"
 #include "backend/server/session.h"
 #include "backend/server/store.h"
 
 enum {
-    RECORD_VERSION = 1,
-    ALARMS_MAX = 64,
     REST_FACTOR = 4, /* a sandbox that keeps git busy gets a fifth of one thread */
     POLL_MS = 250,   /* where inotify has no watch left */
-    LOCK_WAIT_MS = 10,
-    LOCK_TRIES = 20, /* for a command that waits */
-    LAST_TRIES = 200,
-    PID_FILE_MAX = 32
+    AWAITED_RETRIES = 20,
+    LAST_RETRIES = 200
 };
 
-enum moment {
-    BEFORE,
-    RUNNING,
-    AFTER
-};
-
-/* One look at everything. It touches only its own fields and the disk, so a thread can run it. */
-struct round {
+struct errand {
     uv_work_t work;
     struct warden *warden; /* NULL once that has gone */
     char *folder;
-    enum moment moment;
-    int tries;
+    struct round round;
     uint64_t began, took_ms;
-    bool done;          /* nothing had to be left for the next */
-    struct strv alarms; /* all so far */
 };
 
 enum view {
@@ -61,76 +46,12 @@ struct warden {
     struct session *session;
     struct lookout *lookouts;
     struct strv names; /* of the watched files, and of the folders on the way to them */
-    struct round *round;
+    struct errand *errand;
     struct timer *rest;
     uint64_t asked, looked; /* the latest ticket, and when the last finished round began */
     int setbacks;           /* rounds in a row that were not done */
     bool due, blind, misplaced, ending;
 };
-
-static pid_t read_pid(const char *folder)
-{
-    AUTO_FREE char *path = xasprintf("%s/" SHIELD_PID_FILE, folder);
-    AUTO_BUF struct buf text = {0};
-    struct err ignored;
-    return file_read(path, PID_FILE_MAX, &text, &ignored) ? (pid_t)strtol(buf_str(&text), NULL, 10)
-                                                          : 0;
-}
-
-static json_object *part(json_object *record, const char *key)
-{
-    if (!js_get(record, key))
-        js_set(record, key, json_object_new_object());
-    return js_get(record, key);
-}
-
-static bool sync_gits(const struct round *round, json_object *record, bool last, struct strv *found)
-{
-    json_object *gits = js_get(js_get(record, "shield"), "gits");
-    bool done = true;
-    js_each(git, gits) {
-        AUTO_FREE char *private = shield_git_folder(round->folder, git_at);
-        done &= mirror_sync(
-            &(struct mirror){git, private, part(record, path_base(private)), found, last});
-    }
-    return done;
-}
-
-/* The record keeps the alarms too, so a server that dies here loses none. */
-static void go_round(struct round *round)
-{
-    struct err err;
-    struct strv *alarms = &round->alarms;
-    AUTO_FREE char *path = xasprintf("%s/record.json", round->folder);
-    AUTO_JS json_object *record = js_load(path, RECORD_VERSION, &err);
-    AUTO_STRV struct strv found = {0};
-    if (!record)
-        return;
-    AUTO_FREE char *before = xstrdup(js_text(record, false));
-    sentry_check(js_get(js_get(record, "shield"), "watched"),
-                 round->moment == RUNNING ? read_pid(round->folder) : 0, part(record, "files"),
-                 &found);
-    for (int left = round->tries;; left--) {
-        round->done = sync_gits(round, record, round->moment == AFTER && left == 0, &found);
-        if (round->done || left == 0)
-            break;
-        uv_sleep(LOCK_WAIT_MS);
-    }
-    js_strv(record, "alarms", alarms);
-    for (size_t i = 0; i < found.len; i++) {
-        AUTO_FREE char *text = text_cleaned(found.items[i]);
-        const char *kept = alarms->len < ALARMS_MAX ? text : "there were more such changes";
-        if (!strv_has(alarms, kept))
-            strv_add(alarms, kept);
-    }
-    js_set_strv(record, "alarms", alarms);
-    /* The next server must not take half a clearing up for the sandbox's doing. */
-    if (round->moment == AFTER)
-        unlink(path);
-    else if (strcmp(before, js_text(record, false)) != 0 &&
-             !js_store(path, RECORD_VERSION, record, &err))
-        strv_add(alarms, err.text);
-}
 
 static void announce(struct session *session, const struct strv *alarms)
 {
@@ -150,7 +71,9 @@ static void announce(struct session *session, const struct strv *alarms)
         session->notice_at = 0;
         notice_notify(session, "", alarms->items[i]);
     }
-    js_set_strv(part(session->protections, "files"), "alarms", alarms);
+    if (!js_get(session->protections, "files"))
+        js_set(session->protections, "files", json_object_new_object());
+    js_set_strv(js_get(session->protections, "files"), "alarms", alarms);
     if (warnings->len == known)
         return;
     session->transient = false;
@@ -160,43 +83,42 @@ static void announce(struct session *session, const struct strv *alarms)
 
 static void on_work(uv_work_t *work)
 {
-    struct round *round = work->data;
-    go_round(round);
-    if (round->moment == AFTER)
-        file_remove_tree(round->folder);
-    round->took_ms = (uv_hrtime() - round->began) / 1000000;
+    struct errand *errand = work->data;
+    round_go(&errand->round);
+    errand->took_ms = (uv_hrtime() - errand->began) / 1000000;
 }
 
 static void go_if_due(void *context);
 
-static void conclude(struct warden *warden, const struct round *round)
+static void conclude(struct warden *warden, const struct errand *errand)
 {
-    warden->round = NULL;
+    const struct round *round = &errand->round;
+    warden->errand = NULL;
     announce(warden->session, &round->alarms);
     server_touch(warden->session->server);
-    if (round->moment == AFTER) {
+    if (round->moment == ROUND_AFTER) {
         warden_free(warden);
         return;
     }
-    warden->looked = round->began;
+    warden->looked = errand->began;
     warden->due |= warden->blind;
     /* A write that fails makes events of its own. */
-    warden->setbacks = round->done ? 0 : imin(warden->setbacks + 1, POLL_MS / LOCK_WAIT_MS);
-    uint64_t rest = 1 + (round->tries ? 0 : REST_FACTOR * round->took_ms);
+    warden->setbacks = round->done ? 0 : imin(warden->setbacks + 1, POLL_MS / ROUND_RETRY_MS);
+    uint64_t rest = 1 + (round->retries ? 0 : REST_FACTOR * errand->took_ms);
     timer_start(warden->rest,
-                warden->blind ? POLL_MS : rest + (uint64_t)warden->setbacks * LOCK_WAIT_MS);
+                warden->blind ? POLL_MS : rest + (uint64_t)warden->setbacks * ROUND_RETRY_MS);
     go_if_due(warden);
 }
 
 static void on_worked(uv_work_t *work, int status)
 {
-    struct round *round = work->data;
+    struct errand *errand = work->data;
     (void)status;
-    if (round->warden)
-        conclude(round->warden, round);
-    strv_free(&round->alarms);
-    free(round->folder);
-    free(round);
+    if (errand->warden)
+        conclude(errand->warden, errand);
+    strv_free(&errand->round.alarms);
+    free(errand->folder);
+    free(errand);
 }
 
 static void post_lookouts(struct warden *warden);
@@ -206,19 +128,22 @@ static void go_if_due(void *context)
     struct warden *warden = context;
     const struct session *session = warden->session;
     bool awaited = warden->ending || warden->asked > warden->looked;
-    if (warden->round || (!awaited && (!warden->due || timer_running(warden->rest))))
+    if (warden->errand || (!awaited && (!warden->due || timer_running(warden->rest))))
         return;
     warden->due = false;
-    struct round *round = warden->round = xcalloc(1, sizeof *round);
-    *round = (struct round){.work.data = round,
-                            .warden = warden,
-                            .folder = shield_folder(session->server->paths, session->id),
-                            .moment = warden->ending ? AFTER : RUNNING,
-                            .tries = warden->ending ? LAST_TRIES : awaited * LOCK_TRIES,
-                            .began = uv_hrtime()};
+    struct errand *errand = warden->errand = xcalloc(1, sizeof *errand);
+    char *folder = shield_folder(session->server->paths, session->id);
+    *errand = (struct errand){
+        .work.data = errand,
+        .warden = warden,
+        .folder = folder,
+        .round = {.folder = folder,
+                  .moment = warden->ending ? ROUND_AFTER : ROUND_RUNNING,
+                  .retries = warden->ending ? LAST_RETRIES : awaited * AWAITED_RETRIES},
+        .began = uv_hrtime()};
     if (warden->misplaced)
         post_lookouts(warden);
-    uv_queue_work(session->server->loop, &round->work, on_work, on_worked);
+    uv_queue_work(session->server->loop, &errand->work, on_work, on_worked);
 }
 
 static bool is_git_folder(const char *name)
@@ -334,6 +259,7 @@ static void take_up(struct session *session)
     struct warden *warden = session->warden = xcalloc(1, sizeof *warden);
     *warden = (struct warden){.session = session, .due = true, .misplaced = true};
     warden->rest = timer_new(session->server->loop, go_if_due, warden);
+    standby_hold(session->server->loop, session->server->paths);
     go_if_due(warden);
 }
 
@@ -356,9 +282,6 @@ bool warden_start(struct session *session, struct err *err)
     if (!shield || session->warden)
         return true;
     AUTO_FREE char *folder = shield_folder(session->server->paths, session->id);
-    AUTO_FREE char *path = xasprintf("%s/record.json", folder);
-    AUTO_JS json_object *record = json_object_new_object();
-    js_set(record, "shield", json_object_get(shield));
     file_remove_tree(folder);
     if (!file_make_dirs(folder, err))
         return false;
@@ -367,11 +290,11 @@ bool warden_start(struct session *session, struct err *err)
         if (!mirror_make(git, private, err))
             return false;
     }
-    if (!check_sources(shield, err) || !js_store(path, RECORD_VERSION, record, err))
+    if (!check_sources(shield, err) || !round_begin_record(folder, shield, err))
         return false;
     /* No sandbox has written here yet, and podman is about to mount it. */
-    struct round first = {.folder = folder, .moment = BEFORE};
-    go_round(&first);
+    struct round first = {.folder = folder, .moment = ROUND_BEFORE};
+    round_go(&first);
     strv_free(&first.alarms);
     take_up(session);
     return true;
@@ -410,7 +333,7 @@ bool warden_has_caught_up(const struct session *session, uint64_t ticket)
 
 bool warden_is_busy(const struct session *session)
 {
-    return session->warden && session->warden->round;
+    return session->warden && session->warden->errand;
 }
 
 bool warden_finish(struct session *session)
@@ -426,8 +349,9 @@ void warden_free(struct warden *warden)
 {
     if (!warden)
         return;
-    if (warden->round)
-        warden->round->warden = NULL;
+    if (warden->errand)
+        warden->errand->warden = NULL;
+    standby_release();
     warden->session->warden = NULL;
     dismiss(warden->lookouts);
     timer_free(warden->rest);

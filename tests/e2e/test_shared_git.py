@@ -1,7 +1,9 @@
 """The user and several sandboxes use git in one directly mounted project, and nothing is lost."""
 
+import fcntl
 import glob
 import os
+import signal
 import subprocess
 
 import harness
@@ -31,6 +33,16 @@ class Shared(GitCase):
         until(lambda: not os.path.exists(f"{self.project}/{name}.o"), script)
         self.assertFalse(os.path.exists(f"{self.project}/failed"), script)
 
+    def standby(self):
+        pid = self.server_pid()
+        children = self.read(f"/proc/{pid}/task/{pid}/children").split()
+        return next(int(c) for c in children if "standby" in self.read(f"/proc/{c}/cmdline"))
+
+    def cut_off(self):
+        """Nothing is carried until the next command, so both sides can change one file."""
+        os.kill(self.standby(), signal.SIGKILL)
+        self.kill_server()
+
     def agree(self, *names):
         for command in "status -sb", "for-each-ref", "stash list":
             for name in names:
@@ -44,7 +56,7 @@ class Shared(GitCase):
 class BothSides(Shared):
     def test_what_each_staged_is_kept(self):
         self.unattended()
-        self.kill_server()
+        self.cut_off()
         self.tell("echo 2 >file; git rm -q a.txt; git commit -qam Theirs")
         self.write("mine", "")
         self.git("add", "mine")
@@ -55,7 +67,7 @@ class BothSides(Shared):
         self.write("file", "old")
         self.git("stash", "push", "-qm", "Old")
         self.unattended()
-        self.kill_server()
+        self.cut_off()
         self.write("a.txt", "mine")
         self.git("stash", "push", "-qm", "Mine")
         self.git("commit", "-q", "--allow-empty", "-m", "Outside")
@@ -65,7 +77,7 @@ class BothSides(Shared):
             self.git("stash", "list", "--format=%s"), "On main: Theirs\nOn main: Mine\nOn main: Old"
         )
         self.assertRegex(self.git("reflog"), "(?s)commit: Inside.*commit: Outside")
-        self.kill_server()
+        self.cut_off()
         self.write("a.txt", "again")
         self.git("stash", "push", "-qm", "Again")
         self.tell("git stash clear")
@@ -78,7 +90,7 @@ class BothSides(Shared):
         self.git("pack-refs", "--all")
         self.unattended("a")
         self.unattended("b")
-        self.kill_server()
+        self.cut_off()
         self.tell("git branch -qD goes; git tag -am A a; git pack-refs --all")
         self.tell("git branch b; git pack-refs --all", "b")
         self.git("branch", "mine")
@@ -182,6 +194,42 @@ class Rebases(Shared):
 
 
 class Server(Shared):
+    def test_without_it_the_sides_still_follow_each_other(self):
+        self.write(".envrc", "old")
+        self.unattended()
+        standby = self.standby()
+        self.kill_server()
+        self.git("checkout", "-qb", "mine")
+        mine = self.commit({"file": "mine"})
+        self.git("gc", "-q")
+        self.tell(
+            f"""until [ "$(git rev-parse HEAD)$(git status -s)" = {mine} ]; do sleep .02; done
+            echo 2 >a.txt; git commit -qm Theirs a.txt"""
+        )
+        until(lambda: self.git("status", "-sb") == "## mine", "the index")
+        self.assertEqual(self.git("rev-parse", "HEAD^"), mine)
+        os.rename(self.write("new.o", "new"), f"{self.project}/.envrc")
+        self.tell("while (: >>.envrc); do sleep .02; done")
+        self.assertIn(".envrc was replaced", self.alarms("a"))
+        until(lambda: not harness.is_alive(standby), "the standby to leave it to the server")
+        standby = self.standby()
+        self.abx("stop", "a")
+        until(lambda: not harness.is_alive(standby), "the standby to end with the sandbox")
+
+    def test_it_answers_while_it_reads_what_a_sandbox_wrote(self):
+        self.sandbox("a")
+        folder = os.open(glob.glob(f"{self.state}/sessions/*/shield")[0], os.O_RDONLY)
+        fcntl.flock(folder, fcntl.LOCK_EX)
+        try:
+            command = self.spawn("exec", "a", "--", "touch", "ran")
+            until(lambda: "-> FLOCK" in self.read("/proc/locks"), "a round that takes long")
+            self.assertIn("a", self.sessions())
+            self.assertFalse(os.path.exists(f"{self.project}/ran"))
+        finally:
+            os.close(folder)
+        command.communicate()
+        self.assertTrue(os.path.exists(f"{self.project}/ran"))
+
     def test_it_follows_no_link_in_a_repository_that_an_agent_made(self):
         secret = self.write(f"{self.home}/secret", "the key")
         names = "MERGE_MSG config.worktree info/exclude index packed-refs"
