@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "backend/base/text.h"
 #include "backend/config/lists.h"
 #include "backend/config/presets.h"
 #include "backend/config/reach.h"
@@ -252,6 +253,60 @@ static bool edit_forward(struct session *session, const char *text, bool add, st
     json_object *request = egress_forward_request(text);
     js_set_str(request, "op", add ? "forward" : "unforward");
     return egress_ask(session, request, err);
+}
+
+static json_object *find_forward(json_object *forwards, int64_t port)
+{
+    js_each(forward, forwards)
+        if (js_int(forward, "port", 0) == port)
+            return forward;
+    return NULL;
+}
+
+/* Removes the items that read `prefix` and then a forward of that port. Says if there were any. */
+static bool remove_forward(struct strv *items, const char *prefix, int64_t wanted)
+{
+    size_t before = items->len;
+    for (size_t i = items->len; i-- > 0;) {
+        unsigned port, host_port;
+        struct err other;
+        AUTO_FREE char *item = xstrdup(items->items[i]);
+        if (text_starts(item, prefix) &&
+            reach_parse_forward(item + strlen(prefix), &port, &host_port, &other) && port == wanted)
+            strv_remove(items, item);
+    }
+    return items->len < before;
+}
+
+void consent_follow_forwards(struct session *session, json_object *before, json_object *now)
+{
+    AUTO_STRV struct strv entries = {0}, known = {0};
+    bool changed = false;
+    js_strv(session->wish, "entries", &entries);
+    js_each(forward, before) {
+        int64_t port = js_int(forward, "port", 0);
+        if (find_forward(now, port))
+            continue;
+        remove_forward(&session->spec.forwards, "", port);
+        remove_forward(&entries, "forward=", port);
+        remove_forward(&entries, "forwards=", port);
+        changed = true;
+    }
+    strv_append(&known, &session->spec.forwards);
+    js_each(forward, now) {
+        int port = (int)js_int(forward, "port", 0), outer = (int)js_int(forward, "host_port", 0);
+        if (remove_forward(&known, "", port))
+            continue;
+        AUTO_FREE char *text =
+            outer == port ? xasprintf("%d", port) : xasprintf("%d:%d", outer, port);
+        strv_add(&session->spec.forwards, text);
+        strv_addf(&entries, "forwards=%s", text);
+        changed = true;
+    }
+    if (changed && session->wish) {
+        js_set_strv(session->wish, "entries", &entries);
+        store_record_or_log(session);
+    }
 }
 
 static bool check_allowed(const struct session *session, json_object *hosts, struct err *err)

@@ -17,3 +17,5 @@ void consent_offer_presets(struct session *session);
 bool consent_edit(struct session *session, json_object *request, bool *waits, struct err *err);
 /* Adds the rules in force, and the hosts. */
 void consent_describe(const struct session *session, json_object *reply);
+/* Takes the proxy's last two lists of forwards, so that a restart has those that it has now. */
+void consent_follow_forwards(struct session *session, json_object *before, json_object *now);

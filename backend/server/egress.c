@@ -187,6 +187,10 @@ static void on_frame(void *context, uint8_t type, struct reader *payload)
     if (js_get(message, "hosts"))
         keep(&egress->hosts, js_get(message, "hosts"));
     if (strcmp(js_str(message, "event", ""), "state") == 0) {
+        /* Only its last state has hosts, and by then it has closed every port. */
+        if (!js_get(message, "hosts"))
+            consent_follow_forwards(egress->session, js_get(egress->state, "forwards"),
+                                    js_get(message, "forwards"));
         keep(&egress->state, message);
         consent_follow(egress->session, egress->finishing ? NULL : js_get(message, "questions"));
         server_touch_list(egress->session->server);

@@ -168,6 +168,10 @@ class Rules(NetworkCase):
         self.refused(1, "in use", "network", "forward", "a", f"{self.world.port}:8003")
         self.abx("network", "unforward", "a", "8002")
         self.assertRaises(ConnectionRefusedError, socket.create_connection, ("127.0.0.1", 9002))
+        self.abx("network", "forward", "a", "9004:8004")
+        self.abx("network", "unforward", "a", "8001")
+        self.abx("restart", "a")
+        self.assertEqual(self.status("a")["forwards"], [{"port": 8004, "host_port": 9004}])
 
     def test_a_policy_that_cannot_apply_is_reported(self):
         self.write(".abx.yaml", "network: {policy: {default: deny}}")
