@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "backend/base/file.h"
 #include "backend/base/text.h"
@@ -87,18 +88,28 @@ static bool make_for_work(const struct workspace *ws, const char *folder, const 
            put_ref(folder, own, base, err);
 }
 
+/* The mirror's packs, without its loose objects: git would rely on those, and they do not last. */
+static bool lend_packs(const struct workspace *ws, const char *borrower, struct err *err)
+{
+    AUTO_FREE char *lent = workspace_path(ws->paths, ws->id, "lent");
+    AUTO_FREE char *link = xasprintf("%s/pack", lent), *line = xasprintf("%s\n", lent);
+    AUTO_FREE char *packs = xasprintf("%s/objects/pack", ws->mirror);
+    AUTO_FREE char *lender = xasprintf("%s/objects\n", ws->repo.common);
+    return file_make_dirs(packs, err) && workspace_put(lent, "info/alternates", lender, err) &&
+           (symlink(packs, link) == 0 || fail_errno(err, "cannot make %s", link)) &&
+           workspace_put(borrower, "objects/info/alternates", line, err);
+}
+
 static bool make_private(struct workspace *ws, struct err *err)
 {
     AUTO_FREE char *private = workspace_path(ws->paths, ws->id, "private");
     AUTO_FREE char *shown = xasprintf("%s/.git", ws->checkout);
-    AUTO_FREE char *lender = xasprintf("%s/objects\n", ws->mirror);
     AUTO_BUF struct buf tags = {0};
     js_set_str(ws->record, "shown", workspace_get(ws, "base"));
     return git_run(repo_git(&ws->repo), &tags, err, "for-each-ref", "--merged",
                    workspace_get(ws, "base"), "--format=%(objectname) %(refname)", "refs/tags") &&
            make_for_work(ws, private, private_settings, &tags, err) &&
-           make_for_work(ws, shown, host_settings, &tags, err) &&
-           workspace_put(shown, "objects/info/alternates", lender, err);
+           make_for_work(ws, shown, host_settings, &tags, err) && lend_packs(ws, shown, err);
 }
 
 bool gitdir_make_own(struct workspace *ws, struct err *err)
@@ -171,6 +182,7 @@ bool gitdir_show(struct workspace *ws, const char *commit, struct err *err)
     AUTO_FREE char *ref = xasprintf("refs/heads/%s", workspace_get(ws, "branch"));
     AUTO_CLOSE int dir = workspace_open_git(ws, GIT_OF_HOST);
     js_set_str(ws->record, "shown", commit);
+    file_remove_tree(fresh);
     if (!copy_index_for_host(ws, fresh, err))
         return false;
     if (!gitdir_set_ref(ws, dir, ref, commit) || !deliver(fresh, "index", dir))

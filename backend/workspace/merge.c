@@ -56,6 +56,9 @@ static bool commit(struct job *job, const char *tree, const char *first, const c
 
 static bool check_at_rest(const struct job *job)
 {
+    if (job->merge->reviewed && !oid_is(&job->snapshot.tree, workspace_get(job->ws, "reviewed")))
+        return fail(job->err, "%s has changed since you saw its diff; compare again first",
+                    job->merge->name);
     for (enum git_of whose = GIT_OF_AGENT; whose <= GIT_OF_HOST && !job->merge->force; whose++) {
         AUTO_CLOSE int dir = workspace_open_git(job->ws, whose);
         const char *unfinished = refs_unfinished(dir);

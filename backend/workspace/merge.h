@@ -9,7 +9,8 @@ struct merge {
     const char *into;    /* a branch, which is made at the base if there is none */
     const char *message; /* NULL for ours */
     bool squash;
-    bool force; /* even in the middle of the agent's own merge or rebase */
+    bool reviewed; /* only if the files are as the last diff showed them */
+    bool force;    /* even in the middle of the agent's own merge or rebase */
 
     /* What came of it. */
     struct oid result;     /* empty when there was nothing to merge */

@@ -4,6 +4,7 @@
  *   worktrees/ID/            the checkout, which the agent writes
  *   workspaces/ID/private/   a sandbox's git folder, which it sees as the checkout's ".git"
  *   workspaces/ID/mirror/    the git folder that our own commands use, and no agent sees
+ *   workspaces/ID/lent/      the objects that the checkout's ".git" on the host borrows
  *   workspaces/ID/NAME.json  the record, the last summary, and the session once it has stopped
  */
 #pragma once

@@ -2,8 +2,9 @@
 
 import os
 
-from harness import main
+from harness import BUSYBOX_IMAGE, main, until
 from repositories import LINES, RepositoryCase, SandboxedRepositoryCase
+from terminals import Tmux
 
 INTEGRATION = "abx/integration"
 COMMIT = "c() { echo ${2:-$1} >$1; git add $1; git commit -qm $1; }; "
@@ -114,6 +115,24 @@ class Plain(History, RepositoryCase):
         self.abx("merge", "a", "--into", "main")
         self.assertEqual(self.git("status", "-s"), "")
 
+    def test_the_review_merges_only_what_it_has_shown(self):
+        path = self.agent("a")
+        self.do("a", """git mv a.txt 'say "é"'""")
+        tmux = Tmux(self, "abx-tui attach a", 80, 24)
+        tmux.expect("UNSANDBOXED")
+        tmux.prefix("R")
+        tmux.expect('R say "é" ')
+        tmux.keys("c", "x", "Enter")
+        until(lambda: 'on say "é": x' in self.read(f"{path}/sent.o"), "the comment")
+        self.do("a", "touch unseen")
+        tmux.keys("m", "Enter")
+        tmux.expect("has changed since")
+        self.assertNotIn(INTEGRATION, self.refs())
+        tmux.keys("r")
+        tmux.expect("A unseen")
+        tmux.keys("m", "Enter")
+        tmux.expect("Merged a into")
+
     def test_a_failed_restart_keeps_the_checkout(self):
         program = self.write("../program", "#!/bin/sh\necho notes >kept.o\n", 0o755)
         self.abx(*self.launch("a"), program)
@@ -146,6 +165,24 @@ class Sandboxed(History, SandboxedRepositoryCase):
         self.assertEqual(self.do("a", "git fsck; git rev-parse main~"), doomed + "\n")
         self.abx("discard", "a", "--force")
         self.assertEqual(self.refs(), f"refs/heads/main {self.base}")
+
+    def test_the_user_can_stash_and_resolve_where_the_image_has_no_git(self):
+        self.where = ("--network-off", "--image", BUSYBOX_IMAGE)
+        path = self.work("a", "echo ours >a.txt")
+        self.work("b", "echo theirs >a.txt")
+        self.abx("merge", "b")
+        self.refused(1, "conflicts with", "merge", "a")
+        self.assertEqual(self.figures("a"), (0, 1, 1, 20))
+        self.git("stash", cwd=path)
+        self.assertEqual((self.abx("diff", "a"), self.figures("a")), ("", (0, 0, 0, 0)))
+        self.git("stash", "pop", cwd=path)
+        self.git("commit", "-qam", "ours", cwd=path)
+        self.git("merge", INTEGRATION, cwd=path, check=False)
+        self.refused(1, "a merge is under way", "merge", "a")
+        self.commit({"a.txt": "both\n"}, cwd=path)
+        self.abx("merge", "a")
+        self.assertEqual(self.git("show", f"{INTEGRATION}:a.txt"), "both")
+        self.abx("discard", "a")
 
     def test_the_users_status_enters_no_nested_repository(self):
         marker = f"{self.root}/fired"

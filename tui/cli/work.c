@@ -142,6 +142,11 @@ static bool run_diff(struct cli *cli, struct err *err)
     if (!snapshot_take(&ws, &snapshot, err) ||
         !snapshot_diff(&ws, &snapshot, is_patch ? "--patch" : "--stat", &text, err))
         return fail_wrap(err, "cannot compare %s", cli->args.words.items[0]);
+    if (!oid_is(&snapshot.tree, workspace_get(&ws, "reviewed"))) {
+        js_set_str(ws.record, "reviewed", snapshot.tree.hex);
+        if (!workspace_save(&ws, err))
+            return false;
+    }
     note_modules(&ws);
     note_overlaps(session, &ws);
     finish(cli, session, &ws, false);
@@ -217,6 +222,7 @@ static bool run_merge(struct cli *cli, struct err *err)
                           .into = into ? into : workspace_get(&ws, "integration"),
                           .message = args_get(&cli->args, "message"),
                           .squash = args_get(&cli->args, "squash") != NULL,
+                          .reviewed = args_get(&cli->args, "reviewed") != NULL,
                           .force = args_get(&cli->args, "force") != NULL};
     if (merge.message && !merge.message[strspn(merge.message, " \t\r\n")])
         return fail_usage(err, "--message is empty");
@@ -236,7 +242,7 @@ static bool run_merge(struct cli *cli, struct err *err)
 
 const struct command command_merge = {
     .name = "merge",
-    .usage = "NAME [--into BRANCH] [--squash] [--message TEXT] [--hand-back] [--force]",
+    .usage = "NAME [--into BRANCH] [OPTIONS]",
     .summary = "Merge a session's work onto the integration branch",
     .details = "What is uncommitted is committed first. The branch is made if need be. A conflict\n"
                "changes nothing, and names the files.",
@@ -249,6 +255,7 @@ const struct command command_merge = {
             {"squash", .help = "make one commit of it all"},
             {"message", 'm', "TEXT", .help = "for the commits that this makes"},
             {"hand-back", .help = "on a conflict, ask the agent to resolve it"},
+            {"reviewed", .help = "refuse if the files have changed since the last diff"},
             {"force", .help = "even while the agent is in the middle of a merge or a rebase"},
             {0}},
     .run = run_merge};

@@ -39,16 +39,25 @@ enum line_kind patch_read_line(struct patch_reader *reader, const char *line)
     return *line == '+' ? LINE_ADDED : *line == '-' ? LINE_REMOVED : LINE_SAME;
 }
 
-/* "a/PATH b/PATH", each in quotes if it has odd characters. A rename is put right further down. */
+/* git puts a name with odd characters in quotes. Escapes of control characters stay as they are. */
+static char *unquote(const char *name, const char *prefix)
+{
+    AUTO_BUF struct buf plain = {0};
+    bool quoted = *name == '"';
+    name += quoted;
+    name += text_starts(name, prefix) ? strlen(prefix) : 0;
+    for (; *name && !(quoted && *name == '"'); name++) {
+        name += quoted && name[0] == '\\' && (name[1] == '"' || name[1] == '\\');
+        buf_u8(&plain, *name);
+    }
+    return text_cleaned(buf_str(&plain));
+}
+
+/* "a/PATH b/PATH". A rename is put right further down. */
 static char *path_of(const char *header)
 {
     const char *names = header + strlen(FILE_START), *second = names + strlen(names) / 2;
-    second += *second == ' ';
-    bool quoted = *second == '"';
-    size_t len = strlen(second), skip = zmin(len, quoted + strlen("b/"));
-    struct buf path = {0};
-    text_clean(second + skip, len - skip - (quoted && len > skip), "", &path);
-    return buf_take(&path);
+    return unquote(second + (*second == ' '), "b/");
 }
 
 /* False for a line that need not be shown. */
@@ -60,7 +69,7 @@ static bool read_note(struct patch_file *file, const char *text)
         file->status = 'D';
     if (text_starts(text, "rename to ")) {
         free(file->path);
-        file->path = text_cleaned(text + strlen("rename to "));
+        file->path = unquote(text + strlen("rename to "), "");
         file->status = 'R';
     }
     return !text_starts(text, "index ") && !text_starts(text, "--- ") &&

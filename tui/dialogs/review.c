@@ -111,7 +111,7 @@ static void merge(struct review *self, bool hand_back)
 {
     AUTO_STRV struct strv args = {0};
     AUTO_FREE char *target = xstrdup(field_text(&self->target));
-    strv_add(&args, "merge");
+    strv_add_all(&args, "merge", "--reviewed");
     strv_addf(&args, "--into=%s", text_trim(target));
     if (self->squash)
         strv_add(&args, "--squash");

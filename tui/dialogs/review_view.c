@@ -22,6 +22,15 @@ static void draw_counts(struct pen *pen, int added, int removed)
         pen_right(pen, ROLE_GOOD, plus, 8);
 }
 
+static void draw_status(struct pen *pen, char status)
+{
+    pen_printf(pen,
+               status == 'A'   ? ROLE_GOOD
+               : status == 'D' ? ROLE_BAD
+                               : ROLE_WARN,
+               "%c ", status);
+}
+
 static void draw_heading(const struct review *self, struct pen pen)
 {
     const struct patch *patch = &self->patch;
@@ -62,11 +71,7 @@ static void draw_list(struct review *self, struct pen top)
         pen.raised = self->list_top + y == chosen;
         pen_fill(&pen, ROLE_TEXT, " ");
         draw_counts(&pen, file->added, file->removed);
-        pen_printf(&pen,
-                   file->status == 'A'   ? ROLE_GOOD
-                   : file->status == 'D' ? ROLE_BAD
-                                         : ROLE_WARN,
-                   "%c ", file->status);
+        draw_status(&pen, file->status);
         pen_tail(&pen, ROLE_TEXT, file->path);
     }
 }
@@ -101,6 +106,7 @@ static void draw_line(const struct review *self, const struct patch_line *line, 
     pen_text(&pen, ROLE_ACCENT, pen.raised ? pen.symbols->mark : " ");
     if (line->kind == LINE_FILE) {
         draw_counts(&pen, file->added, file->removed);
+        draw_status(&pen, file->status);
         pen_tail(&pen, ROLE_STRONG, file->path);
         pen_text(&pen, ROLE_LINE, pen.x < pen.end ? " " : "");
         pen_fill(&pen, ROLE_LINE, pen.symbols->across);
