@@ -287,9 +287,10 @@ class Audit(ModelCase):
         self.env["REGION"] = "europe-west1"
         self.start("--allow-key", "BOT_KEY", "--allow-key", "REGION")
         self.assertEqual(self.stand_in, REAL_KEY)
-        self.assertEqual(self.post("{}", f"/v1?key={REAL_KEY}")[0], 403)
+        self.assertEqual(self.post("{}", f"/v1?q={REAL_KEY}")[0], 403)
+        self.assertEqual(self.post("signed", f"/v1?key={REAL_KEY}")[0], 200)
         self.post(f"{REAL_KEY} in europe-west1", headers={"X-Other": REAL_KEY})
-        self.assertEqual(self.bodies(), ["[REDACTED:BOT_KEY] in europe-west1"])
+        self.assertEqual(self.bodies(), ["signed", "[REDACTED:BOT_KEY] in europe-west1"])
         log = self.read(f"{self.runs()[0]}/flows.jsonl")
         self.assertEqual((REAL_KEY in log, "europe-west1" in log), (False, True))
 
