@@ -15,11 +15,14 @@
 static bool check_at_rest(const struct workspace *ws, const struct repo *checkout, struct err *err)
 {
     AUTO_FREE char *ours = workspace_checkout(ws->paths, "");
+    AUTO_FREE char *lock = xasprintf("%s/index.lock", checkout->dir);
     AUTO_CLOSE int dir = beneath_folder(AT_FDCWD, checkout->dir);
     AUTO_BUF struct buf sparse = {0};
     const char *unfinished = refs_unfinished(dir);
     if (text_starts(checkout->top, ours))
         return fail(err, "that is a session's checkout; merge --into another branch");
+    if (file_exists(lock))
+        return fail(err, "git is busy there; try again, or remove %s if no git is running", lock);
     if (unfinished)
         return fail(err, "%s is under way there; finish it, " ELSEWHERE, unfinished);
     git_run((struct git){.dir = checkout->dir}, &sparse, err, "config", "--bool",

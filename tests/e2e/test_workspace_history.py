@@ -107,11 +107,14 @@ class Plain(History, RepositoryCase):
         self.assertRegex(self.call("merge", "a").stderr, r"takes back what \w+ had changed in: f\n")
         self.assertEqual(self.new_on(INTEGRATION), {"g"})
 
-    def test_a_checkout_that_is_no_longer_sparse_is_followed(self):
+    def test_a_checkout_that_is_no_longer_sparse_or_locked_is_followed(self):
         self.work("a", "touch f")
         self.git("sparse-checkout", "set", "src")
         self.refused(1, "is sparse", "merge", "a", "--into", "main")
         self.git("sparse-checkout", "disable")
+        lock = self.write(".git/index.lock", "")
+        self.refused(1, f"remove {lock} if", "merge", "a", "--into", "main")
+        os.remove(lock)
         self.abx("merge", "a", "--into", "main")
         self.assertEqual(self.git("status", "-s"), "")
 
