@@ -150,6 +150,8 @@ static bool apply_devcontainer(const struct paths *paths, const struct wish *wis
         return !demanded ||
                fail(err, "there is no .devcontainer/devcontainer.json in %s", spec->dir);
     bool sound = devcontainer_load(path, spec->dir, &plan->devcontainer, err);
+    if (sound && wish->purpose == FOR_REPORT)
+        strv_append(&plan->notes, &plan->devcontainer.left_out);
     if (sound && check_trust(paths, &plan->devcontainer.conf, plan, err)) {
         rank_devcontainer(plan, rank);
         return true;

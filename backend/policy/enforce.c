@@ -241,6 +241,23 @@ static void warn_of_unreachable(const struct policy *policy, struct spec *spec)
     }
 }
 
+/* A misspelt name would deny nothing. */
+static void warn_of_misspelt(const struct paths *paths, const struct clause *clause,
+                             struct spec *spec)
+{
+    AUTO_STRV struct strv known = {0};
+    strv_add(&known, AGENT_RUN);
+    agent_names(paths, &known);
+    for (size_t i = 0; i < clause->items.len; i++) {
+        const char *name = clause->items.items[i];
+        const char *meant = text_nearest(name, (const char *const *)known.items);
+        if (meant && !strv_has(&known, name) && !lists_agent(clause, meant))
+            strv_addf(&spec->warnings,
+                      "the policy at %s denies \"%s\", which is no agent; did you mean \"%s\"?",
+                      clause->origin, name, meant);
+    }
+}
+
 bool enforce_plan(const struct paths *paths, const struct wish *wish, struct plan *plan,
                   struct err *err)
 {
@@ -252,6 +269,9 @@ bool enforce_plan(const struct paths *paths, const struct wish *wish, struct pla
         !plan_obstacle(wish, plan, err))
         return false;
     warn_of_unreachable(&plan->policy, spec);
+    policy_each(clause, &plan->policy)
+        if (clause->kind == CLAUSE_DENY)
+            warn_of_misspelt(paths, clause, spec);
     permission_environment(&plan->agent, spec->permission_mode, &plan->env);
     /* The survey runs git, which a dialog cannot afford at every key. */
     return wish->purpose > FOR_DRY_RUN || shield_plan(paths, spec, plan->project.path, err);

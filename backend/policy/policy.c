@@ -249,10 +249,15 @@ static bool add_folder(const char *dir, struct policy *policy, struct err *err)
 
 bool policy_load(const struct paths *paths, const char *dir, struct policy *policy, struct err *err)
 {
-    AUTO_FREE char *own = xasprintf("%s/policy.yaml", paths->config);
+    const char *const folders[] = {POLICY_SYSTEM_FOLDER, paths->config};
+    /* A policy under the other ending must not pass for none. */
+    for (size_t i = 0; i < 2 * COUNT(folders); i++) {
+        AUTO_FREE char *path = xasprintf("%s/policy.%s", folders[i / 2], i % 2 ? "yml" : "yaml");
+        if (!add_file(path, true, policy, err))
+            return false;
+    }
     AUTO_FREE char *settings = xasprintf("%s/config.yaml", paths->config);
-    return add_file(POLICY_SYSTEM_FILE, true, policy, err) && add_file(own, true, policy, err) &&
-           add_file(settings, false, policy, err) && add_folder(dir, policy, err);
+    return add_file(settings, false, policy, err) && add_folder(dir, policy, err);
 }
 
 void policy_keep(const struct policy *policy, struct spec *spec)

@@ -8,7 +8,7 @@
 #include "backend/config/spec.h"
 
 /* No variable or option moves it. */
-#define POLICY_SYSTEM_FILE "/etc/abx-tui/policy.yaml"
+#define POLICY_SYSTEM_FOLDER "/etc/abx-tui"
 /* The keys of config.yaml and of a project file that are the policy's. */
 #define POLICY_KEYS "policy", "agents", "agents.sandbox", "protected_branches"
 

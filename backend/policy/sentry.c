@@ -99,7 +99,8 @@ static void raise_change(json_object *entry, pid_t pid, const struct statx *info
         name_contents(path, &text);
     buf_printf(&text, " was %s while the sandbox could write it: read %s before the host runs %s%s",
                existed ? "replaced" : "created", is_git ? "its config and hooks" : "it",
-               is_git ? "git there" : "it", frozen ? " (it is read-only inside now)" : "");
+               is_git ? "git there, and restart the session to protect it" : "it",
+               frozen ? " (it is read-only inside now)" : "");
     strv_take(alarms, buf_take(&text));
 }
 

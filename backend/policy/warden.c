@@ -16,6 +16,7 @@
 
 enum {
     REST_FACTOR = 4, /* a sandbox that keeps git busy gets a fifth of one thread */
+    BURST_MS = 2000, /* but only once it has run up this much rest */
     POLL_MS = 250,   /* where inotify has no watch left */
     AWAITED_RETRIES = 20,
     LAST_RETRIES = 200
@@ -49,6 +50,7 @@ struct warden {
     struct errand *errand;
     struct timer *rest;
     uint64_t asked, looked; /* the latest ticket, and when the last finished round began */
+    uint64_t rested_at;     /* when all rounds so far are paid for */
     int setbacks;           /* rounds in a row that were not done */
     bool due, blind, misplaced, ending;
 };
@@ -90,6 +92,16 @@ static void on_work(uv_work_t *work)
 
 static void go_if_due(void *context);
 
+/* A copy that lags lets a commit undo another, so everyday work is carried without a pause. */
+static uint64_t rest_after(struct warden *warden, uint64_t took_ms)
+{
+    uint64_t now = uv_now(warden->session->server->loop);
+    uint64_t owed =
+        (warden->rested_at > now ? warden->rested_at - now : 0) + (REST_FACTOR + 1) * took_ms;
+    warden->rested_at = now + owed;
+    return 1 + (owed > BURST_MS ? owed - BURST_MS : 0);
+}
+
 static void conclude(struct warden *warden, const struct errand *errand)
 {
     const struct round *round = &errand->round;
@@ -104,7 +116,7 @@ static void conclude(struct warden *warden, const struct errand *errand)
     warden->due |= warden->blind;
     /* A write that fails makes events of its own. */
     warden->setbacks = round->done ? 0 : imin(warden->setbacks + 1, POLL_MS / ROUND_RETRY_MS);
-    uint64_t rest = 1 + (round->retries ? 0 : REST_FACTOR * errand->took_ms);
+    uint64_t rest = rest_after(warden, round->retries ? 0 : errand->took_ms);
     timer_start(warden->rest,
                 warden->blind ? POLL_MS : rest + (uint64_t)warden->setbacks * ROUND_RETRY_MS);
     go_if_due(warden);

@@ -56,6 +56,11 @@ class Files(Planning):
         self.write("Dockerfile", "FROM a\nRUN two\n")
         self.assertEqual(self.argv("shell")[-1], BUSYBOX_IMAGE)
 
+    def test_check_and_trust_name_what_is_left_out(self):
+        self.write(FILE, '{"privileged": true, "features": {"a": {}}}')
+        for command in ["check", "shell"], ["trust"], ["check", "shell"]:
+            self.assertRegex(self.abx(*command), "(?s)unsafe: privileged.*supported: features")
+
     def test_what_cannot_be_used_is_named(self):
         os.symlink(self.home, f"{self.project}/link")
         build = {"dockerfile": "Dockerfile"}

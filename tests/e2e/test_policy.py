@@ -30,6 +30,7 @@ class Files(Planning):
             ".agbx.yml",
             f"{self.config}/config.yaml",
             f"{self.config}/policy.yaml",
+            f"{self.config}/policy.yml",
         )
         self.assertEqual(self.argv("run", "--sandbox", "off", "--", "true"), ["true"])
         for place in places:
@@ -85,6 +86,8 @@ class Files(Planning):
         self.assertIn("does not let codex start", self.abx("check", "codex"))
         self.settings("")
         self.refused(1, "does not let codex start", "run", "--", "/usr/bin/codex")
+        self.settings("agents: {deny: cluade}")
+        self.assertIn('did you mean "claude"', self.call("claude", "--dry-run").stderr)
         self.settings("agents: {allow: []}")
         self.refused(1, "it allows no agent", "claude")
 

@@ -238,6 +238,15 @@ class Files(Protect):
         self.assertEqual(result.returncode, 0, result.stderr)
         self.assertIn("plain/.git was created", result.stderr)
 
+    def test_a_restart_protects_a_repository_that_the_user_made_later(self):
+        plain = self.folder("plain")
+        self.sandbox("a", plain)
+        self.repository(plain)
+        self.expect_alarm("a", "restart the session to protect it")
+        self.abx("restart", "a")
+        self.plant("a")
+        self.assertFalse(self.fired(plain))
+
     def test_nothing_is_left_behind_and_a_dry_run_changes_nothing(self):
         before = self.tree()
         self.assertIn("destination=/workspace/project/.git ", self.abx("shell", "--dry-run"))

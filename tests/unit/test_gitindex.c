@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "backend/policy/gitindex.h"
+#include "backend/policy/gitlist.h"
 
 enum {
     FIXED_LEN = 62,
@@ -68,11 +69,45 @@ TEST(whatever_is_taken_as_sound_is_rewritten_sound_and_without_new_submodules)
     assert_in_range(sound, MUTATIONS / 10, MUTATIONS - MUTATIONS / 10);
 }
 
+#define ID(digit) TEN(digit) TEN(digit) TEN(digit) TEN(digit)
+#define TEN(d) d d d d d d d d d d
+#define REF(digit, name) ID(digit) " refs/" name "\n"
+
+static const char *const packed[] = {
+    REF("1", "both") REF("1", "dropped") REF("1", "moved") REF("1", "revived"),
+    REF("2", "both") REF("1", "dropped") REF("2", "moved") REF("2", "revived")
+        REF("2", "tag") "^" ID("4") "\n",
+    "# pack-refs with: sorted \n" REF("3", "added") REF("3", "both") REF("1", "moved"),
+    "# pack-refs with: sorted \n" REF("3", "added") REF("3", "both") REF("2", "moved")
+        REF("2", "revived") REF("2", "tag") "^" ID("4") "\n"};
+
+TEST(packed_refs_merge_by_name_and_stay_sound_however_damaged)
+{
+    uint64_t seed = 1;
+    for (int i = 0; i < MUTATIONS; i++) {
+        AUTO_BUF struct buf base = {0}, earlier = {0}, later = {0}, out = {0};
+        struct buf *sides[] = {&base, &earlier, &later};
+        for (size_t side = 0; side < COUNT(sides); side++) {
+            buf_puts(sides[side], packed[side]);
+            if (i == 0)
+                continue;
+            size_t at = draw_below(&seed, sides[side]->len);
+            sides[side]->data[at] = "\n ^1x"[draw_below(&seed, 6)];
+            sides[side]->len -= draw_below(&seed, 4) ? 0 : at;
+        }
+        gitlist_merge(GITLIST_REFS, &base, &earlier, &later, &out);
+        assert_true(gitlist_is_sound(&out));
+        if (i == 0)
+            assert_string_equal(buf_str(&out), packed[3]);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_path_that_leaves_the_work_tree_is_refused),
         cmocka_unit_test(whatever_is_taken_as_sound_is_rewritten_sound_and_without_new_submodules),
+        cmocka_unit_test(packed_refs_merge_by_name_and_stay_sound_however_damaged),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -247,9 +247,12 @@ static bool run_trust(struct cli *cli, struct err *err)
     if (!plan.project.path && !path)
         return fail(err, "there is no %s or .agbx.yaml in %s, and no dev container",
                     conf_project_names[0], plan.spec.dir);
-    return (!plan.project.path || grant(cli, &plan, &plan.project, err)) &&
-           (!path || (devcontainer_load(path, plan.spec.dir, &container, err) &&
-                      grant(cli, &plan, &container.conf, err)));
+    if ((plan.project.path && !grant(cli, &plan, &plan.project, err)) ||
+        (path && !devcontainer_load(path, plan.spec.dir, &container, err)))
+        return false;
+    for (size_t i = 0; i < container.left_out.len; i++)
+        puts(container.left_out.items[i]);
+    return !path || grant(cli, &plan, &container.conf, err);
 }
 
 const struct command command_check = {
