@@ -19,7 +19,7 @@
 #include "backend/init/jobs.h"
 
 enum {
-    FIRST_REQUEST_MS = 180000, /* time for a password */
+    FIRST_REQUEST_MS = 600000, /* time for three tries at a password */
     KILL_ROUND_MS = 20,
     KILL_ROUNDS = 100
 };

@@ -168,3 +168,20 @@ class Engine(GuestCase):
         self.abx("rules", "one", "--add", "git:pull")
         self.assertEqual(self.inside("one", "./git pull 2>&-; echo $?"), "126\n")
         self.assertEqual(self.session("one")["warnings"], [])
+
+
+class Asks(GuestCase):
+    def test_a_command_is_held_beside_bpf_and_a_restart_keeps_both(self):
+        policy = "~/.config/abx-tui/policy.yaml"
+        self.sh(f"install -D /dev/stdin {policy} -m 600", 'ask: ["git:pull"]\n')
+        self.addCleanup(self.sh, f"rm {policy}")
+        self.sandbox("both")
+        self.abx("rules", "both", "--add", "git:push")
+        self.abx("restart", "both")
+        self.assertEqual(self.session("both")["protections"]["block"]["engine"], "bpf")
+        # The filter alone would lose some of these.
+        self.assertRegex(self.inside("both", "./probe --race 200 git status push"), "^0 ran")
+        self.abx("send", "both", "./git pull; echo status $?", "--key", "Enter")
+        until(lambda: self.session("both")["questions"], "a question")
+        self.abx("answer", "both", "once")
+        self.abx("wait", "both", "--text", "status 0", "--timeout", "60")
