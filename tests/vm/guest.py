@@ -24,7 +24,6 @@ FOLDER = os.environ.get("ABX_VM_FOLDER", "/var/tmp/abx-tui-vm")
 BUILD = os.path.dirname(PROGRAM)
 ADDRESS = "192.168.76.15"
 GUARD = "/usr/local/libexec/abx-tui/abx-guard"
-PODMAN = os.environ.get("ABX_VM_PODMAN")
 
 SET_UP = """
     echo /opt/abx >/etc/ld.so.conf.d/zz-abx.conf && ldconfig
@@ -122,13 +121,6 @@ class Guest:
             self.run("root", "tar -x -C /", subprocess.check_output(pack))
         self.run("root", SET_UP)
 
-    def pack_podman(self):
-        """Options for qemu that give the guest the newer podman, as a second disk."""
-        disk = f"{self.folder}/podman.disk"
-        make = ["mke2fs", "-q", "-t", "ext4", "-L", "podman", "-d", PODMAN, disk, "1G"]
-        subprocess.run(make, check=True, stdout=subprocess.DEVNULL)
-        return ["-drive", f"file={disk},format=raw,if=virtio,readonly=on"]
-
     def close(self):
         for user in ("alice", "bob", "root"):
             self.log_out(user)
@@ -146,7 +138,7 @@ def started(kernel, *machine):
         port = free.getsockname()[1]
     guest = Guest(tempfile.mkdtemp(prefix="abx-vm-"), port)
     try:
-        guest.boot(kernel, *machine, *(guest.pack_podman() if PODMAN else []))
+        guest.boot(kernel, *machine)
         guest.install()
         yield guest
     finally:

@@ -9,9 +9,7 @@ VM_FOLDER = /var/tmp/abx-tui-vm
 VM_KERNELS = 6.1 6.12
 # Names of modules, classes or tests, as in test_engine.Table; none for all.
 VM_TESTS =
-# The prefix of a newer podman than Debian's, for the tests that need one.
-VM_PODMAN =
-VM_RUN = $(AM_TESTS_ENVIRONMENT) ABX_VM_PODMAN='$(VM_PODMAN)' ABX_VM_FOLDER='$(VM_FOLDER)' \
+VM_RUN = $(AM_TESTS_ENVIRONMENT) ABX_VM_FOLDER='$(VM_FOLDER)' \
 	ABX_TESTS_PATIENCE=$${ABX_TESTS_PATIENCE:-180} python3 -B
 
 .PHONY: vm check-vm bench-vm

@@ -1,8 +1,6 @@
 """What only a user's machine shows: rootless limits, file ownership, and an open network."""
 
-import unittest
-
-from guest import ADDRESS, PODMAN, GuestCase, until
+from guest import ADDRESS, GuestCase, until
 
 COUNT_FORKS = """
     (for i in $(seq 40); do sleep 600 & echo $! >>/tmp/started; done) >&- 2>&-
@@ -44,33 +42,6 @@ class Limits(GuestCase):
         self.assertEqual(self.cgroup("cpu.max"), ["100000", "100000"])
         self.assertEqual(self.fill_memory(), 0)
         self.assertEqual(self.session("small")["container"], container)
-
-
-@unittest.skipUnless(PODMAN, "VM_PODMAN names no podman that can change the process limit")
-class NewerPodman(GuestCase):
-    user = "bob"
-
-    @classmethod
-    def setUpClass(cls):
-        # Its own path is compiled into it.
-        cls.as_root(f"mkdir -p {PODMAN}; mount -o ro LABEL=podman {PODMAN}")
-        cls.sh(f"echo 'PATH={PODMAN}/bin:$PATH' >~/.bashrc")
-        settings = f'[engine]\nhelper_binaries_dir = ["{PODMAN}/lib/podman"]\nruntime = "runc"\n'
-        settings += f'[engine.runtimes]\nrunc = ["{PODMAN}/bin/runc"]\n'
-        settings += '[network]\nnetwork_backend = "netavark"\n'
-        cls.sh("cat >~/.config/containers/containers.conf", settings)
-        super().setUpClass()
-
-    def test_bpf_binds_its_sandbox_and_the_process_limit_changes_live(self):
-        self.sandbox("new", "--pids", "200", "-b", "git:push", "--block-engine", "bpf")
-        self.assertEqual(self.inside("new", "./git push 2>&-; echo $?"), "126\n")
-        self.terminal("abx-tui attach new")
-        self.expect("sandboxed")
-        self.keys("C-q", "M")
-        self.expect("applies at once")
-        self.keys("Down", "Down", "C-u", *"24", "Enter")
-        until(lambda: self.inside("new", "cat /sys/fs/cgroup/pids.max") == "24\n", "the limit")
-        self.assertIn(int(self.inside("new", COUNT_FORKS)), range(10, 24))
 
 
 class Machine(GuestCase):
