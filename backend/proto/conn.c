@@ -9,6 +9,7 @@
 #include "backend/base/watch.h"
 #include "backend/proto/proto.h"
 #include "backend/proto/wire.h"
+#include "backend/server/stall.h"
 
 enum {
     READ_SIZE = 65536,
@@ -24,13 +25,29 @@ struct conn {
     size_t sent; /* how much of `out` has gone */
     int fds[SOCK_FDS_MAX];
     size_t fd_count;
-    bool dispatching;
+    bool dispatching, distrusted, had_fds;
 };
+
+/* Around each call that may let go of a descriptor from the peer, also of one that was not read. */
+static void guard_against_stall(const struct conn *conn, bool entering)
+{
+    if (conn->distrusted && entering)
+        stall_enter();
+    else if (conn->distrusted)
+        stall_leave(-1);
+}
+
+static void close_all(const struct conn *conn, const int *fds, size_t count)
+{
+    guard_against_stall(conn, true);
+    for (size_t i = 0; i < count; i++)
+        close(fds[i]);
+    guard_against_stall(conn, false);
+}
 
 static void release(struct conn *conn)
 {
-    for (size_t i = 0; i < conn->fd_count; i++)
-        close(conn->fds[i]);
+    close_all(conn, conn->fds, conn->fd_count);
     buf_free(&conn->in);
     buf_free(&conn->out);
     free(conn);
@@ -64,8 +81,19 @@ static void flush(struct conn *conn)
 static bool receive(struct conn *conn)
 {
     char bytes[READ_SIZE];
+    int unwanted[SOCK_FDS_MAX];
+    size_t unwanted_count = 0;
+    bool wanted = !conn->distrusted || !conn->had_fds;
+    guard_against_stall(conn, true);
     ssize_t n =
-        sock_receive(watch_fd(conn->watch), bytes, sizeof bytes, conn->fds, &conn->fd_count);
+        sock_receive(watch_fd(conn->watch), bytes, sizeof bytes, wanted ? conn->fds : unwanted,
+                     wanted ? &conn->fd_count : &unwanted_count);
+    guard_against_stall(conn, false);
+    conn->had_fds |= conn->fd_count > 0;
+    if (unwanted_count > 0) {
+        close_all(conn, unwanted, unwanted_count);
+        return false;
+    }
     if (n <= 0)
         return n < 0 && (errno == EAGAIN || errno == EINTR);
     buf_add(&conn->in, bytes, n);
@@ -112,11 +140,18 @@ struct conn *conn_open(uv_loop_t *loop, int fd, size_t max_frame, const struct c
     return conn;
 }
 
+void conn_distrust(struct conn *conn)
+{
+    conn->distrusted = true;
+}
+
 void conn_close(struct conn *conn)
 {
     if (!conn)
         return;
+    guard_against_stall(conn, true);
     watch_free(conn->watch);
+    guard_against_stall(conn, false);
     conn->watch = NULL;
     if (!conn->dispatching)
         release(conn);

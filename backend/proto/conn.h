@@ -20,6 +20,8 @@ struct conn_events {
 /* Owns the socket `fd`. A frame longer than `max_frame` ends the connection. NULL on failure. */
 struct conn *conn_open(uv_loop_t *loop, int fd, size_t max_frame, const struct conn_events *events,
                        void *context);
+/* The peer may then send descriptors only once, and no closing of them is left to wait. */
+void conn_distrust(struct conn *conn);
 /* Drops the backlog. No event follows. NULL is allowed. */
 void conn_close(struct conn *conn);
 

@@ -3,10 +3,12 @@
 #include <inttypes.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 
 #include "backend/base/text.h"
 #include "backend/proto/conn.h"
 #include "backend/rules/rule.h"
+#include "backend/server/stall.h"
 
 enum {
     BACKLOG_MAX = 4096,
@@ -31,13 +33,27 @@ struct process {
     uint64_t denials_lost;
 };
 
+/* None is a socket, so whoever gets them can close them without a wait. */
+static bool take_fds(struct process *process, int fds[3])
+{
+    size_t count = process->piped ? 3 : 2;
+    bool ok = conn_take_fds(process->conn, fds, count);
+    for (size_t i = 0; ok && i < count; i++) {
+        struct stat info;
+        ok = fstat(fds[i], &info) == 0 && !S_ISSOCK(info.st_mode);
+    }
+    for (size_t i = 0; !ok && i < count; i++)
+        stall_close(&fds[i]);
+    return ok;
+}
+
 static void on_started(struct process *process, struct reader *payload)
 {
     reader_u8(payload); /* the version */
     process->filtered = reader_u8(payload);
     process->landlock = reader_u8(payload);
     int fds[3] = {-1, -1, -1};
-    if (!conn_take_fds(process->conn, fds, process->piped ? 3 : 2)) {
+    if (!take_fds(process, fds)) {
         process->events->lost(process->context);
         return;
     }
@@ -157,10 +173,12 @@ struct process *process_open(uv_loop_t *loop, int fd, bool piped,
     struct process *process = xcalloc(1, sizeof *process);
     *process = (struct process){.events = events, .context = context, .piped = piped, .loop = loop};
     process->conn = conn_open(loop, fd, INIT_REPORT_MAX, &conn_events, process);
-    if (process->conn)
-        return process;
-    free(process);
-    return NULL;
+    if (!process->conn) {
+        free(process);
+        return NULL;
+    }
+    conn_distrust(process->conn);
+    return process;
 }
 
 void process_close(struct process *process)

@@ -15,6 +15,7 @@
 #include "backend/rules/engine.h"
 #include "backend/rules/guard.h"
 #include "backend/server/process.h"
+#include "backend/server/stall.h"
 
 enum {
     ANSWER_MS = 30000
@@ -33,6 +34,7 @@ struct sentry {
     int input; /* our end of sudo's input, for the password */
     struct child *sudo;
     char *password; /* only until sudo prompts for it */
+    unsigned owed;  /* lists of rules that the guard has yet to confirm */
     bool asked, applied;
 };
 
@@ -60,7 +62,7 @@ void sentry_free(struct sentry *sentry)
         child_abandon(sentry->sudo);
     close_guard(sentry);
     conn_close(sentry->init);
-    fd_close(&sentry->line);
+    stall_close(&sentry->line);
     forget_password(sentry);
     timer_free(sentry->deadline);
     strv_free(&sentry->rules);
@@ -84,6 +86,7 @@ void sentry_set_rules(struct sentry *sentry, const struct strv *rules)
     AUTO_BUF struct buf payload = {0};
     init_rules_write(rules, &payload);
     conn_send(sentry->guard, GUARD_RULES, payload.data, payload.len);
+    sentry->owed++;
     timer_start(sentry->deadline, ANSWER_MS);
 }
 
@@ -99,7 +102,7 @@ static void on_hello(struct sentry *sentry)
         give_up(sentry, err.text);
         return;
     }
-    fd_close(&sentry->line);
+    stall_close(&sentry->line);
     sentry_set_rules(sentry, &sentry->rules);
 }
 
@@ -108,7 +111,7 @@ static void on_guard_frame(void *context, uint8_t type, struct reader *payload)
     struct sentry *sentry = context;
     if (type == GUARD_HELLO) {
         on_hello(sentry);
-    } else if (type == GUARD_APPLIED) {
+    } else if (type == GUARD_APPLIED && --sentry->owed == 0) {
         sentry->applied = true;
         timer_stop(sentry->deadline);
         sentry->events->applied(sentry->context);
@@ -254,8 +257,10 @@ struct sentry *sentry_start(const struct sentry_options *options, int init)
     struct sentry *sentry = sentry_new(options);
     sentry->init =
         init < 0 ? NULL : conn_open(sentry->loop, init, INIT_REPORT_MAX, &events, sentry);
-    if (sentry->init)
+    if (sentry->init) {
+        conn_distrust(sentry->init);
         conn_send(sentry->init, INIT_LINE, NULL, 0);
+    }
     timer_start(sentry->deadline, sentry->init ? ANSWER_MS : 0);
     return sentry;
 }

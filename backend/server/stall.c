@@ -5,6 +5,8 @@
 #include <signal.h>
 #include <time.h>
 
+#include "backend/base/file.h"
+
 enum {
     PATIENCE_NS = 200 * 1000 * 1000
 };
@@ -49,4 +51,13 @@ bool stall_leave(int fd)
     bool fine = fcntl(fd, F_GETFL) & O_NONBLOCK;
     errno = saved;
     return fine;
+}
+
+void stall_close(int *fd)
+{
+    if (*fd < 0)
+        return;
+    stall_enter();
+    fd_close(fd);
+    stall_leave(-1);
 }

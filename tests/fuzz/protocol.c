@@ -163,7 +163,8 @@ static void play(struct rig *rig, enum fuzz_move move, uint8_t detail, const cha
         put(rig->client, PROTO_READY + detail % 8, input.data, input.len, NULL, 0);
         break;
     case FUZZ_INIT_REPORT:
-        put(rig->init, INIT_STARTED + detail % 5, bytes, len, NULL, 0);
+        put(rig->init, INIT_STARTED + detail % (INIT_ASK_GONE - INIT_STARTED + 1), bytes, len, NULL,
+            0);
         break;
     case FUZZ_INIT_START:
         put(rig->init, INIT_STARTED, bytes, len, detail & 1 ? odd : all,

@@ -11,3 +11,6 @@ tests_rules_test_rules_SOURCES = tests/rules/test_rules.c backend/init/confine.c
 	tests/rules/cases.c tests/rules/cases.h tests/rules/rig.c tests/rules/rig.h
 tests_rules_test_rules_LDADD = $(BACKEND_LINK) $(CMOCKA_LIBS)
 EXTRA_tests_rules_test_rules_DEPENDENCIES = tests/rules/probe abx-init abx-data
+
+check_PROGRAMS += tests/rules/test_hostile
+tests_rules_test_hostile_LDADD = $(BACKEND_LINK) $(CMOCKA_LIBS)
