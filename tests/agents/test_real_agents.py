@@ -216,6 +216,17 @@ class Agents(harness.SandboxCase):
                 self.assertEqual(os.path.exists(made), mode == "full", (agent, mode))
             os.remove(made)
 
+    def test_a_block_rule_stops_each_agents_command_and_the_model_hears_why(self):
+        self.env.update(ANTHROPIC_API_KEY=KEY, OPENAI_API_KEY=KEY, AI_SANDBOX_OPENCODE_API_KEY=KEY)
+        rules = ("--permission-mode", "full", "-b", "touch:made-by-agent.txt", "--model=mock-model")
+        calls = ("claude", "", "-p"), ("codex", "/v1", "exec"), ("opencode", "/v1", "run")
+        for agent, path, word in calls:
+            self.api.requests.clear()
+            options = (*rules, "--base-url", self.endpoint + path)
+            self.abx(agent, *options, "--", word, "Please make the file")
+            self.assertFalse(os.path.exists(f"{self.project}/made-by-agent.txt"), agent)
+            self.assertTrue("blocked by the user" in str(self.api.requests), agent)
+
     def test_claude_piped(self):
         env = {"ANTHROPIC_API_KEY": KEY, "ANTHROPIC_BASE_URL": self.endpoint}
         self.assertEqual(self.abx("claude", "-p", "Hello", env=env), "Greetings from the mock.\n")
