@@ -21,15 +21,14 @@ struct adjustment {
     struct child *child;
     struct spec wanted; /* only its limits */
     json_object *wish;
+    bool pids_by_hand; /* this podman has no option for it */
 };
 
-void adjust_describe(const struct facts *facts, json_object *protections)
+void adjust_describe(json_object *protections)
 {
     for (size_t i = 0; i < COUNT(limits); i++) {
         json_object *limit = js_get(protections, limits[i][0]);
-        js_set_bool(limit, "live",
-                    js_bool(limit, "enforced") &&
-                        (strcmp(limits[i][0], "pids") != 0 || facts->version >= PIDS_UPDATE_SINCE));
+        js_set_bool(limit, "live", js_bool(limit, "enforced"));
     }
 }
 
@@ -49,19 +48,25 @@ static void on_updated(void *context, const struct child_result *result)
 {
     struct adjustment *adjustment = context;
     struct session *session = adjustment->session;
-    struct err never;
-    for (size_t i = 0; result->status == 0 && i < COUNT(limits); i++) {
+    struct err err, never;
+    bool updated = result->status == 0 || fail(&err, "%s", result->why);
+    bool whole =
+        updated && (!adjustment->pids_by_hand ||
+                    usage_limit_pids(pane_leader(session->pane), adjustment->wanted.pids, &err));
+    if (!whole)
+        adjustment->wanted.pids = session->spec.pids;
+    for (size_t i = 0; updated && i < COUNT(limits); i++) {
         AUTO_FREE char *text = spec_get(&adjustment->wanted, limits[i][0]);
         spec_set(&session->spec, limits[i][0], text, &never);
         js_set_str(js_get(session->protections, limits[i][0]), "limit", text);
     }
-    if (result->status == 0) {
+    if (updated) {
         session->reading.trouble = NULL;
         session_set_wish(session, adjustment->wish);
         store_record_or_log(session);
         server_touch_list(session->server);
     }
-    waiters_answer(session, WAIT_ADJUSTED, result->status == 0 ? NULL : result->why);
+    waiters_answer(session, WAIT_ADJUSTED, whole ? NULL : err.text);
     adjust_abandon(adjustment);
 }
 
@@ -83,7 +88,10 @@ static bool make_argv(struct adjustment *adjustment, json_object *changes, struc
         if (!spec_set(&adjustment->wanted, name, js_str(changes, name, old), err))
             return fail_wrap(err, "%s", name);
         AUTO_FREE char *text = spec_get(&adjustment->wanted, name);
-        if (js_bool(js_get(session->protections, name), "live"))
+        bool live = js_bool(js_get(session->protections, name), "live");
+        if (live && strcmp(name, "pids") == 0 && facts.version < PIDS_UPDATE_SINCE)
+            adjustment->pids_by_hand = adjustment->wanted.pids != session->spec.pids;
+        else if (live)
             strv_add_all(argv, limits[i][1], text, i == 0 ? "--memory-swap" : NULL, text);
         else if (strcmp(text, old) != 0)
             return fail(err, "this host cannot change the %s limit of a running sandbox", name);

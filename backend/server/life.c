@@ -330,7 +330,7 @@ static bool on_approve(void *context, const struct facts *facts, struct err *err
     struct session *session = ((struct life *)context)->session;
     json_object_put(session->protections);
     session->protections = argv_protections(&session->spec, facts);
-    adjust_describe(facts, session->protections);
+    adjust_describe(session->protections);
     server_touch_list(session->server);
     return argv_check(&session->spec, facts, &session->spec.warnings, err) &&
            warden_start(session, err) && store_record(session, err);

@@ -1,5 +1,7 @@
 #include "backend/status/usage.h"
 
+#include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -112,4 +114,22 @@ bool usage_read(pid_t leader, bool own_cgroup, struct usage *usage)
     *usage = (struct usage){0};
     add_process(leader, usage, &(int){PROCESSES_MAX});
     return usage->pids > 0;
+}
+
+bool usage_limit_pids(pid_t leader, int64_t count, struct err *err)
+{
+    AUTO_FREE char *process = xasprintf("/proc/%d", leader);
+    AUTO_BUF struct buf text = {0};
+    bool known = slurp(&text, process, "cgroup"), written = false;
+    AUTO_FREE char *own = known ? cgroup_folder(text.data, "pids") : NULL;
+    AUTO_FREE char *folder = own || !known ? xstrdup(own) : cgroup_folder(text.data, "");
+    /* crun puts the processes one level below the container's scope, and limits both. */
+    for (; folder && strstr(folder, "libpod-"); *strrchr(folder, '/') = '\0') {
+        AUTO_FREE char *path = xasprintf("%s/pids.max", folder);
+        AUTO_CLOSE int fd = open(path, O_WRONLY | O_CLOEXEC);
+        if (file_exists(path) && (fd < 0 || dprintf(fd, "%lld", (long long)count) < 0))
+            return fail_errno(err, "cannot write %s", path);
+        written |= fd >= 0;
+    }
+    return written || fail(err, "the sandbox's cgroup was not found");
 }

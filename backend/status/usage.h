@@ -5,6 +5,8 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "backend/base/err.h"
+
 struct usage {
     uint64_t cpu_ms; /* so far */
     uint64_t memory, pids;
@@ -16,3 +18,5 @@ struct usage {
  * one apart from ours; otherwise they are summed over its processes.
  */
 bool usage_read(pid_t leader, bool own_cgroup, struct usage *usage);
+/* Sets the limit on processes of the container that `leader` is in. */
+bool usage_limit_pids(pid_t leader, int64_t count, struct err *err);

@@ -411,11 +411,10 @@ class Settings(SandboxCase):
         tmux.keys("Down", "C-u", *"lots")
         tmux.expect("is not a size")
         tmux.keys("Enter", "C-u", *"64m")
-        pids = "55" if before["protections"]["pids"]["live"] else "77"
-        tmux.keys("Down", "C-u", *pids, "Enter")
+        tmux.keys("Down", "C-u", *"55", "Enter")
         until(lambda: self.sessions()["one"]["protections"]["memory"]["limit"] == "64m", "it")
         script = "cd /sys/fs/cgroup; cat memory.max */memory.limit_in_bytes pids.max */pids.max"
-        self.assertEqual(self.inside("one", script + " 2>&-; true"), f"67108864\n{pids}\n")
+        self.assertEqual(self.inside("one", script + " 2>&-; true"), "67108864\n55\n")
         self.assertEqual(self.sessions()["one"]["since_ms"], before["since_ms"])
 
     def test_a_new_mount_restarts_in_place_with_the_history_and_esc_changes_nothing(self):
