@@ -77,6 +77,7 @@ libbackend_a_SOURCES = \
 	backend/server/inquiry.c backend/server/inquiry.h \
 	backend/server/layout.c backend/server/layout.h \
 	backend/server/life.c backend/server/life.h \
+	backend/server/life_start.c backend/server/life_state.h \
 	backend/server/meter.c backend/server/meter.h \
 	backend/server/notice.c backend/server/notice.h \
 	backend/server/pane.c backend/server/pane.h \

@@ -11,14 +11,13 @@
 #include "backend/base/sock.h"
 #include "backend/policy/warden.h"
 #include "backend/proto/proto.h"
-#include "backend/sandbox/argv.h"
 #include "backend/sandbox/container.h"
-#include "backend/server/adjust.h"
 #include "backend/server/blocking.h"
 #include "backend/server/boot.h"
 #include "backend/server/client.h"
 #include "backend/server/egress.h"
 #include "backend/server/inquiry.h"
+#include "backend/server/life_state.h"
 #include "backend/server/notice.h"
 #include "backend/server/process.h"
 #include "backend/server/restraint.h"
@@ -27,33 +26,13 @@
 #include "backend/workspace/desk.h"
 
 enum {
-    ANSWER_MS = 30000,
-    END_MS = INIT_GRACE_MS + 2000,
-    REMOVE_TRIES = 2
+    END_MS = INIT_GRACE_MS + 2000
 };
 
 struct restart {
     struct spec spec;
     struct strv env;
     unsigned umask;
-};
-
-struct life {
-    struct session *session;
-    struct strv env; /* only until it has started */
-    unsigned umask;
-    struct boot *boot;
-    struct process *process;
-    struct blocking *blocking;
-    struct child *remover;
-    struct timer *deadline;
-    int removals;            /* how many tries at removing its container are left */
-    char *trouble;           /* why the last of them failed */
-    struct restart *restart; /* what starts once the old has gone */
-    uint64_t git_ticket;     /* while an exec's start, or any exit, waits for the warden */
-    int code;                /* of that exit */
-    bool awaits_proxy, has_exited;
-    bool adopting, ending, failed, stopped, restarted;
 };
 
 static void wind_down(struct life *life)
@@ -83,7 +62,7 @@ static void tell_end(struct session *session, bool failed)
     client_tell(session->launcher, session, event);
 }
 
-static void end(struct life *life, int code, const char *reason)
+void life_end(struct life *life, int code, const char *reason)
 {
     struct session *session = life->session;
     enum phase was = session->phase;
@@ -111,7 +90,7 @@ static void end(struct life *life, int code, const char *reason)
     wind_down(life);
 }
 
-static void close_process(struct life *life)
+void life_close_process(struct life *life)
 {
     process_close(life->process);
     life->process = NULL;
@@ -147,7 +126,7 @@ static void on_started(void *context, int fds[3])
     struct session *session = life->session;
     if (session->piped ? !hand_over_pipes(session, fds)
                        : !pane_connect(session->pane, fds[0], fds[1])) {
-        end(life, -1, "its terminal or pipes could not be taken over");
+        life_end(life, -1, "its terminal or pipes could not be taken over");
         return;
     }
     if (!life->ending)
@@ -168,8 +147,8 @@ static void on_started(void *context, int fds[3])
 
 static void on_failed(void *context, const char *why)
 {
-    close_process(context);
-    end(context, -1, why);
+    life_close_process(context);
+    life_end(context, -1, why);
 }
 
 static void on_exited(void *context, int code)
@@ -179,7 +158,7 @@ static void on_exited(void *context, int code)
     life->code = code;
     life->git_ticket = warden_catch_up(life->session);
     if (warden_has_caught_up(life->session, life->git_ticket))
-        end(life, code, NULL);
+        life_end(life, code, NULL);
 }
 
 static void on_denied(void *context, const char *rule, const char *command_line)
@@ -191,7 +170,7 @@ static void on_asked(void *context, uint32_t id, const char *rule, const char *c
 {
     struct life *life = context;
     if (!life->ending && !restraint_ask(life->session, id, rule, command_line))
-        end(life, -1, "abx-init asks more questions than it can have");
+        life_end(life, -1, "abx-init asks more questions than it can have");
 }
 
 static void on_ask_gone(void *context, uint32_t id)
@@ -199,40 +178,40 @@ static void on_ask_gone(void *context, uint32_t id)
     inquiry_drop(((struct life *)context)->session, INQUIRY_COMMAND, id);
 }
 
-static void on_lost(void *context)
+void life_lose_init(void *context)
 {
     struct life *life = context;
-    close_process(life);
+    life_close_process(life);
     /* While podman runs, it has the better explanation. */
     if (life->session->phase == PHASE_STARTING && life->boot)
         return;
     if (life->session->phase == PHASE_STARTING)
-        end(life, -1, "abx-init ended before the command started");
+        life_end(life, -1, "abx-init ended before the command started");
     else if (life->adopting)
-        end(life, -1, "it ended while no server was running");
+        life_end(life, -1, "it ended while no server was running");
     else
-        end(life, 128 + SIGKILL, "it was killed from outside");
+        life_end(life, 128 + SIGKILL, "it was killed from outside");
 }
 
 static void on_deadline(void *context)
 {
     struct life *life = context;
-    close_process(life);
+    life_close_process(life);
     if (life->boot)
         boot_cancel(life->boot, true);
-    end(life, -1, "abx-init does not answer");
+    life_end(life, -1, "abx-init does not answer");
 }
 
-static bool open_process(struct life *life, int socket)
+bool life_open_process(struct life *life, int socket)
 {
     static const struct process_events events = {.started = on_started,
                                                  .failed = on_failed,
                                                  .exited = on_exited,
-                                                 .lost = on_lost,
+                                                 .lost = life_lose_init,
                                                  .denied = on_denied,
                                                  .asked = on_asked,
                                                  .ask_gone = on_ask_gone};
-    close_process(life);
+    life_close_process(life);
     if (socket >= 0)
         life->process =
             process_open(life->session->server->loop, socket, life->session->piped, &events, life);
@@ -245,112 +224,6 @@ int life_connect(const struct session *session)
         session = session_by_id(session->server, session->parent);
     AUTO_FREE char *path = session ? session_path(session, "init.sock") : NULL;
     return path ? sock_connect(path) : -1;
-}
-
-/* Nothing runs until all that it depends on is in place. */
-static void spawn_when_ready(struct life *life)
-{
-    const struct session *session = life->session;
-    const struct spec *spec = &session->spec;
-    const struct vt *vt = pane_vt(session->pane);
-    if (!life->process || life->ending || life->awaits_proxy || life->git_ticket ||
-        blocking_is_pending(life->blocking))
-        return;
-    AUTO_STRV struct strv rules = {0}, writable = {0};
-    blocking_filter_rules(life->blocking, &rules);
-    if (session->container)
-        restraint_list_writable(spec, &writable);
-    process_spawn(life->process,
-                  &(struct init_spawn){.tag = session->id,
-                                       .first = !session->parent,
-                                       .pipes = session->piped,
-                                       .proxy_port = spec_proxied(spec) ? SPEC_PROXY_PORT : 0,
-                                       .cols = vt_cols(vt),
-                                       .rows = vt_rows(vt),
-                                       .umask = life->umask,
-                                       .cwd = (char *)spec_working_folder(spec),
-                                       .argv = spec->command,
-                                       .env = life->env,
-                                       .rules = rules,
-                                       .asks = spec->asks,
-                                       .writable = writable});
-}
-
-void life_guarded(struct session *session, const char *why)
-{
-    struct life *life = session->life;
-    if (why) {
-        close_process(life);
-        end(life, -1, why);
-        return;
-    }
-    timer_start(life->deadline, ANSWER_MS);
-    spawn_when_ready(life);
-}
-
-static void on_proxy_ready(void *context, const char *why)
-{
-    struct life *life = context;
-    life->awaits_proxy = false;
-    if (!why) {
-        spawn_when_ready(life);
-    } else if (life->process) {
-        close_process(life);
-        end(life, -1, why);
-    }
-}
-
-static void on_connected(void *context, int socket)
-{
-    static const struct egress_events events = {on_proxy_ready};
-    struct life *life = context;
-    struct session *session = life->session;
-    life->removals = session->container ? REMOVE_TRIES : 0;
-    open_process(life, socket);
-    life->awaits_proxy = session->container && spec_proxied(&session->spec) &&
-                         file_exists(session->server->paths->egress);
-    if (life->awaits_proxy)
-        egress_start(session, life_connect(session), &events, life);
-    spawn_when_ready(life);
-}
-
-static void on_progress(void *context, const char *text, size_t len)
-{
-    struct session *session = ((struct life *)context)->session;
-    pane_print(session->pane, text, len);
-    if (!session->launcher || !client_keeps_up(session->launcher))
-        return;
-    json_object *event = js_new("event", "progress");
-    js_set(event, "text", json_object_new_string_len(text, (int)len));
-    client_tell(session->launcher, session, event);
-}
-
-static bool on_approve(void *context, const struct facts *facts, struct err *err)
-{
-    struct session *session = ((struct life *)context)->session;
-    json_object_put(session->protections);
-    session->protections = argv_protections(&session->spec, facts);
-    adjust_describe(session->protections);
-    server_touch_list(session->server);
-    return argv_check(&session->spec, facts, &session->spec.warnings, err) &&
-           warden_start(session, err) && store_record(session, err);
-}
-
-static void on_booted(void *context, const char *why)
-{
-    struct life *life = context;
-    life->boot = NULL;
-    server_touch(life->session->server);
-    if (life->session->phase != PHASE_STARTING)
-        return;
-    if (why)
-        end(life, -1, life->stopped ? "it was stopped before it had started" : why);
-    else if (!life->process)
-        on_lost(life);
-    else if (!life->ending && blocking_is_pending(life->blocking))
-        blocking_attach(life->blocking);
-    else if (!life->ending)
-        timer_start(life->deadline, ANSWER_MS);
 }
 
 struct life *life_new(struct session *session)
@@ -385,31 +258,6 @@ void life_free(struct life *life)
     strv_free(&life->env);
     free(life->trouble);
     free(life);
-}
-
-void life_start(struct session *session, struct strv *env, unsigned umask)
-{
-    static const struct boot_events events = {on_progress, on_approve, on_connected, on_booted};
-    struct life *life = session->life;
-    struct err err;
-    life->env = *env;
-    life->umask = umask;
-    *env = (struct strv){0};
-    free(session->container);
-    session->container = spec_sandboxed(&session->spec) && !session->parent
-                             ? argv_container_name(session->spec.name, session->id)
-                             : NULL;
-    if (!blocking_plan(life->blocking, &err) || !store_record(session, &err)) {
-        end(life, -1, err.text);
-    } else if (session->parent) {
-        life->git_ticket = warden_catch_up(session);
-        on_connected(life, life_connect(session));
-        on_booted(life, NULL);
-    } else {
-        AUTO_FREE char *socket = session_path(session, "init.sock");
-        life->boot = boot_start(session->server->loop, session->server->paths, &session->spec,
-                                session->id, socket, &events, life);
-    }
 }
 
 static void stop_children(const struct session *session)
@@ -469,10 +317,10 @@ void life_adopt(struct session *session)
     struct life *life = session->life;
     session->phase = PHASE_RUNNING;
     life->adopting = true;
-    life->removals = session->container ? REMOVE_TRIES : 0;
+    life->removals = session->container ? LIFE_REMOVE_TRIES : 0;
     /* No deadline: a paused container answers when it goes on. */
-    if (!open_process(life, life_connect(session))) {
-        on_lost(life);
+    if (!life_open_process(life, life_connect(session))) {
+        life_lose_init(life);
         return;
     }
     process_adopt(life->process, session->id);
@@ -498,7 +346,7 @@ void life_resume(struct session *session)
 
 void life_abort(struct session *session, const char *reason)
 {
-    end(session->life, -1, reason);
+    life_end(session->life, -1, reason);
 }
 
 void life_stop(struct session *session)
@@ -545,9 +393,9 @@ static void go_on_after_warden(struct life *life)
         return;
     life->git_ticket = 0;
     if (life->has_exited)
-        end(life, life->code, NULL);
+        life_end(life, life->code, NULL);
     else
-        spawn_when_ready(life);
+        life_spawn_when_ready(life);
 }
 
 void life_settle(struct server *server)
