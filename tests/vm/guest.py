@@ -42,6 +42,8 @@ class Guest:
     def boot(self, kernel, *machine):
         network = f"user,model=virtio,restrict=on,net={ADDRESS}/24"
         options = "root=/dev/nvme0n1 rw rootwait console=ttyS0 loglevel=4 mitigations=off"
+        for unit in "podman-restart", "podman-auto-update":  # slow, and of no use here
+            options += f" systemd.mask={unit}.service"
         self.qemu = subprocess.Popen(
             [
                 *("qemu-system-x86_64", "-accel", "tcg", "-smp", "2", "-m", "2G"),
