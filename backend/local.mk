@@ -86,7 +86,7 @@ libbackend_a_SOURCES = \
 	backend/server/request.c backend/server/request.h \
 	backend/server/server.c backend/server/server.h \
 	backend/server/session.c backend/server/session.h \
-	backend/server/stall.c backend/server/stall.h \
+	backend/base/stall.c backend/base/stall.h \
 	backend/server/store.c backend/server/store.h \
 	backend/server/view.c backend/server/view.h \
 	backend/server/waiter.c backend/server/waiter.h \

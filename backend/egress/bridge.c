@@ -8,11 +8,11 @@
 
 #include "backend/base/file.h"
 #include "backend/base/log.h"
+#include "backend/base/stall.h"
 #include "backend/base/watch.h"
 #include "backend/egress/peer.h"
 #include "backend/proto/conn.h"
 #include "backend/proto/init.h"
-#include "backend/server/stall.h"
 
 enum {
     FORWARDS_MAX = 32,

@@ -6,10 +6,10 @@
 #include <unistd.h>
 
 #include "backend/base/sock.h"
+#include "backend/base/stall.h"
 #include "backend/base/watch.h"
 #include "backend/proto/proto.h"
 #include "backend/proto/wire.h"
-#include "backend/server/stall.h"
 
 enum {
     READ_SIZE = 65536,

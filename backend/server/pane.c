@@ -9,8 +9,8 @@
 
 #include "backend/base/file.h"
 #include "backend/base/ring.h"
+#include "backend/base/stall.h"
 #include "backend/base/watch.h"
-#include "backend/server/stall.h"
 
 enum {
     CHECKPOINT_VERSION = 1,

@@ -5,10 +5,10 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#include "backend/base/stall.h"
 #include "backend/base/text.h"
 #include "backend/proto/conn.h"
 #include "backend/rules/rule.h"
-#include "backend/server/stall.h"
 
 enum {
     BACKLOG_MAX = 4096,

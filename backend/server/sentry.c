@@ -8,6 +8,7 @@
 #include "backend/base/child.h"
 #include "backend/base/file.h"
 #include "backend/base/sock.h"
+#include "backend/base/stall.h"
 #include "backend/base/text.h"
 #include "backend/base/watch.h"
 #include "backend/proto/conn.h"
@@ -15,7 +16,6 @@
 #include "backend/rules/engine.h"
 #include "backend/rules/guard.h"
 #include "backend/server/process.h"
-#include "backend/server/stall.h"
 
 enum {
     ANSWER_MS = 30000

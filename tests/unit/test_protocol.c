@@ -8,10 +8,10 @@
 
 #include "backend/base/file.h"
 #include "backend/base/ring.h"
+#include "backend/base/stall.h"
 #include "backend/proto/init.h"
 #include "backend/proto/screen.h"
 #include "backend/proto/wire.h"
-#include "backend/server/stall.h"
 #include "tests/fuzz/protocol.h"
 
 TEST(a_frame_is_taken_only_when_whole_and_within_the_limit)

@@ -1,4 +1,4 @@
-#include "backend/server/stall.h"
+#include "backend/base/stall.h"
 
 #include <errno.h>
 #include <fcntl.h>
