@@ -15,11 +15,10 @@
 static void launch_command(const char *project, const char *flag, struct strv *argv)
 {
     const char *script = SCRIPT "; read -r line";
-    strv_add_all(argv, bench.program, "run", project, "--network-off", flag, "--", "/bin/sh", "-c",
-                 script);
+    strv_add_all(argv, bench.program, "run", project, flag, "--", "/bin/sh", "-c", script);
 }
 
-/* The same flags, less those that are there for abx-init and the server. */
+/* The same flags, less those that are there for abx-init, the proxy and the server. */
 static void bare_command(struct scene *scene, const char *project, struct strv *argv)
 {
     AUTO_STRV struct strv dry_run = {0};
@@ -31,12 +30,14 @@ static void bare_command(struct scene *scene, const char *project, struct strv *
     if (wordexp(line.data, &words, WRDE_NOCMD) != 0)
         bench_die("cannot read podman's command: %s", line.data);
     for (char **word = words.we_wordv; *word; word++) {
-        if (word[1] && (strcmp(*word, "--label") == 0 || strcmp(*word, "--name") == 0)) {
+        if (word[1] && (strcmp(*word, "--label") == 0 || strcmp(*word, "--name") == 0 ||
+                        strstr(word[1], "destination=/run/abx-tui"))) {
             word++;
         } else if (word[1] && strcmp(*word, "--entrypoint") == 0) {
             strv_add_all(argv, *word, "/bin/sh");
             word++;
-        } else if (strcmp(*word, "--detach") != 0 && !strstr(*word, "--preserve-fds")) {
+        } else if (strcmp(*word, "--detach") != 0 && !strstr(*word, "--preserve-fds") &&
+                   !strstr(*word, "--pidfile")) {
             strv_add(argv, *word);
         }
     }
