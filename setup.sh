@@ -47,7 +47,7 @@ build  library:libpcre2-8  libpcre2-dev       pcre2-devel       pcre2
 build  library:liblz4      liblz4-dev         lz4-devel         lz4
 build  library:libcrypto   libssl-dev         openssl-devel     openssl
 build  library:libseccomp  libseccomp-dev     libseccomp-devel  libseccomp
-build  llhttp              node-llhttp        llhttp-devel      llhttp
+build  llhttp              libllhttp-dev      llhttp-devel      llhttp
 build  header:wslay/wslay.h libwslay-dev      wslay-devel       libwslay
 build  library:zlib        zlib1g-dev         zlib-devel        zlib
 build  library:libzstd     libzstd-dev        libzstd-devel     zstd
@@ -122,6 +122,10 @@ install_packages() {
     case $manager in
     apt-get)
         as_root apt-get update -qq || say "could not update the package lists; trying the old ones"
+        # Before Debian 13 there is no library, but a package with its sources.
+        if ! apt-cache show libllhttp-dev 2>/dev/null | grep -q '^Version:'; then
+            missing=$(echo "$missing" | sed s/libllhttp-dev/node-llhttp/)
+        fi
         as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing
         ;;
     dnf) as_root dnf install -y $missing ;;
