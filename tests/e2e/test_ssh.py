@@ -61,7 +61,7 @@ class Ssh(SandboxCase):
         tmux.type("mark=first; echo left is $mark")
         tmux.prefix("%")
         tmux.expect("New session")
-        tmux.keys(*["Tab"] * 4, *"right", "Up", "Up", "Up", "Up", "Up", "Right", "Enter")
+        tmux.keys(*["Tab"] * 4, *"right", "Enter")
         until(lambda: tmux.screen().count("/workspace/project") >= 3, "the second prompt")
         tmux.type("until [ -e go ]; do sleep 0.1; done; seq 6000 >&2; touch gone")
         tmux.prefix("o")

@@ -372,7 +372,7 @@ TEST(landlock_keeps_writes_to_the_listed_places)
     pid_t pid = fork();
     if (pid == 0)
         try_writes(*state);
-    assert_int_equal(waitpid(pid, &status, 0), pid);
+    assert_int_equal(TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)), pid);
     if (status == W_EXITCODE(255, 0)) {
         print_message("this test needs a kernel with Landlock 2\n");
         skip();
