@@ -59,12 +59,17 @@ include backend/egress/local.mk
 include backend/egress/inspect/local.mk
 include backend/workspace/local.mk
 include backend/policy/local.mk
+include backend/server/recovery.mk
+include backend/login/local.mk
+include backend/remote/local.mk
+include backend/web/local.mk
 include bpf/local.mk
 include tests/unit/local.mk
 include tests/rules/local.mk
 include tests/unit/config.mk
 include tests/e2e/local.mk
 include tests/egress/local.mk
+include tests/endurance/local.mk
 include tests/vm/local.mk
 include tests/agents/local.mk
 include tests/fuzz/local.mk

@@ -1,0 +1,1 @@
+# Outliving a logout and a reboot.

@@ -1,0 +1,1 @@
+# What brings sessions back after a crash.

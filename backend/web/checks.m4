@@ -1,0 +1,1 @@
+dnl What the browser client needs.

@@ -1,0 +1,1 @@
+# Upgrades, faults and the soak.
