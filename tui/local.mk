@@ -1,5 +1,7 @@
 include tui/term/local.mk
 
+libbackend_a_SOURCES += backend/config/counsel.c backend/config/counsel.h
+
 noinst_LIBRARIES += libtui.a
 libtui_a_SOURCES = \
 	tui/cli/answer.c \
