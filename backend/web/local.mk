@@ -1,1 +1,2 @@
 # The browser client.
+libtui_a_SOURCES += tui/cli/web.c
