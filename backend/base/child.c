@@ -14,7 +14,8 @@
 enum {
     KILL_AFTER_MS = 3000,
     WHY_MAX = 1200,
-    CHUNK = 16384
+    CHUNK = 16384,
+    TIMEOUT_MAX_S = 86400
 };
 
 struct stream {
@@ -30,7 +31,7 @@ struct child {
     struct timer *timer;
     char *program;
     char *failure; /* our own explanation, which replaces the child's */
-    bool spawned, running, cancelled;
+    bool spawned, running, cancelled, timed_out;
 };
 
 static bool read_stream(struct stream *stream)
@@ -88,7 +89,7 @@ static void finish(struct child *child, int status)
         for (int reads = 0; reads < 64 && read_stream(&child->streams[i]); reads++)
             continue;
     AUTO_FREE char *why = explain(child, status);
-    struct child_result result = {status, buf_str(&child->streams[0].text), why};
+    struct child_result result = {status, child->timed_out, buf_str(&child->streams[0].text), why};
     if (child->options.done)
         child->options.done(child->options.context, &result);
     for (int i = 0; i < 2; i++) {
@@ -118,6 +119,21 @@ static void signal_child(const struct child *child, int number)
     kill(child->options.in_our_group ? child->process.pid : -child->process.pid, number);
 }
 
+static bool is_podman(const struct child *child)
+{
+    return strcmp(child->program, "podman") == 0;
+}
+
+static unsigned time_limit(const struct child *child)
+{
+    const char *text = getenv("ABX_PODMAN_TIMEOUT");
+    if (!text || !child->options.timeout_s || !is_podman(child))
+        return child->options.timeout_s;
+    char *end;
+    unsigned long seconds = strtoul(text, &end, 10);
+    return *end || seconds < 1 || seconds > TIMEOUT_MAX_S ? child->options.timeout_s : seconds;
+}
+
 static void on_timer(void *context)
 {
     struct child *child = context;
@@ -126,8 +142,10 @@ static void on_timer(void *context)
     } else if (child->cancelled) {
         signal_child(child, SIGKILL);
     } else {
+        child->timed_out = true;
         child->failure =
-            xasprintf("%s did not finish within %u s", child->program, child->options.timeout_s);
+            xasprintf("%s did not finish within %u s%s", child->program, child->options.timeout_s,
+                      is_podman(child) ? "; see whether \"podman ps\" answers" : "");
         child_cancel(child);
     }
 }
@@ -195,6 +213,7 @@ struct child *child_start(uv_loop_t *loop, const struct child_options *options)
     AUTO_FREE char *path = strchr(name, '/') ? xstrdup(name) : file_find_program(name);
     child->options = *options;
     child->program = xstrdup(path_base(name));
+    child->options.timeout_s = time_limit(child);
     child->timer = timer_new(loop, on_timer, child);
 
     int status = path ? spawn(loop, child, path) : 0;
@@ -206,7 +225,7 @@ struct child *child_start(uv_loop_t *loop, const struct child_options *options)
     if (child->failure)
         timer_start(child->timer, 0);
     else if (options->timeout_s)
-        timer_start(child->timer, options->timeout_s * 1000ULL);
+        timer_start(child->timer, child->options.timeout_s * 1000ULL);
     return child;
 }
 

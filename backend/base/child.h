@@ -11,7 +11,8 @@ enum {
 }; /* of each stream; past it, the oldest is dropped */
 
 struct child_result {
-    int status;      /* the exit code; 128 + n for a signal; 127 when it could not start */
+    int status; /* the exit code; 128 + n for a signal; 127 when it could not start */
+    bool timed_out;
     const char *out; /* all of standard output */
     const char *why; /* the end of standard error, cleaned, or a sentence of ours */
 };
@@ -23,8 +24,8 @@ struct child_options {
     int pass_fd;             /* becomes descriptor 3; 0 for none */
     int second_fd;           /* with that one, becomes descriptor 4; 0 for none */
     int log_fd;              /* takes both streams, for a child that outlives us; 0 for none */
-    unsigned timeout_s;      /* 0 for no limit */
-    bool in_our_group;       /* rather than in a session of its own */
+    unsigned timeout_s; /* 0 for no limit; for podman, $ABX_PODMAN_TIMEOUT replaces any other */
+    bool in_our_group;  /* rather than in a session of its own */
     /* Optional: each piece of either stream, raw, as it comes. */
     void (*output)(void *context, const char *bytes, size_t len);
     bool quiet_errors; /* `output` gets standard output only */

@@ -38,10 +38,19 @@ bool fail_usage(struct err *err, const char *format, ...)
     return false;
 }
 
+static const char *remedy(int code)
+{
+    if (code == ENOSPC || code == EDQUOT)
+        return "; free some space there";
+    return code == EMFILE || code == ENFILE ? "; see \"ulimit -n\"" : "";
+}
+
 bool fail_errno(struct err *err, const char *format, ...)
 {
     int code = errno;
-    SET(strerror(code));
+    char cause[128];
+    snprintf(cause, sizeof cause, "%s%s", strerror(code), remedy(code));
+    SET(cause);
     err->usage = false;
     errno = code;
     return false;

@@ -107,6 +107,12 @@ const char *js_text(json_object *value, bool pretty)
     return json_object_to_json_string_ext(value, flags | JSON_C_TO_STRING_NOSLASHESCAPE);
 }
 
+static bool fail_newer(const char *path, struct err *err)
+{
+    errno = EINVAL;
+    return fail(err, "%s is from a newer abx-tui; upgrade again, or move the file away", path);
+}
+
 json_object *js_load(const char *path, int version, struct err *err)
 {
     AUTO_BUF struct buf text = {0};
@@ -116,7 +122,10 @@ json_object *js_load(const char *path, int version, struct err *err)
     int64_t found = js_int(object, "version", 0);
     if (found >= 1 && found <= version)
         return object;
-    fail(err, "%s %s", path, found > version ? "is from a newer abx-tui" : "is damaged");
+    if (found > version)
+        fail_newer(path, err);
+    else
+        fail(err, "%s is damaged", path);
     json_object_put(object);
     errno = EINVAL;
     return NULL;
@@ -124,6 +133,12 @@ json_object *js_load(const char *path, int version, struct err *err)
 
 bool js_store(const char *path, int version, json_object *object, struct err *err)
 {
+    AUTO_BUF struct buf bytes = {0};
+    struct err ignored;
+    AUTO_JS json_object *old =
+        file_read(path, STORED_MAX, &bytes, &ignored) ? js_parse(bytes.data, bytes.len) : NULL;
+    if (js_int(old, "version", 0) > version)
+        return fail_newer(path, err);
     js_set_int(object, "version", version);
     AUTO_FREE char *text = xasprintf("%s\n", js_text(object, true));
     return file_replace(path, text, strlen(text), 0600, false, err);

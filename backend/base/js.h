@@ -42,6 +42,6 @@ json_object *js_parse(const void *bytes, size_t len);
 /* Valid until `value` is changed, printed again or released. */
 const char *js_text(json_object *value, bool pretty);
 
-/* Stored objects carry a "version". Reading refuses one above `version`. */
+/* Stored objects carry a "version". One above `version` is neither read nor replaced. */
 json_object *js_load(const char *path, int version, struct err *err);
 bool js_store(const char *path, int version, json_object *object, struct err *err);

@@ -1,6 +1,8 @@
 #include "backend/base/paths.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <pwd.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -8,6 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "backend/base/clock.h"
 #include "backend/base/file.h"
 #include "backend/base/hash.h"
 
@@ -54,9 +57,21 @@ static char *find_installed(const char *self, const char *in_build_tree, const c
     return xstrdup(configured);
 }
 
+/* Where it was, if an installation has just replaced it. */
+static char *find_self(void)
+{
+    static const char deleted[] = " (deleted)";
+    char path[PATH_MAX], *real = realpath("/proc/self/exe", NULL);
+    if (real)
+        return real;
+    ssize_t len = readlink("/proc/self/exe", path, sizeof path) - (ssize_t)strlen(deleted);
+    return len > 0 && memcmp(path + len, deleted, strlen(deleted)) == 0 ? xstrndup(path, len)
+                                                                        : NULL;
+}
+
 bool paths_find(struct paths *paths, struct err *err)
 {
-    *paths = (struct paths){0};
+    *paths = (struct paths){.found_ms = clock_wall_ms()};
     const char *home = getenv("HOME");
     if (!home || *home != '/') {
         const struct passwd *user = getpwuid(getuid());
@@ -85,7 +100,7 @@ bool paths_find(struct paths *paths, struct err *err)
     snprintf(paths->id, sizeof paths->id, "%016" PRIx64,
              hash_add(HASH_START, paths->state, strlen(paths->state)));
 
-    paths->self = realpath("/proc/self/exe", NULL);
+    paths->self = find_self();
     if (!paths->self)
         return fail_errno(err, "cannot find this program through /proc");
     paths->init = find_installed(paths->self, "abx-init", "../libexec/abx-tui/abx-init",
@@ -122,6 +137,31 @@ static bool make_private(const char *path, struct err *err)
 bool paths_prepare(const struct paths *paths, struct err *err)
 {
     return make_private(paths->state, err) && make_private(paths->run, err);
+}
+
+char *paths_installed(const struct paths *paths)
+{
+    AUTO_FREE char *link = xasprintf("%s/successor", paths->run);
+    struct stat info;
+    char *path = NULL;
+    if (lstat(link, &info) == 0 && access(link, X_OK) == 0 &&
+        info.st_mtim.tv_sec * 1000LL + info.st_mtim.tv_nsec / 1000000 > paths->found_ms)
+        path = realpath(link, NULL);
+    if (!path && !file_exists(paths->self))
+        path = file_find_program("abx-tui");
+    return path ? path : xstrdup(paths->self);
+}
+
+/* If it fails, "server restart" sees the wrong program answer, and tries again. */
+void paths_nominate(const struct paths *paths)
+{
+    AUTO_FREE char *link = xasprintf("%s/successor", paths->run);
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    unlink(link);
+    /* The kernel's own stamp may lag behind the clock that it is compared with. */
+    if (symlink(paths->self, link) == 0)
+        utimensat(AT_FDCWD, link, (struct timespec[]){now, now}, AT_SYMLINK_NOFOLLOW);
 }
 
 char *paths_expand(const struct paths *paths, const char *base, const char *path)

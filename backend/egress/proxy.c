@@ -94,8 +94,13 @@ static void add_keys_inside(struct proxy *proxy, json_object *request)
 static bool read_settings(struct proxy *proxy, json_object *request, struct strv *warnings,
                           struct err *err)
 {
-    if (js_int(request, "version", 0) != PROXY_VERSION)
-        return fail(err, "this abx-egress speaks version %d; reinstall abx-tui", PROXY_VERSION);
+    /* A server that was running before an upgrade starts the new proxy. */
+    int64_t version = js_int(request, "version", 0);
+    if (version < 1 || version > PROXY_VERSION)
+        return fail(err,
+                    "the installed abx-egress speaks version %d, and the server another; run "
+                    "\"abx-tui server restart\"",
+                    PROXY_VERSION);
     int64_t seconds = js_int(request, "ask_seconds", ASK_SECONDS);
     if (seconds < 0 || seconds > ASK_SECONDS_MAX)
         return fail(err, "ask_seconds must be from 0 to %d", ASK_SECONDS_MAX);

@@ -10,6 +10,7 @@
 #include "backend/base/watch.h"
 #include "backend/sandbox/argv.h"
 #include "backend/sandbox/probe.h"
+#include "backend/server/mismatch.h"
 
 enum {
     RUN_TIMEOUT_S = 120
@@ -138,6 +139,8 @@ static bool advance(struct boot *boot, struct err *err)
 {
     if (boot->cancelled)
         return fail(err, "the start was cancelled");
+    if (!mismatch_check_installed(boot->paths, err))
+        return false;
     if (boot->spec->workspace && !boot->checked_out) {
         AUTO_FREE char *id = xasprintf("%08x", (unsigned)boot->id);
         boot->checked_out = true;

@@ -1,13 +1,18 @@
 #include "backend/server/client.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
+#include "backend/base/sock.h"
 #include "backend/proto/proto.h"
+#include "backend/proto/wire.h"
 #include "backend/server/input.h"
 #include "backend/server/layout.h"
 #include "backend/server/life.h"
+#include "backend/server/mismatch.h"
 #include "backend/server/request.h"
+#include "backend/server/trouble.h"
 #include "backend/server/view.h"
 #include "backend/server/waiter.h"
 
@@ -27,7 +32,7 @@ static void on_frame(void *context, uint8_t type, struct reader *payload)
         request_serve(client, message);
     } else if (type == PROTO_READY) {
         view_ready(client);
-    } else if (client->greeted) {
+    } else if (client->greeted && version_understands(&client->version)) {
         input_serve(client, type, payload);
     }
 }
@@ -48,6 +53,27 @@ static void on_drained(void *context)
     server_touch(((struct client *)context)->server);
 }
 
+void client_turn_away(int fd, const char *why)
+{
+    AUTO_JS json_object *bye = js_new("event", "bye");
+    AUTO_BUF struct buf frame = {0};
+    js_set_bool(bye, "restarting", true); /* so a cockpit tries again */
+    js_set_str(bye, "error", why);
+    const char *text = js_text(bye, false);
+    wire_write(&frame, PROTO_JSON, text, strlen(text));
+    sock_send(fd, frame.data, frame.len, NULL, 0);
+    close(fd);
+}
+
+bool client_greet(struct client *client, json_object *hello, json_object *reply, struct err *err)
+{
+    version_describe(reply);
+    js_set_int(reply, "pid", getpid());
+    client->version = version_read(hello);
+    client->greeted = js_int(hello, "protocol", 0) >= 1;
+    return client->greeted || fail(err, "the greeting has no protocol version");
+}
+
 void client_accept(struct server *server, int fd)
 {
     static const struct conn_events events = {on_frame, on_ended, on_drained};
@@ -55,7 +81,7 @@ void client_accept(struct server *server, int fd)
     for (const struct client *other = server->clients; other; other = other->next)
         count++;
     if (count >= SERVER_CLIENTS_MAX) {
-        close(fd);
+        client_turn_away(fd, "the server has as many clients as it takes; close some");
         return;
     }
     struct client *client = xcalloc(1, sizeof *client);
@@ -110,11 +136,50 @@ static void send_list(struct client *client)
     client->list_at = uv_now(client->server->loop) + LIST_MS;
 }
 
+static void list_advice(const struct client *client, bool on_version, struct strv *advice)
+{
+    char *mismatch = on_version && client->greeted ? mismatch_advice(&client->version) : NULL;
+    troubles_list(client->server, advice);
+    if (mismatch)
+        strv_take(advice, mismatch);
+}
+
+/* An error may have said it already. */
+static void add_advice(const struct client *client, json_object *reply)
+{
+    AUTO_STRV struct strv all = {0}, advice = {0};
+    list_advice(client, true, &all);
+    for (size_t i = 0; i < all.len; i++)
+        if (!strstr(js_str(reply, "error", ""), all.items[i]))
+            strv_add(&advice, all.items[i]);
+    if (all.len > 0)
+        js_set_strv(reply, "advice", &advice);
+}
+
+/* Once it has told its view, since before that it has no screen to show them on. */
+static void warn_cockpit(struct client *client)
+{
+    uint64_t version = troubles_version(client->server);
+    if (!client->layout || (client->warned && client->troubles_told == version))
+        return;
+    AUTO_STRV struct strv advice = {0};
+    list_advice(client, !client->warned, &advice);
+    client->warned = true;
+    client->troubles_told = version;
+    for (size_t i = 0; i < advice.len; i++) {
+        AUTO_JS json_object *event = js_new("event", "warning");
+        js_set_str(event, "name", "abx-tui");
+        js_set_str(event, "detail", advice.items[i]);
+        client_send(client, event);
+    }
+}
+
 void client_reply(struct client *client, int64_t request, json_object *reply)
 {
     /* So that a reply never speaks of a session that the cockpit has not heard of. */
     send_list(client);
     js_set_int(reply, "reply", request);
+    add_advice(client, reply);
     client_send(client, reply);
 }
 
@@ -133,6 +198,7 @@ void client_settle(struct client *client)
     if (!client->watching || !client_keeps_up(client))
         return;
     view_settle(client);
+    warn_cockpit(client);
     if (uv_now(server->loop) >= client->list_at)
         send_list(client);
     else if (client->list_version != server->list_version)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backend/proto/conn.h"
+#include "backend/proto/version.h"
 #include "backend/server/server.h"
 
 struct session;
@@ -11,6 +12,9 @@ struct client {
     struct server *server;
     struct conn *conn;
     bool greeted;
+    struct version version;
+    bool warned; /* a cockpit has had the advice that every reply carries */
+    uint64_t troubles_told;
     bool watching;   /* is sent the list of sessions, and their notices */
     bool subscribed; /* is sent only the notices */
     bool prompts;    /* can ask for a password, as a cockpit can */
@@ -23,6 +27,10 @@ struct client {
 
 /* Owns the socket `fd`. */
 void client_accept(struct server *server, int fd);
+/* Tells the reason on the socket `fd`, and closes it. */
+void client_turn_away(int fd, const char *why);
+/* Takes note of its "hello", and adds ours to `reply`. */
+bool client_greet(struct client *client, json_object *hello, json_object *reply, struct err *err);
 void client_free(struct client *client);
 
 /* False while it has much left to read; what can be skipped or sent later then is. */

@@ -6,25 +6,23 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/file.h>
-#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "backend/base/file.h"
-#include "backend/base/log.h"
 #include "backend/base/sock.h"
 #include "backend/server/client.h"
 #include "backend/server/life.h"
 #include "backend/server/reconcile.h"
+#include "backend/server/reserve.h"
 #include "backend/server/store.h"
 #include "backend/workspace/desk.h"
 
 enum {
     ADOPTION_MS = 2000,
     RETRY_MS = 100,
-    SETTLE_MS = 200,
-    FILES_WANTED = 16384
+    SETTLE_MS = 200
 };
 
 struct daemon {
@@ -57,13 +55,12 @@ static void on_connection(void *context, int events)
 {
     struct daemon *daemon = context;
     (void)events;
-    int fd = accept4(watch_fd(daemon->listener), NULL, NULL, SOCK_CLOEXEC);
+    int fd = reserve_accept(&daemon->server, watch_fd(daemon->listener));
     if (fd >= 0 && is_our_user(fd)) {
         client_accept(&daemon->server, fd);
     } else if (fd >= 0) {
         close(fd);
     } else if (errno == EMFILE || errno == ENFILE) {
-        log_line("cannot accept a client: out of descriptors");
         watch_want(daemon->listener, 0);
         timer_start(daemon->opener, RETRY_MS);
     }
@@ -177,15 +174,6 @@ static bool leave_terminal(const struct paths *paths, struct err *err)
     return true;
 }
 
-static void raise_file_limit(void)
-{
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur < FILES_WANTED) {
-        limit.rlim_cur = zmin(limit.rlim_max, FILES_WANTED);
-        setrlimit(RLIMIT_NOFILE, &limit);
-    }
-}
-
 bool daemon_run(const struct paths *paths, bool background, struct err *err)
 {
     /* Whatever the first client had open must not stay open for the server's whole life. */
@@ -197,6 +185,8 @@ bool daemon_run(const struct paths *paths, bool background, struct err *err)
     if (lock < 0 || flock(lock, LOCK_EX | LOCK_NB) < 0)
         return errno != EWOULDBLOCK ? fail_errno(err, "cannot lock %s", lock_path)
                                     : background || fail(err, "a server is already running");
+    if (!reserve_prepare(paths, err))
+        return false;
     AUTO_CLOSE int listener = sock_listen(paths->socket);
     if (listener < 0)
         return fail_errno(err, "cannot listen on %s", paths->socket);
@@ -204,7 +194,7 @@ bool daemon_run(const struct paths *paths, bool background, struct err *err)
         return false;
     signal(SIGHUP, SIG_IGN);
     signal(SIGPIPE, SIG_IGN);
-    raise_file_limit();
+    signal(SIGXFSZ, SIG_IGN);
     serve(paths, lock, fd_take(&listener));
     return true;
 }

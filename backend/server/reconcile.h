@@ -10,3 +10,8 @@ void reconciler_free(struct reconciler *reconciler);
  * It runs at most every few seconds and only when asked, so an idle server sleeps.
  */
 void reconcile(struct reconciler *reconciler);
+/*
+ * podman has failed, so it is asked again, ever less often, until no container is left over.
+ * Clients are told `trouble`, unless it is NULL, for that long.
+ */
+void reconcile_later(struct reconciler *reconciler, const char *trouble);

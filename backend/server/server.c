@@ -1,16 +1,25 @@
 #include "backend/server/server.h"
-#include "backend/policy/warden.h"
 
+#include <unistd.h>
+
+#include "backend/policy/warden.h"
 #include "backend/server/client.h"
 #include "backend/server/hook.h"
 #include "backend/server/layout.h"
 #include "backend/server/life.h"
 #include "backend/server/meter.h"
+#include "backend/server/mismatch.h"
 #include "backend/server/notice.h"
 #include "backend/server/reconcile.h"
+#include "backend/server/reserve.h"
 #include "backend/server/store.h"
+#include "backend/server/trouble.h"
 #include "backend/server/waiter.h"
 #include "backend/workspace/desk.h"
+
+enum {
+    CLOSE_MS = 15000
+};
 
 static void close_when_quiet(struct server *server)
 {
@@ -49,6 +58,8 @@ void server_init(struct server *server, uv_loop_t *loop, const struct paths *pat
 {
     *server = (struct server){.loop = loop, .paths = paths, .list_version = 1};
     server->wake = timer_new(loop, on_wake, server);
+    server->reserve = reserve_new(server);
+    server->troubles = troubles_new(server);
     server->layout = layout_store_new(loop, paths);
     server->hooks = hooks_new(server);
     server->desk = desk_new(server);
@@ -59,11 +70,51 @@ void server_init(struct server *server, uv_loop_t *loop, const struct paths *pat
     uv_prepare_start(&server->settler, settle);
 }
 
-void server_finish(struct server *server)
+void server_describe(const struct server *server, json_object *status)
+{
+    int64_t sessions = 0, cockpits = 0;
+    AUTO_STRV struct strv troubles = {0};
+    for (const struct session *session = server->sessions; session; session = session->next)
+        sessions++;
+    for (const struct client *client = server->clients; client; client = client->next)
+        cockpits += client->watching;
+    js_set_int(status, "pid", getpid());
+    version_describe(status);
+    js_set_str(status, "program", server->paths->self);
+    js_set_bool(status, "replaced", mismatch_is_replaced(server->paths));
+    js_set_str(status, "socket", server->paths->socket);
+    js_set_int(status, "sessions", sessions);
+    js_set_int(status, "cockpits", cockpits);
+    troubles_list(server, &troubles);
+    js_set_strv(status, "troubles", &troubles);
+}
+
+static bool save_all(struct server *server, struct err *err)
 {
     for (struct session *session = server->sessions; session; session = session->next)
         if (session->phase == PHASE_RUNNING && !life_is_stopped(session))
             store_checkpoint(session);
+    return troubles_save_now(server, err);
+}
+
+bool server_shut_down(struct server *server, bool restart, bool force, struct err *err)
+{
+    for (const struct session *session = server->sessions; session; session = session->next)
+        if (session->piped && !life_is_stopped(session))
+            return fail(err,
+                        "%s runs on pipes, and would end with the server; wait for it, or stop it",
+                        session->spec.name);
+    if (!force && !save_all(server, err))
+        return fail(err, "%s\nWith --force, what is not saved is lost.", err->text);
+    server->restarting = restart;
+    server->close_by = uv_now(server->loop) + CLOSE_MS;
+    return true;
+}
+
+void server_finish(struct server *server)
+{
+    struct err logged;
+    save_all(server, &logged);
     layout_store_free(server->layout);
     AUTO_JS json_object *bye = js_new("event", "bye");
     js_set_bool(bye, "restarting", server->restarting);
@@ -76,6 +127,8 @@ void server_finish(struct server *server)
     reconciler_free(server->reconciler);
     hooks_free(server->hooks);
     desk_free(server->desk);
+    troubles_free(server->troubles);
+    reserve_free(server->reserve);
     timer_free(server->meter);
     timer_free(server->wake);
     uv_close((uv_handle_t *)&server->settler, NULL);

@@ -3,6 +3,7 @@
 
 #include <uv.h>
 
+#include "backend/base/js.h"
 #include "backend/base/paths.h"
 #include "backend/base/watch.h"
 #include "vt/style.h"
@@ -22,6 +23,8 @@ struct server {
     struct layout_store *layout;
     struct hooks *hooks;
     struct desk *desk;
+    struct troubles *troubles;
+    struct reserve *reserve;
     struct timer *meter;
     struct vt_outer colors; /* of the cockpit that last told them */
     uv_prepare_t settler;
@@ -36,6 +39,11 @@ struct server {
 void server_init(struct server *server, uv_loop_t *loop, const struct paths *paths);
 /* Lets go of every session, which keeps running, and of every client. */
 void server_finish(struct server *server);
+
+/* Adds what "server status" shows. */
+void server_describe(const struct server *server, json_object *status);
+/* Stops the loop soon. Unless `force`, it fails rather than lose what cannot be saved. */
+bool server_shut_down(struct server *server, bool restart, bool force, struct err *err);
 
 /*
  * Changes are only noted where they happen. Just before the loop sleeps, the server settles:

@@ -24,6 +24,17 @@ static void print_table(const struct strv *cells)
     }
 }
 
+static void say_warnings(json_object *sessions)
+{
+    js_each(session, sessions) {
+        AUTO_STRV struct strv warnings = {0};
+        if (!js_str(session, "parent", NULL))
+            js_strv(session, "warnings", &warnings);
+        for (size_t i = 0; i < warnings.len; i++)
+            cli_say("%s: %s", js_str(session, "name", ""), warnings.items[i]);
+    }
+}
+
 static bool run_list(struct cli *cli, struct err *err)
 {
     AUTO_JS json_object *reply = work_list(cli, err);
@@ -51,6 +62,8 @@ static bool run_list(struct cli *cli, struct err *err)
             strv_add(&cells, e->folder);
     }
     print_table(&cells);
+    fflush(stdout);
+    say_warnings(sessions);
     return true;
 }
 

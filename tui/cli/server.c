@@ -1,10 +1,13 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "backend/base/text.h"
 #include "backend/policy/standby.h"
+#include "backend/proto/version.h"
 #include "backend/sandbox/image.h"
 #include "backend/sandbox/probe.h"
 #include "backend/server/daemon.h"
+#include "backend/server/reserve.h"
 #include "backend/workspace/chore.h"
 #include "tui/cli/command.h"
 
@@ -16,12 +19,16 @@ static bool show_status(struct cli *cli, struct err *err)
     if (!reply)
         return false;
     json_object_object_del(reply, "reply");
+    json_object_object_del(reply, "advice");
     if (args_get(&cli->args, "json")) {
         puts(js_text(reply, true));
         return true;
     }
-    json_object_object_foreach(reply, key, value)
-        printf("%-9s %s\n", key, json_object_get_string(value));
+    json_object_object_del(reply, "troubles"); /* every command prints them */
+    json_object_object_foreach(reply, key, value) {
+        AUTO_FREE char *clean = text_cleaned(value ? json_object_get_string(value) : "");
+        printf("%-9s %s\n", key, clean);
+    }
     return true;
 }
 
@@ -31,6 +38,7 @@ static bool shut_down(struct cli *cli, bool restart, struct err *err)
         return true;
     json_object *request = js_new("op", "shutdown");
     js_set_bool(request, "restart", restart);
+    js_set_bool(request, "force", args_get(&cli->args, "force") != NULL);
     AUTO_JS json_object *reply = cli_call(cli, request, err);
     if (!reply)
         return false;
@@ -49,11 +57,28 @@ static bool stop(struct cli *cli, struct err *err)
     return shut_down(cli, false, err);
 }
 
+/* Every client races to start the next server, and one of another release may win. */
 static bool restart(struct cli *cli, struct err *err)
 {
-    AUTO_JS json_object *reply =
-        shut_down(cli, true, err) ? cli_call(cli, js_new("op", "status"), err) : NULL;
-    return reply != NULL;
+    enum {
+        TRIES = 3
+    };
+    /* Before the old one goes, since the next may be started under our limit. */
+    if (!reserve_prepare(&cli->paths, err))
+        return fail_wrap(err, "cannot start a server");
+    for (int tries = 1;; tries++) {
+        paths_nominate(&cli->paths);
+        AUTO_JS json_object *status =
+            shut_down(cli, true, err) ? cli_call(cli, js_new("op", "status"), err) : NULL;
+        if (!status)
+            return false;
+        struct version running = version_read(status);
+        if (version_compare(&running) == 0)
+            return true;
+        if (tries == TRIES)
+            return fail(err, "something keeps starting version %s, from %s; end it first",
+                        running.text, js_str(status, "program", "another folder"));
+    }
 }
 
 static bool run_here(struct cli *cli, struct err *err)
@@ -118,12 +143,15 @@ static bool run_server(struct cli *cli, struct err *err)
 
 const struct command command_server = {
     .name = "server",
-    .usage = "status [--json] | restart | stop | run",
+    .usage = "status [--json] | restart [--force] | stop [--force] | run",
     .summary = "Inspect or control the server that owns the sessions",
     .details = "Any command starts the server when it is needed. Sessions keep running through\n"
                "\"restart\" and \"stop\". \"run\" keeps the server in the foreground.",
     .min_words = 1,
     .max_words = 3,
     .verbs = "status|restart|stop|run",
-    .flags = (const struct flag[]){{"json", .help = "print the status as an object"}, {0}},
+    .flags =
+        (const struct flag[]){{"json", .help = "print the status as an object"},
+                              {"force", .help = "even if the sessions' history cannot be saved"},
+                              {0}},
     .run = run_server};
