@@ -15,8 +15,15 @@
 #include "backend/sandbox/argv.h"
 #include "backend/server/consent.h"
 #include "backend/server/egress_start.h"
+#include "backend/server/life.h"
+#include "backend/server/notice.h"
 #include "backend/server/store.h"
 #include "backend/server/waiter.h"
+
+#define LAUNCH_FILE "proxy.json"
+#define REVIVED                                                                                    \
+    "its proxy had ended, and a new one runs; a program that distrusts its new certificate needs " \
+    "the session restarted"
 
 enum {
     MESSAGE_MAX = 4 << 20,
@@ -24,6 +31,9 @@ enum {
     START_MS = 20000,
     YOUNG_MS = 20000,
     FINISH_MS = 20000,
+    MOURN_MS = 300, /* it also ends with its sandbox, of which the server hears a moment later */
+    REVIVALS_MAX = 3,
+    REVIVALS_MS = 60000,
     /* The ids of requests. */
     ID_START = 1,
     ID_LAUNCH_FORWARD,
@@ -35,17 +45,20 @@ struct egress {
     json_object *launch;
     struct child *child; /* unless an earlier server started it */
     struct conn *conn;
-    struct timer *deadline;
+    struct timer *deadline, *mourner;
     const struct egress_events *events; /* until it is ready */
     void *context;
     json_object *state, *hosts;
     size_t pending; /* requests of clients */
     char *error;    /* of the first of those that failed */
     uint64_t young_until;
+    uint64_t revivals_until; /* the end of the minute in which `revivals` are counted */
+    unsigned revivals;
     bool finishing;
 };
 
 static void on_deadline(void *context);
+static void on_mourned(void *context);
 
 static struct egress *egress_of(struct session *session)
 {
@@ -53,6 +66,7 @@ static struct egress *egress_of(struct session *session)
         session->egress = xcalloc(1, sizeof *session->egress);
         session->egress->session = session;
         session->egress->deadline = timer_new(session->server->loop, on_deadline, session->egress);
+        session->egress->mourner = timer_new(session->server->loop, on_mourned, session->egress);
     }
     return session->egress;
 }
@@ -77,6 +91,7 @@ static void disconnect(struct egress *egress)
     conn_close(egress->conn);
     egress->conn = NULL;
     timer_stop(egress->deadline);
+    timer_stop(egress->mourner);
     if (egress->child)
         child_abandon(egress->child);
     egress->child = NULL;
@@ -102,17 +117,70 @@ static void lose(struct egress *egress, const char *why)
 {
     struct session *session = egress->session;
     AUTO_FREE char *text = xasprintf("its proxy %s", why);
-    bool expected = egress->finishing || egress->events || js_get(egress->state, "hosts");
+    bool expected = egress->finishing || egress->events;
     disconnect(egress);
     consent_follow(session, NULL);
     answer_clients(egress, egress->finishing ? NULL : text);
     if (!expected) {
         log_line("%s: %s", session->spec.name, text);
-        warn(session, "its proxy has ended, so it reaches nothing; restart the session");
-        store_record_or_log(session);
+        timer_start(egress->mourner, MOURN_MS);
     }
     be_ready(egress, text);
     server_touch_list(session->server);
+}
+
+static void announce(struct session *session, const char *text)
+{
+    warn(session, text);
+    notice_warning(session, text);
+    store_record_or_log(session);
+}
+
+static char *describe_loss(const struct session *session)
+{
+    return xasprintf(
+        "its proxy has ended, so it reaches nothing; \"abx-tui restart %s\" resumes it "
+        "with a new one",
+        session->spec.name);
+}
+
+static void on_revived(void *context, const char *why)
+{
+    struct egress *egress = context;
+    struct session *session = egress->session;
+    AUTO_FREE char *loss = describe_loss(session);
+    egress_forget(session);
+    if (why) {
+        log_line("%s: %s", session->spec.name, why);
+        if (egress->child)
+            child_cancel(egress->child);
+        disconnect(egress);
+    }
+    strv_remove(&session->spec.warnings, why ? REVIVED : loss);
+    announce(session, why ? loss : REVIVED);
+}
+
+/* A proxy's keys die with it, so only one that had none can be replaced. */
+static void on_mourned(void *context)
+{
+    static const struct egress_events events = {on_revived};
+    struct egress *egress = context;
+    struct session *session = egress->session;
+    uint64_t now = uv_now(session->server->loop);
+    if (egress->finishing)
+        return;
+    if (now >= egress->revivals_until) {
+        egress->revivals_until = now + REVIVALS_MS;
+        egress->revivals = 0;
+    }
+    AUTO_FREE char *path = session_path(session, LAUNCH_FILE);
+    AUTO_JS json_object *launch = egress_load_launch(path);
+    if (!launch || ++egress->revivals > REVIVALS_MAX) {
+        on_revived(egress, launch ? "its proxy keeps ending" : "its proxy's keys went with it");
+        return;
+    }
+    keep(&egress->launch, launch);
+    egress_start(session, life_connect(session), &events, egress);
 }
 
 static void on_deadline(void *context)
@@ -161,7 +229,11 @@ static void on_started(struct egress *egress, json_object *reply)
         be_ready(egress, clean);
         return;
     }
-    egress->young_until = uv_now(session->server->loop) + YOUNG_MS;
+    if (session->phase == PHASE_STARTING) {
+        AUTO_FREE char *path = session_path(session, LAUNCH_FILE);
+        egress_store_launch(path, egress->launch);
+        egress->young_until = uv_now(session->server->loop) + YOUNG_MS;
+    }
     js_strv(reply, "warnings", &warnings);
     for (size_t i = 0; i < warnings.len; i++)
         warn(session, warnings.items[i]);
@@ -300,6 +372,7 @@ void egress_free(struct session *session)
         return;
     disconnect(egress);
     timer_free(egress->deadline);
+    timer_free(egress->mourner);
     json_object_put(egress->launch);
     json_object_put(egress->state);
     json_object_put(egress->hosts);
@@ -315,7 +388,7 @@ bool egress_ask(struct session *session, json_object *request, struct err *err)
         return fail(err, "%s %s", session->spec.name,
                     !spec_proxied(&session->spec)     ? "has no proxy: it needs --network proxy"
                     : session->phase == PHASE_EXITED  ? "has exited"
-                    : session->phase == PHASE_RUNNING ? "has lost its proxy; restart it"
+                    : session->phase == PHASE_RUNNING ? "has lost its proxy; see \"abx-tui list\""
                                                       : "is still starting");
     if (conn_backlog(egress->conn) > BACKLOG_MAX)
         return fail(err, "the proxy of %s does not answer", session->spec.name);

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "backend/base/file.h"
 #include "backend/config/presets.h"
@@ -9,6 +10,7 @@
 
 enum {
     EGRESS_VERSION = 1,
+    LAUNCH_VERSION = 1,
     ROOTS_MAX = 8 << 20
 };
 
@@ -139,4 +141,30 @@ bool egress_stage_trust(const char *folder, const char *ca, json_object *launch,
     for (size_t i = 0, before = text.len; i < COUNT(roots) && text.len == before; i++)
         add_certificates(roots[i], &text);
     return stage(folder, SPEC_BUNDLE_FILE, &text, err);
+}
+
+static bool has_secret(json_object *launch)
+{
+    json_object *upstream = js_get(launch, "upstream");
+    return js_len(js_get(launch, "keys")) > 0 || js_len(js_get(launch, "keys_inside")) > 0 ||
+           strchr(js_str(upstream, "http", ""), '@') || strchr(js_str(upstream, "https", ""), '@');
+}
+
+void egress_store_launch(const char *path, json_object *launch)
+{
+    /* By name, so that nothing that a later client adds is stored. */
+    static const char *const harmless[] = {"upstream", "ca_files", "ca_dirs"};
+    AUTO_JS json_object *file = json_object_new_object();
+    struct err ignored; /* without the file, the user is told to restart the session */
+    unlink(path);
+    for (size_t i = 0; i < COUNT(harmless); i++)
+        js_set(file, harmless[i], json_object_get(js_get(launch, harmless[i])));
+    if (!has_secret(launch))
+        js_store(path, LAUNCH_VERSION, file, &ignored);
+}
+
+json_object *egress_load_launch(const char *path)
+{
+    struct err ignored;
+    return js_load(path, LAUNCH_VERSION, &ignored);
 }

@@ -10,3 +10,11 @@ json_object *egress_start_request(const struct paths *paths, const struct spec *
 json_object *egress_forward_request(const char *forward);
 /* Writes the session's CA, and the bundle of it and the host's roots, into `folder`. */
 bool egress_stage_trust(const char *folder, const char *ca, json_object *launch, struct err *err);
+
+/*
+ * Stores at `path` what another proxy could be started from, if `launch` holds no secret. Otherwise
+ * it leaves no file there.
+ */
+void egress_store_launch(const char *path, json_object *launch);
+/* NULL if there is none. */
+json_object *egress_load_launch(const char *path);

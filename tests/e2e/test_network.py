@@ -59,8 +59,17 @@ class NetworkCase(SandboxCase):
         return json.loads(self.abx("network", "status", name, "--json"))
 
     def proxy_pid(self):
-        """Of the only session."""
-        return int(subprocess.check_output(["pgrep", f"-P{self.server_pid()}", "-x", "abx-egress"]))
+        """Of the latest session."""
+        return int(
+            subprocess.check_output(["pgrep", f"-P{self.server_pid()}", "-nx", "abx-egress"])
+        )
+
+    def expect_warning(self, name, text):
+        def look():
+            lines = self.call("list").stderr.splitlines()
+            return any(line.startswith(f"abx-tui: {name}: ") and text in line for line in lines)
+
+        until(look, lambda: f"{text} in {self.sessions()[name]['warnings']}")
 
     def own_agent(self, parent="claude"):
         text = f"extends: {parent}\nimage: {BUSYBOX_IMAGE}\ncommand: [sh, -c, cat, sh]\nsetup:\n"
@@ -231,13 +240,48 @@ class Asking(NetworkCase):
         until(lambda: not is_alive(proxy), "the proxy to end")
 
     def test_the_death_of_the_proxy_is_reported(self):
-        self.start("a")
+        self.start("other", "--allow", "a.test")
+        other = self.proxy_pid()
+        self.env["TOKEN"] = CANARY
+        self.start("a", "--secret", "TOKEN=api.test")
         os.kill(self.proxy_pid(), signal.SIGKILL)
-        until(lambda: "proxy has ended" in str(self.sessions()["a"]["warnings"]), "a warning")
+        self.expect_warning("a", 'has ended, so it reaches nothing; "abx-tui restart a" resumes')
         self.refused(1, "has lost its proxy", "network", "allow", "a", "a.test")
+        self.reaches("other", "a.test")
+        self.assertEqual(self.proxy_pid(), other)
         self.abx("restart", "a")
         self.abx("network", "allow", "a", "a.test")
         self.reaches("a", "a.test")
+        self.assertNotIn("has ended", self.call("list").stderr)
+
+    def test_a_proxy_without_keys_comes_back_with_its_rules_three_times(self):
+        self.start("a", "--policy", "deny")
+        self.abx("network", "allow", "a", "a.test")
+        self.type("a", "kept=yes")
+        for number in signal.SIGKILL, signal.SIGTERM, signal.SIGKILL:
+            old = self.proxy_pid()
+            os.kill(old, number)
+            until(lambda: not is_alive(old), "the proxy to end")
+            self.reaches("a", "a.test")
+        self.is_refused("a", "b.test")
+        self.expect_warning("a", "a new one runs")
+        self.type("a", "echo $kept")
+        self.wait_text("a", "^yes$")
+        os.kill(self.proxy_pid(), signal.SIGKILL)
+        self.expect_warning("a", "has ended, so it reaches nothing")
+
+    def test_a_proxy_that_died_with_the_server_comes_back(self):
+        self.start("a", "--allow", "a.test")
+        proxy = self.proxy_pid()
+        self.abx("server", "stop")
+        os.kill(proxy, signal.SIGKILL)
+        self.reaches("a", "a.test")
+
+    def test_a_proxy_with_the_password_of_an_upstream_is_not_stored(self):
+        self.start("a", env={"http_proxy": f"http://me:made-up-word@{self.world.address}"})
+        os.kill(self.proxy_pid(), signal.SIGKILL)
+        self.expect_warning("a", "has ended, so it reaches nothing")
+        self.assertEqual(subprocess.call(["grep", "-rqs", "made-up-word", self.state]), 1)
 
 
 class Keys(NetworkCase):
