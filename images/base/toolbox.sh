@@ -1,6 +1,6 @@
 #!/bin/sh
-# Installs the toolbox with the image's own package manager. What the distribution does not carry
-# is named and left out.
+# Installs the toolbox with the image's own package manager. What cannot be had is named
+# and left out.
 # shellcheck disable=SC2086 # the lists are meant to be split
 set -eu
 
@@ -51,6 +51,15 @@ with_dnf() {
     dnf clean all
 }
 
+# Few distributions carry these two, and their makers publish wheels.
+with_pip() {
+    for tool in uv ruff; do
+        command -v $tool >/dev/null || PIP_BREAK_SYSTEM_PACKAGES=1 python3 -m pip install --quiet \
+            --no-cache-dir --only-binary :all: --retries 1 $tool ||
+            echo "toolbox: pip could not install $tool"
+    done
+}
+
 if command -v apt-get >/dev/null; then
     with_apt
 elif command -v apk >/dev/null; then
@@ -59,4 +68,6 @@ elif command -v dnf >/dev/null; then
     with_dnf
 else
     echo "toolbox: this image has no apt, apk or dnf, so it stays as it is"
+    exit
 fi
+with_pip

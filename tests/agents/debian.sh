@@ -22,7 +22,21 @@ else
     : >"$work/npm-authorities.pem"
 fi
 
-mmdebstrap --variant=apt --customize-hook="copy-in $work/npmrc $work/npm-authorities.pem /etc" \
+# pip's registry is a folder. It has a stand-in for uv and no ruff, which the toolbox must bear.
+printf '[global]\nno-index = true\nfind-links = /etc/wheels\n' >"$work/pip.conf"
+mkdir -p "$work/wheels" "$work/uv-1.data/scripts" "$work/uv-1.dist-info"
+(
+    cd "$work"
+    printf '#!/bin/sh\necho a stand-in for uv\n' >uv-1.data/scripts/uv
+    chmod +x uv-1.data/scripts/uv
+    printf 'Metadata-Version: 2.1\nName: uv\nVersion: 1\n' >uv-1.dist-info/METADATA
+    printf 'Wheel-Version: 1.0\nRoot-Is-Purelib: true\n' >uv-1.dist-info/WHEEL
+    : >uv-1.dist-info/RECORD
+    python3 -m zipfile --create wheels/uv-1-py3-none-any.whl uv-1.data uv-1.dist-info
+)
+
+settings="$work/npmrc $work/npm-authorities.pem $work/pip.conf $work/wheels"
+mmdebstrap --variant=apt --customize-hook="copy-in $settings /etc" \
     --dpkgopt='path-exclude=/usr/share/doc/*' --dpkgopt='path-exclude=/usr/share/man/*' \
     --dpkgopt=force-unsafe-io "$suite" "$work/root.tar" ${mirror:+"$mirror"}
 podman import --quiet --change 'ENV NPM_CONFIG_GLOBALCONFIG=/etc/npmrc' \
