@@ -19,7 +19,7 @@ from mock_api import Model  # noqa: E402
 from mocks import Server  # noqa: E402
 from terminals import Tmux  # noqa: E402
 
-DEBIAN = "localhost/abx-tui/test-debian:13"
+DEBIAN = "localhost/abx-tui/test-debian:trixie"
 BUILD_SETTINGS = f"image: {DEBIAN}\nprepare: {{network: host}}\n"
 KEY = "made-up-key-0123456789-abcdefghijklmnopqrstuvwxyz"
 
@@ -58,7 +58,10 @@ class Agents(harness.SandboxCase):
         subprocess.run(["git", "init", "-q", self.project], env=self.env, check=True)
 
     def open(self, command):
-        return Tmux(self, f"abx-tui {command}", cols=150, rows=42)
+        terminal = Tmux(self, f"abx-tui {command}", cols=150, rows=42)
+        # Until then the screen shows the typed command, and with it the model's name.
+        terminal.expect_gone("outer$")
+        return terminal
 
     def make_file(self, terminal, approval):
         """Through a prompt and an approval, as a person would."""
@@ -165,7 +168,7 @@ class Agents(harness.SandboxCase):
 
     def test_toolbox(self):
         tools = """ansible ansible-lint curl fd git ip jq lsof make mutool nc node npm pandoc
-            pdftotext pytest python3 rg rsync shellcheck ss strace strings tree unzip vim wget
+            pdftotext pytest python3 rg rsync shellcheck ss strace strings tree unzip uv vim wget
             yamllint yq zip"""
         image = self.abx("prepare", "base").split()[-1]
         script = 'for tool; do command -v "$tool" >/dev/null || echo "$tool"; done'
