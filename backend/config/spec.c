@@ -169,6 +169,8 @@ const struct spec_option spec_options[] = {
      AT(history), .type = {VALUE_COUNT, 0, VT_MAX_HISTORY, NULL}, .widens = WIDENS_IF_LARGER},
     {"clipboard", 0, "on|off", "on", "whether the pane may write the clipboard",
      AT(clipboard), .type = {.kind = VALUE_SWITCH}, .narrow = "off"},
+    {"web", 0, NULL, "off", "share the session with the browser, through \"abx-tui web\"",
+     AT(web), .type = {.kind = VALUE_SWITCH}, .variable = "AI_SANDBOX_WEB", .narrow = "off"},
     {"sign-in", 0, "MODE", "auto", "own: the agent's own folder; host: mount yours; copy: copy yours in",
      AT(sign_in), .type = {VALUE_CHOICE, .choices = "auto|own|host|copy"}, .narrow = "own"},
     {"linked-git", 0, "MODE", "ask", "mount or skip the repository of a linked git worktree",

@@ -98,6 +98,7 @@ struct spec {
     int64_t memory, pids, home_size, tmp_size;
     int cols, rows;
     int64_t history, clipboard;
+    int64_t web; /* shared with the browser */
     int64_t sign_in, linked_git;
     char *model, *base_url;
     bool keeps_labels;    /* it mounts something that SELinux must not relabel */

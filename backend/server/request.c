@@ -158,6 +158,7 @@ static bool op_exec(struct request *r)
     AUTO_FREE char *name = session_pick_name(r->server, parent->spec.name, "exec");
     js_set_str(copy, "name", name);
     js_set_str(copy, "agent", "exec");
+    js_set_str(copy, "web", "off");
     js_set(copy, "command", json_object_get(js_get(r->message, "command")));
     js_set_str(copy, "size", js_str(r->message, "size", NULL));
     return spec_from_json(copy, &spec, &r->err) && start(r, &spec, parent);
@@ -185,6 +186,13 @@ static bool op_rename(struct request *r)
         return false;
     store_record_or_log(r->session);
     return op_get(r);
+}
+
+static bool op_share(struct request *r)
+{
+    r->session->spec.web = js_bool(r->message, "web");
+    server_touch_list(r->server);
+    return store_record(r->session, &r->err) && op_get(r);
 }
 
 static bool op_answer(struct request *r)
@@ -371,6 +379,7 @@ static const struct operation {
     {"capture", op_capture, true},
     {"inspect", op_inspect, true},
     {"rename", op_rename, true},
+    {"share", op_share, true},
     {"restart", op_restart, true},
     {"limit", op_limit, true},
     {"rules", op_rules, true},

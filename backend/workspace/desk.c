@@ -205,6 +205,7 @@ static bool add_keeper(struct slot *slot, struct err *err)
         spec.name = session_pick_name(server, taken, "kept");
     }
     strv_free(&spec.warnings);
+    spec.web = false;
     struct session *session = slot->session = session_new(server, 0, &spec, err);
     if (!session)
         return false;

@@ -132,9 +132,6 @@ class Settings(Planning):
         os.symlink(other, f"{self.project}/.abx.yaml")
         self.refused(1, "symbolic link", "shell", "--dry-run")
 
-    def test_the_web_dashboard_is_refused(self):
-        self.refused(1, "--web is not in this version", "--web", "claude")
-
     def test_the_users_own_agents(self):
         self.write(f"{self.config}/agents/mine/agent.yaml", "command: [tool, a b]\nimage: x/y:1")
         self.assertEqual(self.command("mine", "--", "c"), ["tool", "a b", "c"])
