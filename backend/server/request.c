@@ -4,7 +4,6 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "backend/base/file.h"
 #include "backend/policy/enforce.h"
@@ -20,7 +19,9 @@
 #include "backend/server/inquiry.h"
 #include "backend/server/layout.h"
 #include "backend/server/life.h"
+#include "backend/server/mismatch.h"
 #include "backend/server/reconcile.h"
+#include "backend/server/reserve.h"
 #include "backend/server/store.h"
 #include "backend/server/view.h"
 #include "backend/server/waiter.h"
@@ -29,8 +30,7 @@
 
 enum {
     TEXT_PIECE = 1 << 20,
-    FIRST_SAMPLE_MS = 30,
-    CLOSE_MS = 15000
+    FIRST_SAMPLE_MS = 30
 };
 
 struct request {
@@ -44,16 +44,11 @@ struct request {
 
 static bool op_hello(struct request *r)
 {
-    js_set_int(r->reply, "protocol", PROTO_VERSION);
-    js_set_str(r->reply, "version", PACKAGE_VERSION);
-    js_set_int(r->reply, "pid", getpid());
     /* The first client may have been a cron job with next to no PATH. */
     AUTO_FREE char *podman = file_find_program("podman");
     if (!podman && js_str(r->message, "path", NULL))
         setenv("PATH", js_str(r->message, "path", NULL), 1);
-    /* The protocol only grows, so the newer side speaks the older one's. */
-    r->client->greeted = js_int(r->message, "protocol", 0) >= 1;
-    return r->client->greeted || fail(&r->err, "the greeting has no protocol version");
+    return client_greet(r->client, r->message, r->reply, &r->err);
 }
 
 static bool op_list(struct request *r)
@@ -66,30 +61,15 @@ static bool op_list(struct request *r)
 
 static bool op_status(struct request *r)
 {
-    int64_t sessions = 0, cockpits = 0;
-    for (const struct session *session = r->server->sessions; session; session = session->next)
-        sessions++;
-    for (const struct client *client = r->server->clients; client; client = client->next)
-        cockpits += client->watching;
-    js_set_int(r->reply, "pid", getpid());
-    js_set_str(r->reply, "version", PACKAGE_VERSION);
-    js_set_int(r->reply, "protocol", PROTO_VERSION);
-    js_set_str(r->reply, "socket", r->server->paths->socket);
-    js_set_int(r->reply, "sessions", sessions);
-    js_set_int(r->reply, "cockpits", cockpits);
+    server_describe(r->server, r->reply);
     return true;
 }
 
 static bool op_shutdown(struct request *r)
 {
-    for (const struct session *session = r->server->sessions; session; session = session->next)
-        if (session->piped && !life_is_stopped(session))
-            return fail(&r->err,
-                        "%s runs on pipes, and would end with the server; wait for it, or stop it",
-                        session->spec.name);
-    r->server->restarting = js_bool(r->message, "restart");
-    r->server->close_by = uv_now(r->server->loop) + CLOSE_MS;
-    return op_status(r);
+    return server_shut_down(r->server, js_bool(r->message, "restart"), js_bool(r->message, "force"),
+                            &r->err) &&
+           op_status(r);
 }
 
 static bool fits_init(const struct strv *argv, const struct strv *env, struct err *err)
@@ -109,6 +89,9 @@ static bool start(struct request *r, struct spec *spec, const struct session *pa
 {
     AUTO_STRV struct strv env = {0};
     js_strv(r->message, "env", &env);
+    mismatch_warn_unknown(js_get(r->message, "spec"), spec);
+    if (!reserve_admits(r->server, &r->err))
+        return false;
     if (!(parent ? enforce_exec(r->server->paths, spec, &r->err)
                  : enforce_launch(r->server->paths, spec, &env, &r->err)))
         return false;
@@ -207,7 +190,10 @@ static bool op_restart(struct request *r)
     AUTO_SPEC struct spec spec;
     AUTO_STRV struct strv env = {0};
     js_strv(r->message, "env", &env);
-    if (!spec_from_json(js_get(r->message, "spec"), &spec, &r->err) ||
+    if (!spec_from_json(js_get(r->message, "spec"), &spec, &r->err))
+        return false;
+    mismatch_warn_unknown(js_get(r->message, "spec"), &spec);
+    if (!reserve_admits(r->server, &r->err) ||
         !enforce_restart(r->server->paths, &r->session->spec, &spec, &env, &r->err) ||
         !fits_init(&spec.command, &env, &r->err) ||
         !life_restart(r->session, &spec, &env, js_int(r->message, "umask", 022) & 0777, &r->err))
@@ -404,6 +390,8 @@ static bool find_session(struct request *r)
 static bool dispatch(struct request *r)
 {
     const char *name = js_str(r->message, "op", "");
+    if (r->client->greeted && !mismatch_allows(&r->client->version, name, &r->err))
+        return false;
     for (size_t i = 0; i < COUNT(operations); i++) {
         if (strcmp(operations[i].name, name) != 0)
             continue;
