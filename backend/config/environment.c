@@ -6,6 +6,7 @@
 #include "backend/config/credentials.h"
 #include "backend/config/git.h"
 #include "backend/config/network.h"
+#include "backend/login/ssh_agent.h"
 
 /* What any program needs to run as the user on the host. */
 static const char *const basic[] = {"PATH",   "HOME",   "USER",     "LOGNAME", "SHELL",
@@ -55,7 +56,7 @@ void environment_of_user(struct strv *env)
     require_utf8(env);
 }
 
-static void inherit(const struct wish *wish, struct plan *plan)
+static void inherit(const struct paths *paths, const struct wish *wish, struct plan *plan)
 {
     const char *const *declared = (const char *const *)plan->agent.host_variables.items;
     const char *const *withheld =
@@ -65,6 +66,9 @@ static void inherit(const struct wish *wish, struct plan *plan)
             !strv_env_matches(*variable, withheld) &&
             (strv_env_matches(*variable, basic) || strv_env_matches(*variable, declared)))
             strv_putenv(&plan->env, *variable);
+    /* Even with no agent now: a later login may bring one. */
+    if (strv_env_matches(SSH_AGENT_VARIABLE "=", declared))
+        ssh_agent_lend(paths, &plan->env);
 }
 
 static void pass(struct plan *plan, const char *name)
@@ -142,7 +146,7 @@ bool environment_make(const struct paths *paths, const struct wish *wish, struct
     if (spec_sandboxed(spec))
         strv_setenv(env, "HOME", SPEC_HOME);
     else
-        inherit(wish, plan);
+        inherit(paths, wish, plan);
     strv_setenv(env, "PWD", spec_working_folder(spec));
     describe_terminal(env);
     pass_declared(wish, plan);

@@ -9,6 +9,7 @@
 #include "backend/base/file.h"
 #include "backend/config/place.h"
 #include "backend/config/yaml.h"
+#include "backend/login/ssh_agent.h"
 
 enum {
     RECENT_VERSION = 1,
@@ -223,6 +224,8 @@ json_object *order_request(const struct paths *paths, const struct wish *wish, s
         js_set_int(request, "session", js_int(js_get(earlier, "session"), "id", 0));
     }
     remember_folder(paths, plan->spec.dir);
+    if (!spec_sandboxed(&plan->spec))
+        ssh_agent_offer(paths);
     return request;
 }
 

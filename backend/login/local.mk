@@ -1,1 +1,30 @@
 # Outliving a logout and a reboot.
+libbackend_a_SOURCES += \
+	backend/login/manager.c backend/login/manager.h \
+	backend/login/outage.c backend/login/outage.h \
+	backend/login/scope.c backend/login/scope.h \
+	backend/login/ssh_agent.c backend/login/ssh_agent.h \
+	backend/login/unit.c backend/login/unit.h
+
+pkglibexec_PROGRAMS += abx-scope
+abx_scope_SOURCES = backend/login/main.c
+abx_scope_LDADD = $(BACKEND_LINK)
+
+# systemd looks here under /usr, /usr/local and ~/.local alike.
+userunitdir = $(datadir)/systemd/user
+# Each is a NAME.service.in. They are filled in as they are installed, when the prefix is final.
+USER_UNITS = backend/login/abx-tui.service.in
+EXTRA_DIST += $(USER_UNITS)
+
+install-data-local:
+	$(MKDIR_P) '$(DESTDIR)$(userunitdir)'
+	for unit in $(USER_UNITS); do \
+		target='$(DESTDIR)$(userunitdir)'/$$(basename $$unit .in); \
+		sed 's|[@]bindir[@]|$(bindir)|g' \
+			$(srcdir)/$$unit >"$$target" && chmod 644 "$$target" || exit; \
+	done
+
+uninstall-local:
+	for unit in $(USER_UNITS); do \
+		rm -f '$(DESTDIR)$(userunitdir)'/$$(basename $$unit .in); \
+	done

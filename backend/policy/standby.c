@@ -9,6 +9,7 @@
 #include "backend/base/child.h"
 #include "backend/base/file.h"
 #include "backend/base/sock.h"
+#include "backend/login/scope.h"
 #include "backend/policy/round.h"
 #include "backend/policy/shield.h"
 
@@ -29,7 +30,8 @@ void standby_hold(uv_loop_t *loop, const struct paths *paths)
     AUTO_STRV struct strv argv = {0};
     lifeline = ends[1];
     strv_add_all(&argv, paths->self, "server", "standby");
-    child_start(loop, &(struct child_options){.argv = &argv, .input_fd = input, .log_fd = null});
+    scope_start(loop, "standby",
+                &(struct child_options){.argv = &argv, .input_fd = input, .log_fd = null});
 }
 
 void standby_release(void)

@@ -11,6 +11,8 @@
 #include "backend/base/file.h"
 #include "backend/base/text.h"
 #include "backend/config/outside.h"
+#include "backend/login/manager.h"
+#include "backend/login/scope.h"
 #include "backend/rules/engine.h"
 #include "backend/sandbox/image.h"
 #include "backend/sandbox/probe.h"
@@ -105,17 +107,23 @@ static void check_network(const struct facts *facts, json_object *findings)
                "%s", details[facts->network]);
 }
 
-static void check_lingering(json_object *findings)
+static void check_logout(json_object *findings)
 {
-    AUTO_FREE char *marker = xasprintf("/var/lib/systemd/linger/%s", user_name());
-    AUTO_FREE char *remedy = xasprintf("loginctl enable-linger %s", user_name());
-    bool systemd = file_is_dir("/run/systemd/system"), needed = systemd && geteuid() != 0;
-    bool on = file_exists(marker);
-    health_add(findings, "lingering", needed && !on ? HEALTH_WARN : HEALTH_OK, remedy, "%s",
-               !systemd  ? "not needed: systemd does not run this machine"
-               : !needed ? "not needed for root"
-               : on      ? "on"
-                         : "off, so sandboxes end when you log out");
+    const char *remedy = manager_linger_remedy();
+    struct err why;
+    health_add(findings, "lingering", remedy ? HEALTH_WARN : HEALTH_OK, remedy, "%s",
+               !manager_exists() ? "not needed: systemd does not run this machine"
+               : geteuid() == 0  ? "not needed for root"
+               : remedy          ? "off, so sessions can end when you log out"
+                                 : "on");
+    if (!manager_exists())
+        return;
+    if (scope_enter("doctor", &why))
+        health_add(findings, "scopes", HEALTH_OK, NULL, "sessions leave the login's scope");
+    else
+        health_add(findings, "scopes", HEALTH_WARN,
+                   "install dbus-user-session, log in again, and run \"abx-tui server restart\"",
+                   "sessions stay in the login's scope: %s", why.text);
 }
 
 /* NULL after a trial load has worked; otherwise the remedy, which the caller frees. */
@@ -195,7 +203,7 @@ bool health_check_host(const struct paths *paths, struct facts *facts, json_obje
         check_storage(js_get(info, "store"), findings);
         check_network(facts, findings);
     }
-    check_lingering(findings);
+    check_logout(findings);
     check_bpf(paths, findings);
     check_key_files(paths, findings);
     return works;

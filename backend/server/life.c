@@ -43,6 +43,9 @@ static void wind_down(struct life *life)
     if (life->ending)
         return;
     life->ending = true;
+    /* A shutdown can keep both podman and the last server from removing it. */
+    if (life->session->container && life->session->outage.cause != OUTAGE_NONE && !life->restarted)
+        life->removals = LIFE_REMOVE_TRIES;
     inquiries_drop_all(life->session);
     egress_finish(life->session);
     blocking_finish(life->blocking);
@@ -77,6 +80,7 @@ void life_end(struct life *life, int code, const char *reason)
         session->reason = code > 0 && !life->ending ? meter_blame(session, code) : NULL;
         session->reason = session->reason ? session->reason : xstrdup(reason);
         egress_forget(session);
+        outage_note_ended(session, was == PHASE_RUNNING);
         life->failed = was == PHASE_STARTING && !life->restarted;
         pane_disconnect(session->pane);
         session_note_state(session);
@@ -139,6 +143,7 @@ static void on_started(void *context, int fds[3])
     egress_forget(session);
     timer_stop(life->deadline);
     session->phase = PHASE_RUNNING;
+    outage_note_running(session);
     restraint_describe(session);
     store_record_or_log(session);
     meter_sample(session);

@@ -9,6 +9,7 @@
 #include "backend/base/file.h"
 #include "backend/base/text.h"
 #include "backend/config/credentials.h"
+#include "backend/login/manager.h"
 #include "backend/policy/warden.h"
 #include "backend/server/adjust.h"
 #include "backend/server/egress.h"
@@ -125,6 +126,8 @@ struct session *session_new(struct server *server, uint32_t id, struct spec *spe
     attention_init(session);
     pane_set_colors(session->pane, &server->colors);
     session->life = life_new(session);
+    if (id)
+        outage_load(session);
 
     struct session **link = &server->sessions;
     while (*link)
@@ -222,12 +225,18 @@ void session_note_state(struct session *session)
     session->is_news = true;
 }
 
+static const char *reason_of(const struct session *session)
+{
+    const char *outage = outage_reason(session);
+    return outage ? outage : session->reason;
+}
+
 const char *session_detail(const struct session *session)
 {
     const struct inquiry *inquiry = inquiry_blocking(session);
     if (session->phase == PHASE_RUNNING)
         return inquiry ? inquiry->line : attention_detail(&session->attention);
-    return session->reason ? session->reason : "";
+    return reason_of(session) ? reason_of(session) : "";
 }
 
 bool session_is_listed(const struct session *session)
@@ -264,7 +273,9 @@ json_object *session_describe(const struct session *session)
     js_set_str(object, "container", container);
     js_set(object, "exit_code",
            session->exit_code < 0 ? NULL : json_object_new_int(session->exit_code));
-    js_set_str(object, "reason", session->reason);
+    js_set_str(object, "reason", reason_of(session));
+    js_set_str(object, "interrupted", outage_name(session));
+    js_set_str(object, "linger_remedy", manager_linger_remedy());
     js_set_str(object, "detail", session_detail(session));
     js_set_int(object, "since_ms",
                session_state(session) == session->timed ? session->since : clock_wall_ms());

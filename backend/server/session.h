@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backend/config/spec.h"
+#include "backend/login/outage.h"
 #include "backend/proto/state.h"
 #include "backend/server/attention.h"
 #include "backend/server/meter.h"
@@ -30,6 +31,7 @@ struct session {
     enum phase phase;
     int exit_code; /* -1 when it is not known */
     char *reason;  /* why it ended, where the exit code does not say */
+    struct outage outage;
     struct attention attention;
     bool has_worked;  /* so its agent has a conversation to resume */
     enum state timed; /* the state that it has been in `since` */
