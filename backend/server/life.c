@@ -20,6 +20,7 @@
 #include "backend/server/life_state.h"
 #include "backend/server/notice.h"
 #include "backend/server/process.h"
+#include "backend/server/reconcile.h"
 #include "backend/server/restraint.h"
 #include "backend/server/store.h"
 #include "backend/server/waiter.h"
@@ -374,10 +375,11 @@ static void on_removed(void *context, const struct child_result *result)
 {
     struct life *life = context;
     life->remover = NULL;
-    life->removals = result->status == 0 ? 0 : life->removals - 1;
+    life->removals = result->status == 0 || result->timed_out ? 0 : life->removals - 1;
     if (result->status != 0 && life->removals == 0) {
         life->trouble = xasprintf("its container could not be removed: %s", result->why);
         log_line("%s: %s", life->session->spec.name, life->trouble);
+        reconcile_later(life->session->server->reconciler, NULL);
     }
     server_touch(life->session->server);
 }
