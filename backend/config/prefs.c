@@ -24,7 +24,8 @@ void prefs_free(struct prefs *prefs)
 
 void prefs_defaults(struct prefs *prefs)
 {
-    *prefs = (struct prefs){.notify = NOTIFY_BELL | NOTIFY_TITLE | NOTIFY_DESKTOP};
+    *prefs = (struct prefs){.notify = NOTIFY_BELL | NOTIFY_TITLE | NOTIFY_DESKTOP,
+                            .history_on_disk = true};
     strv_add_all(&prefs->prefix, "Ctrl+Q", "Alt+g");
 }
 
@@ -62,6 +63,19 @@ static bool read_choices(const struct prefs *prefs, const char *key, const char 
     return true;
 }
 
+static bool read_switch(const struct prefs *prefs, const char *key, bool *on, struct err *err)
+{
+    AUTO_FREE char *text = NULL;
+    int64_t value = *on;
+    if (!yaml_text(prefs->path, prefs->file, key, &text, err))
+        return false;
+    if (text && *text &&
+        !value_parse(&(struct value_type){.kind = VALUE_SWITCH}, text, &value, err))
+        return yaml_fail(prefs->path, js_get(prefs->file, key), err, "%s: %s", key, err->text);
+    *on = value;
+    return true;
+}
+
 static bool read_file(struct prefs *prefs, struct err *err)
 {
     const char *path = prefs->path;
@@ -73,6 +87,7 @@ static bool read_file(struct prefs *prefs, struct err *err)
     if (!file || !yaml_text(path, file, "theme", &prefs->theme, err) ||
         !prefs_read_keys(path, file, "prefix", &prefix, err) ||
         !yaml_list(path, file, "on_state", &prefs->on_state, err) ||
+        !read_switch(prefs, "history_on_disk", &prefs->history_on_disk, err) ||
         !read_choices(prefs, "copy_keys", "auto|vi|emacs", &copy_keys, err) ||
         !read_choices(prefs, "notify", "bell|title|desktop|osc9|osc99|osc777|none", &prefs->notify,
                       err))

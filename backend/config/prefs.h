@@ -6,7 +6,7 @@
 
 #define PREFS_FILE "config.yaml"
 /* Its keys at the top of the file. */
-#define PREFS_KEYS "theme", "prefix", "keys", "copy_keys", "notify", "on_state"
+#define PREFS_KEYS "theme", "prefix", "keys", "copy_keys", "notify", "on_state", "history_on_disk"
 
 enum notify_way {
     NOTIFY_BELL = 1 << 0,
@@ -32,6 +32,7 @@ struct prefs {
     enum copy_keys copy_keys;
     unsigned notify;
     struct strv on_state; /* argv */
+    bool history_on_disk;
 };
 
 /* A file that is missing gives the defaults. On failure `prefs` is unchanged. */
