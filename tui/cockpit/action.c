@@ -227,6 +227,19 @@ static void own_tab(struct cockpit *cockpit, const struct entry *entry)
         arrange_open(cockpit, entry->id, OPEN_TAB);
 }
 
+static void toggle_shared(struct cockpit *cockpit, const struct entry *entry)
+{
+    json_object *request = link_request("share", entry->id);
+    js_set_bool(request, "web", !entry->shared);
+    link_send(cockpit->link, request, NULL, NULL);
+    if (entry->shared)
+        cockpit_notify(cockpit, "%s is no longer shared with the browser", entry->name);
+    else if (entry->sandboxed)
+        cockpit_notify(cockpit, "%s is shared with the browser: see \"abx-tui web\"", entry->name);
+    else
+        cockpit_complain(cockpit, "%s is shared with the browser, and has no sandbox", entry->name);
+}
+
 /* These make actions of functions that take no argument, or the focused session. */
 #define PLAIN(function)                                            \
     static void do_##function(struct cockpit *cockpit, int unused) \
@@ -258,6 +271,7 @@ FOCUSED(dialog_open_restart)
 FOCUSED(dialog_open_review)
 FOCUSED(dialog_open_stop)
 FOCUSED(own_tab)
+FOCUSED(toggle_shared)
 
 /* clang-format off */
 #define NUMBERED(n) {"session-" #n, #n, "Go to session " #n, NULL, by_number, n, NULL}
@@ -281,6 +295,7 @@ const struct action actions[] = {
     {"network", "N", "See the traffic, and edit where it may go", "network", open_settings, SETTINGS_NETWORK, NULL},
     {"review", "R", "Review and merge this session's work", "review", do_dialog_open_review, 0, NULL},
     {"rename", ", $", "Rename this session", "rename", do_dialog_open_rename, 0, NULL},
+    {"share", "W", "Share this session with the browser, or stop", NULL, do_toggle_shared, 0, NULL},
     {"restart", "r", "Restart and resume this session", "restart", do_dialog_open_restart, 0, NULL},
     {"stop", "x &", "Stop this session", "stop", do_dialog_open_stop, 0, NULL},
 

@@ -27,6 +27,8 @@ static void read_protections(struct entry *entry, json_object *protections)
         buf_puts(&text, "sandboxed");
     else
         buf_printf(&text, "sandboxed, net %s", entry->network);
+    if (entry->shared)
+        buf_puts(&text, ", on the web");
     if (entry->rules > 0)
         buf_printf(&text, ", %d %s rule%s", entry->rules, js_str(block, "engine", "block"),
                    entry->rules == 1 ? "" : "s");
@@ -77,6 +79,7 @@ static void read_entry(struct entry *entry, json_object *session, const char *ho
                             .pids = js_int(js_get(session, "usage"), "pids", 0),
                             .exit_code = (int)js_int(session, "exit_code", -1),
                             .sandboxed = js_bool(session, "sandboxed"),
+                            .shared = js_bool(session, "web"),
                             .is_exec = js_str(session, "parent", NULL) != NULL};
     if (entry->state == STATE_COUNT)
         entry->state = STATE_IDLE;

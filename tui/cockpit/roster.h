@@ -26,6 +26,7 @@ struct entry {
     struct work work;
     int rules;
     bool sandboxed, weakened, is_exec, has_network;
+    bool shared; /* with the browser */
 };
 
 /* All zeros is empty. All its text is clean. */

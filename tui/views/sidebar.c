@@ -63,6 +63,8 @@ static void draw_facts(const struct entry *entry, struct pen *pen)
         pen_right(pen, ROLE_MUTED, " proxy", 0);
     else
         pen_right(pen, ROLE_MUTED, strcmp(entry->network, "off") == 0 ? " net off" : " net on", 0);
+    if (entry->shared)
+        pen_right(pen, ROLE_ACCENT, " web", 0);
     pen_printf(pen, ROLE_MUTED, "  %s", entry->agent);
     AUTO_FREE char *usage = xasprintf(" %d%% %s", (int)entry->cpu_percent, memory);
     if (entry->pids > 0 && pen->x + draw_width(usage) <= pen->end)
