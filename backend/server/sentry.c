@@ -11,6 +11,7 @@
 #include "backend/base/stall.h"
 #include "backend/base/text.h"
 #include "backend/base/watch.h"
+#include "backend/login/scope.h"
 #include "backend/proto/conn.h"
 #include "backend/proto/init.h"
 #include "backend/rules/engine.h"
@@ -196,13 +197,14 @@ static bool run_guard(struct sentry *sentry, struct err *err)
         return fail(err, "cannot watch a socket");
     engine_environment(&env);
     /* In our session, so that sudo remembers a password for as long as it would in a terminal. */
-    sentry->sudo = child_start(sentry->loop, &(struct child_options){.argv = &argv,
-                                                                     .env = &env,
-                                                                     .input_fd = theirs,
-                                                                     .in_our_group = true,
-                                                                     .output = on_sudo_output,
-                                                                     .done = on_sudo_done,
-                                                                     .context = sentry});
+    sentry->sudo = scope_start(sentry->loop, "guard",
+                               &(struct child_options){.argv = &argv,
+                                                       .env = &env,
+                                                       .input_fd = theirs,
+                                                       .in_our_group = true,
+                                                       .output = on_sudo_output,
+                                                       .done = on_sudo_done,
+                                                       .context = sentry});
     return true;
 }
 
