@@ -187,6 +187,8 @@ void client_tell(struct client *client, const struct session *session, json_obje
 {
     if (client) {
         js_set(event, "about", session_describe(session));
+        if (strcmp(js_str(event, "event", ""), "ended") == 0)
+            mismatch_explain(client->server->paths, event);
         client_send(client, event);
     }
     json_object_put(event);

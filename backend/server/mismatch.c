@@ -83,3 +83,13 @@ bool mismatch_is_replaced(const struct paths *paths)
            (stat(paths->self, &installed) < 0 || installed.st_ino != running.st_ino ||
             installed.st_dev != running.st_dev);
 }
+
+void mismatch_explain(const struct paths *paths, json_object *event)
+{
+    const char *error = js_str(event, "error", NULL);
+    if (!error || strstr(error, RESTART) || !mismatch_is_replaced(paths))
+        return;
+    AUTO_FREE char *text =
+        xasprintf("%s\nabx-tui has been installed anew since the server started; " RESTART, error);
+    js_set_str(event, "error", text);
+}

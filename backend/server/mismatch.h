@@ -13,5 +13,7 @@ bool mismatch_allows(const struct version *client, const char *operation, struct
 void mismatch_warn_unknown(json_object *given, struct spec *spec);
 /* Whether the programs that a launch needs are still where they were. */
 bool mismatch_check_installed(const struct paths *paths, struct err *err);
+/* Adds to the "error" of a failed start that an upgrade may be the cause, if there was one. */
+void mismatch_explain(const struct paths *paths, json_object *event);
 /* Whether another file has taken the place of the running program, or none. */
 bool mismatch_is_replaced(const struct paths *paths);

@@ -17,6 +17,7 @@ enum {
     PER_SESSION = 5, /* abx-init, the pty, the proxy, the guard, and git's folder */
     HELD = 16,
     PER_START = 16,
+    PER_TASK = 10,
     RETRY_MS = 1000
 };
 
@@ -80,6 +81,16 @@ static bool open_all(int *fds, size_t count)
     return true;
 }
 
+static bool can_open(size_t count)
+{
+    int trial[PER_START];
+    for (size_t i = 0; i < count; i++)
+        trial[i] = -1;
+    bool enough = open_all(trial, count);
+    close_all(trial, count);
+    return enough;
+}
+
 static char *explain(void)
 {
     return xasprintf("the server is out of descriptors (its limit is %zu); " REMEDY,
@@ -97,12 +108,8 @@ static void spend(struct reserve *reserve)
 /* Takes the reserve back if that leaves enough for a start, and else lets go of it. */
 static bool review(struct reserve *reserve)
 {
-    int trial[PER_START];
-    for (size_t i = 0; i < PER_START; i++)
-        trial[i] = -1;
     bool enough =
-        open_all(&reserve->last, 1) && open_all(reserve->held, HELD) && open_all(trial, PER_START);
-    close_all(trial, PER_START);
+        open_all(&reserve->last, 1) && open_all(reserve->held, HELD) && can_open(PER_START);
     if (enough)
         trouble_set(reserve->server, TROUBLE_DESCRIPTORS, NULL);
     else
@@ -143,6 +150,14 @@ bool reserve_admits(struct server *server, struct err *err)
         return true;
     AUTO_FREE char *text = explain();
     return fail(err, "%s", text);
+}
+
+bool reserve_has_room(struct server *server)
+{
+    if (can_open(PER_TASK))
+        return true;
+    spend(server->reserve);
+    return can_open(PER_TASK);
 }
 
 static bool ran_out(int fd)
