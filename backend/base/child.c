@@ -212,7 +212,7 @@ struct child *child_start(uv_loop_t *loop, const struct child_options *options)
     const char *name = options->argv->items[0];
     AUTO_FREE char *path = strchr(name, '/') ? xstrdup(name) : file_find_program(name);
     child->options = *options;
-    child->program = xstrdup(path_base(name));
+    child->program = xstrdup(path_base(options->name ? options->name : name));
     child->options.timeout_s = time_limit(child);
     child->timer = timer_new(loop, on_timer, child);
 

@@ -20,6 +20,7 @@ struct child_result {
 struct child_options {
     const struct strv *argv; /* the program is looked up on $PATH unless it has a slash */
     const struct strv *env;  /* NULL for our own */
+    const char *name;        /* for messages, where the program only leads up to another */
     int input_fd;            /* its standard input; 0 for none */
     int pass_fd;             /* becomes descriptor 3; 0 for none */
     int second_fd;           /* with that one, becomes descriptor 4; 0 for none */

@@ -136,5 +136,6 @@ struct child *scope_start(uv_loop_t *loop, const char *role, const struct child_
     strv_add_all(&argv, helper, role, program);
     strv_extend(&argv, (const char *const *)options->argv->items + 1);
     wrapped.argv = &argv;
+    wrapped.name = name;
     return child_start(loop, &wrapped);
 }

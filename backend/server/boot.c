@@ -8,6 +8,7 @@
 #include "backend/base/sock.h"
 #include "backend/base/text.h"
 #include "backend/base/watch.h"
+#include "backend/login/scope.h"
 #include "backend/sandbox/argv.h"
 #include "backend/sandbox/probe.h"
 #include "backend/server/mismatch.h"
@@ -131,7 +132,7 @@ static bool run_init(struct boot *boot, struct err *err)
         strv_add_all(&argv, boot->paths->init, "--host");
         options.env = &nothing;
     }
-    boot->child = child_start(boot->loop, &options);
+    boot->child = scope_start(boot->loop, "session", &options);
     return true;
 }
 

@@ -10,6 +10,7 @@
 #include "backend/base/sock.h"
 #include "backend/base/text.h"
 #include "backend/config/reach.h"
+#include "backend/login/scope.h"
 #include "backend/proto/conn.h"
 #include "backend/proto/proto.h"
 #include "backend/sandbox/argv.h"
@@ -322,13 +323,14 @@ void egress_start(struct session *session, int init, const struct egress_events 
     }
     AUTO_STRV struct strv argv = {0};
     strv_add(&argv, session->server->paths->egress);
-    egress->child = child_start(session->server->loop, &(struct child_options){.argv = &argv,
-                                                                               .env = &nothing,
-                                                                               .pass_fd = listener,
-                                                                               .second_fd = bridge,
-                                                                               .log_fd = log,
-                                                                               .done = on_exited,
-                                                                               .context = egress});
+    egress->child = scope_start(session->server->loop, "proxy",
+                                &(struct child_options){.argv = &argv,
+                                                        .env = &nothing,
+                                                        .pass_fd = listener,
+                                                        .second_fd = bridge,
+                                                        .log_fd = log,
+                                                        .done = on_exited,
+                                                        .context = egress});
     post(egress, ID_START,
          egress_start_request(session->server->paths, &session->spec, egress->launch));
 }

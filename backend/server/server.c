@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "backend/login/outage.h"
 #include "backend/policy/warden.h"
 #include "backend/server/client.h"
 #include "backend/server/hook.h"
@@ -114,6 +115,7 @@ bool server_shut_down(struct server *server, bool restart, bool force, struct er
 void server_finish(struct server *server)
 {
     struct err logged;
+    outage_note_leaving(server);
     save_all(server, &logged);
     layout_store_free(server->layout);
     AUTO_JS json_object *bye = js_new("event", "bye");
