@@ -71,6 +71,7 @@ class Case(unittest.TestCase):
     """Each test has a server of its own. `self.project` is the current folder of every command."""
 
     maxDiff = None
+    program = PROGRAM
 
     def setUp(self):
         self.root = os.path.realpath(tempfile.mkdtemp(prefix="abx-test-"))
@@ -128,12 +129,12 @@ class Case(unittest.TestCase):
     def spawn(self, *args, env=None, **options):
         options = {"stdin": subprocess.DEVNULL, "stdout": -1, "stderr": -1, **options}
         environment = {**self.env, **(env or {})}
-        return subprocess.Popen([PROGRAM, *args], env=environment, cwd=self.project, **options)
+        return subprocess.Popen([self.program, *args], env=environment, cwd=self.project, **options)
 
     def call(self, *args, input="", env=None, cwd=None):
         """Text in and out, unless `input` is bytes."""
         return subprocess.run(
-            [PROGRAM, *args],
+            [self.program, *args],
             input=input,
             env={**self.env, **(env or {})},
             cwd=cwd or self.project,
