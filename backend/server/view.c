@@ -20,6 +20,7 @@ struct shown {
     struct buf kept; /* frames that `sent` counts but that have not left yet */
     uint64_t generation, due_at;
     int urgent;
+    bool yields; /* a browser: the pane keeps its colours, and any larger viewer's size */
 };
 
 struct view {
@@ -63,11 +64,27 @@ void view_free(struct view *view)
 static void take_over(struct client *client, const struct shown *shown)
 {
     shown->session->owner = client;
-    pane_set_colors(shown->session->pane, &client->colors);
+    if (!shown->yields)
+        pane_set_colors(shown->session->pane, &client->colors);
     const struct vt *vt = pane_vt(shown->session->pane);
     if (vt_cols(vt) != shown->cols || vt_rows(vt) != shown->rows)
         attention_resized(shown->session);
     pane_resize(shown->session->pane, shown->cols, shown->rows);
+}
+
+static void claim(struct client *client, const struct shown *shown)
+{
+    const struct client *owner = shown->session->owner;
+    for (struct client *other = client->server->clients; shown->yields && other;
+         other = other->next) {
+        const struct shown *theirs = find(other->view, shown->session);
+        if (!theirs || (theirs->cols <= shown->cols && theirs->rows <= shown->rows))
+            continue;
+        if (!owner || owner == client)
+            take_over(other, theirs);
+        return;
+    }
+    take_over(client, shown);
 }
 
 static void hand_on(struct client *leaving, struct session *session)
@@ -76,7 +93,7 @@ static void hand_on(struct client *leaving, struct session *session)
     for (struct client *other = leaving->server->clients; other; other = other->next) {
         const struct shown *shown = other == leaving ? NULL : find(other->view, session);
         if (shown) {
-            take_over(other, shown);
+            claim(other, shown);
             return;
         }
     }
@@ -123,10 +140,11 @@ void view_show(struct client *client, json_object *panes)
             buf_free(&shown->kept);
             shown->generation = 0;
         }
+        shown->yields = js_bool(pane, "yields");
         shown->cols = read_size(pane, "cols", VT_MAX_COLS);
         shown->rows = read_size(pane, "rows", VT_MAX_ROWS);
         if (!session->owner || session->owner == client)
-            take_over(client, shown);
+            claim(client, shown);
     }
     server_touch(client->server);
 }
@@ -143,7 +161,7 @@ void view_typed(struct client *client, struct session *session)
         return;
     shown->urgent = URGENT_FRAMES;
     if (session->owner != client)
-        take_over(client, shown);
+        claim(client, shown);
 }
 
 static void tell_focus(struct session *session, bool focused)
