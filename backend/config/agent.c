@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "backend/base/file.h"
+#include "backend/config/conversation.h"
 #include "backend/config/lists.h"
 #include "backend/config/outside.h"
 #include "backend/config/place.h"
@@ -158,15 +159,10 @@ static bool read_option(const char *path, json_object *option, const char *name,
 static bool read_sections(const char *path, json_object *file, struct agent *agent, struct err *err)
 {
     static const char *const sections[] = {"status", "conversation", "permissions"};
-    static const char *const lists[] = {"new", "resume", "unless", "prompt", NULL};
-    json_object *conversation = js_get(file, "conversation");
     CLEANUP(status_rules_free) struct status_rules rules = {0};
-    AUTO_STRV struct strv words = {0};
     bool ok = status_rules_read(path, js_get(file, "status"), &rules, err) &&
               permission_check_section(path, js_get(file, "permissions"), err) &&
-              yaml_check_keys(path, conversation, lists, err);
-    for (const char *const *key = lists; ok && *key; key++)
-        ok = yaml_list(path, conversation, *key, &words, err);
+              conversation_check_section(path, js_get(file, "conversation"), err);
     if (!agent->file)
         agent->file = json_object_new_object();
     for (size_t i = 0; i < COUNT(sections); i++)

@@ -1,14 +1,12 @@
 #include "backend/config/order.h"
 
-#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-#include <uv.h>
 
 #include "backend/base/file.h"
+#include "backend/config/conversation.h"
 #include "backend/config/place.h"
-#include "backend/config/yaml.h"
 #include "backend/login/ssh_agent.h"
 
 enum {
@@ -115,73 +113,6 @@ void order_wish(json_object *order, struct wish *wish)
     js_strv(order, "rules", &wish->rules);
 }
 
-static char *new_uuid(void)
-{
-    uint16_t words[8] = {0};
-    uv_random(NULL, NULL, words, sizeof words, 0, NULL);
-    return xasprintf("%04x%04x-%04x-4%03x-%04x-%04x%04x%04x", words[0], words[1], words[2],
-                     words[3] & 0xfff, (words[4] & 0x3fff) | 0x8000, words[5], words[6], words[7]);
-}
-
-/* Appends the list at `key`, with `value` for each "{}". False when there is none. */
-static bool add_arguments(json_object *section, const char *key, const char *value,
-                          struct strv *out)
-{
-    AUTO_STRV struct strv words = {0};
-    struct err checked_before;
-    yaml_list("", section, key, &words, &checked_before);
-    for (size_t i = 0; i < words.len; i++)
-        strv_add(out, value && strcmp(words.items[i], "{}") == 0 ? value : words.items[i]);
-    return words.len > 0;
-}
-
-static bool user_chose_conversation(json_object *section, const struct strv *args)
-{
-    AUTO_STRV struct strv patterns = {0};
-    add_arguments(section, "unless", NULL, &patterns);
-    for (size_t i = 0; i < patterns.len * args->len; i++)
-        if (fnmatch(patterns.items[i / args->len], args->items[i % args->len], 0) == 0)
-            return true;
-    return false;
-}
-
-/* A sentence at the end, unless it is an option's value, was the first prompt. */
-static size_t count_without_prompt(const struct strv *args)
-{
-    size_t len = args->len;
-    return len - (len > 0 && strchr(args->items[len - 1], ' ') && *args->items[len - 1] != '-' &&
-                  (len == 1 || *args->items[len - 2] != '-'));
-}
-
-/* The command ends with the user's own arguments, and ours go just before them. */
-static bool add_conversation(const struct wish *wish, struct plan *plan, json_object *earlier,
-                             json_object *order, struct err *err)
-{
-    json_object *section = wish->agent ? js_get(plan->agent.file, "conversation") : NULL;
-    const char *id = js_str(js_get(earlier, "wish"), "conversation", NULL);
-    struct strv command = {0}, *old = &plan->spec.command;
-    bool resumed = false;
-    for (size_t i = 0; i + wish->args.len < old->len; i++)
-        strv_add(&command, old->items[i]);
-    if (user_chose_conversation(section, &wish->args)) {
-        /* Their arguments say which it is. */
-    } else if (js_bool(earlier, "has_worked")) {
-        resumed = add_arguments(section, "resume", id, &command);
-        js_set_str(order, "conversation", id);
-    } else {
-        AUTO_FREE char *fresh = new_uuid();
-        if (add_arguments(section, "new", fresh, &command))
-            js_set_str(order, "conversation", fresh);
-    }
-    for (size_t i = 0; i < (resumed ? count_without_prompt(&wish->args) : wish->args.len); i++)
-        strv_add(&command, wish->args.items[i]);
-    bool ok = !wish->prompt || add_arguments(section, "prompt", wish->prompt, &command) ||
-              fail_usage(err, "%s takes no first prompt", plan->spec.agent);
-    strv_free(old);
-    *old = command;
-    return ok;
-}
-
 void order_recent_folders(const struct paths *paths, struct strv *folders)
 {
     struct err ignored;
@@ -213,7 +144,7 @@ json_object *order_request(const struct paths *paths, const struct wish *wish, s
     CLEANUP(agent_free) struct agent model = {0};
     AUTO_JS json_object *order = order_of(paths, wish, plan);
     if ((wish->as && !agent_load(paths, wish->as, &model, err)) ||
-        !add_conversation(wish, plan, earlier, order, err) || !plan_commit(paths, wish, plan, err))
+        !conversation_plan(wish, plan, earlier, order, err) || !plan_commit(paths, wish, plan, err))
         return NULL;
     json_object *request = plan_request(plan);
     js_set(request, "wish", json_object_get(order));

@@ -1,5 +1,6 @@
 # Outliving a logout and a reboot.
 libbackend_a_SOURCES += \
+	backend/config/conversation.c backend/config/conversation.h \
 	backend/login/manager.c backend/login/manager.h \
 	backend/login/outage.c backend/login/outage.h \
 	backend/login/scope.c backend/login/scope.h \
@@ -28,3 +29,10 @@ uninstall-local:
 	for unit in $(USER_UNITS); do \
 		rm -f '$(DESTDIR)$(userunitdir)'/$$(basename $$unit .in); \
 	done
+
+EXTRA_DIST += tests/agents/test_real_resume.py tests/e2e/outages.py
+.PHONY: check-resume
+check-agents: check-resume
+check-resume: all
+	$(AM_TESTS_ENVIRONMENT) ABX_TESTS_PATIENCE=$${ABX_TESTS_PATIENCE:-120} \
+		python3 -B $(srcdir)/tests/agents/test_real_resume.py

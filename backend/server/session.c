@@ -7,7 +7,9 @@
 
 #include "backend/base/clock.h"
 #include "backend/base/file.h"
+#include "backend/base/hash.h"
 #include "backend/base/text.h"
+#include "backend/config/conversation.h"
 #include "backend/config/credentials.h"
 #include "backend/login/manager.h"
 #include "backend/policy/warden.h"
@@ -16,18 +18,38 @@
 #include "backend/server/inquiry.h"
 #include "backend/server/life.h"
 #include "backend/server/notice.h"
+#include "backend/server/store.h"
 #include "backend/server/view.h"
 #include "backend/workspace/desk.h"
 
 enum {
     NAME_STEM_MAX = 40,
-    NAMES_SHOWN = 12
+    NAMES_SHOWN = 12,
+    TITLE_PAUSE_MS = 100
 };
+
+static void follow_conversation(struct session *session)
+{
+    if (!conversation_is_titled(session->wish))
+        return;
+    const char *title = vt_title(pane_vt(session->pane));
+    uint64_t hash = hash_add(HASH_START, title, strlen(title));
+    uint64_t now = uv_now(session->server->loop);
+    if (hash == session->title_hash || now < session->title_due)
+        return;
+    session->title_hash = hash;
+    if (!conversation_read_title(session->wish, title))
+        return;
+    /* A pane must not be able to keep the disk busy. */
+    session->title_due = now + TITLE_PAUSE_MS;
+    store_record_or_log(session);
+}
 
 static void on_changed(void *context)
 {
     struct session *session = context;
     attention_pane_changed(session);
+    follow_conversation(session);
     session->generation++;
     server_touch(session->server);
 }
@@ -204,6 +226,8 @@ void session_set_wish(struct session *session, json_object *wish)
 {
     if (!wish)
         return;
+    conversation_carry(session->wish, wish);
+    session->title_hash = 0;
     json_object_get(wish);
     json_object_put(session->wish);
     session->wish = wish;

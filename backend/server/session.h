@@ -33,8 +33,9 @@ struct session {
     char *reason;  /* why it ended, where the exit code does not say */
     struct outage outage;
     struct attention attention;
-    bool has_worked;  /* so its agent has a conversation to resume */
-    enum state timed; /* the state that it has been in `since` */
+    bool has_worked;                /* so its agent has a conversation to resume */
+    uint64_t title_hash, title_due; /* of the last look for its conversation, and the next */
+    enum state timed;               /* the state that it has been in `since` */
     int64_t since;
     enum state announced; /* STATE_COUNT before the first */
     bool is_news;         /* the state has changed since, if only there and back */

@@ -55,8 +55,18 @@ permissions:
     asked_by: [--dangerously-*, --yolo, --approve-for-me, -*danger-full-access*, -p*, --profile*,
       -c*sandbox*, --config=*sandbox*, -c*permission*, --config=*permission*, -c*approv*,
       --config=*approv*, -c*profile*, --config=*profile*]
+# It picks the id itself, and shows the start of it in its title. A file's name has the rest.
 conversation:
-  resume: [resume, --last]
+  new: [-c, 'tui.terminal_title=["activity", "project-name", "thread-id"]']
+  resume: [-c, 'tui.terminal_title=["activity", "project-name", "thread-id"]', resume, "{}"]
+  title: '(?:^| )([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{4,12})(?:\.\.\.|…)?$'
+  find: |
+    for file in "${CODEX_HOME:-$HOME/.codex}"/sessions/*/*/*/rollout-*-"$ABX_CONVERSATION"*; do
+        [ -f "$file" ] || continue
+        rest=${file##*"$ABX_CONVERSATION"}
+        echo "$ABX_CONVERSATION${rest%%[._]*}"
+        break
+    done
   unless: [apply, e, exec, fork, login, logout, mcp, resume, review]
   prompt: [--, "{}"]
 status:

@@ -15,9 +15,17 @@ permissions:
   full:
     arguments: [--force]
     asked_by: [-f, -pf, -fp, --force, --yolo, --approve-mcps]
+# The chat is made ahead, which is the one way to learn its id.
 conversation:
-  resume: [resume]
-  unless: [--resume*, -p, --print, login, logout, ls, mcp, resume, status]
+  resume: [--resume, "{}"]
+  find: |
+    note=$HOME/.cursor/abx-tui/$ABX_CONVERSATION
+    if [ -t 2 ] && [ ! -s "$note" ] && mkdir -p "${note%/*}"; then
+        timeout 20 cursor-agent create-chat 2>/dev/null | head -n 1 >"$note"
+    fi
+    [ -f "$note" ] && cat "$note"
+  unless: [--resume*, --continue, -p, --print, -h, --help, -v, --version, create-chat, login,
+    logout, ls, mcp, resume, status]
   prompt: [--, "{}"]
 # From its documentation and others' reports, not from a recording.
 status:

@@ -14,6 +14,7 @@ environment:
   OPENCODE_CONFIG_CONTENT: >-
     {"model": "sandbox/${AI_SANDBOX_OPENCODE_MODEL}",
     "autoupdate": false,
+    "plugin": ["file://{env:ABX_OPENCODE_NOTES}/note.mjs"],
     "provider": {"sandbox": {
     "npm": "@ai-sdk/openai-compatible",
     "name": "${AI_SANDBOX_OPENCODE_BASE_URL}",
@@ -29,6 +30,23 @@ setup: |
       echo '{"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}}' \
           >"$ABX_OPENCODE_CONFIG/package-lock.json"
   fi
+  # It picks a conversation's id itself, so a plugin notes the one that was last spoken to.
+  export ABX_OPENCODE_NOTES="${XDG_STATE_HOME:-$HOME/.local/state}/opencode/abx-tui"
+  mkdir -p "$ABX_OPENCODE_NOTES" && plugin=$(mktemp "$ABX_OPENCODE_NOTES/new.XXXXXX") &&
+      cat >"$plugin" <<'END' && mv -f "$plugin" "$ABX_OPENCODE_NOTES/note.mjs"
+  import { writeFileSync } from "node:fs";
+  const { ABX_OPENCODE_NOTES: folder, ABX_CONVERSATION: name } = process.env;
+  // An opencode that this one starts is no part of the session.
+  delete process.env.ABX_CONVERSATION;
+  export const Note = async ({ client }) => ({
+    "chat.message": async ({ sessionID }) => {
+      try {
+        const { data } = await client.session.get({ path: { id: sessionID } });
+        if (name && !data.parentID) writeFileSync(`${folder}/${name}`, sessionID, { flush: true });
+      } catch {}
+    },
+  });
+  END
 state: [.local/share/opencode, .local/state/opencode, .cache/opencode]
 permissions:
   plan:
@@ -43,7 +61,10 @@ permissions:
     asked_by_variables: [OPENCODE_PERMISSION=*, OPENCODE_CONFIG=*, OPENCODE_CONFIG_DIR=*,
       OPENCODE_CONFIG_CONTENT=*permission*]
 conversation:
-  resume: [--continue]
+  resume: [--session, "{}"]
+  find: |
+    note=${XDG_STATE_HOME:-$HOME/.local/state}/opencode/abx-tui/$ABX_CONVERSATION
+    [ -f "$note" ] && cat "$note"
   unless: [-c, --continue, -s, --session*, auth, export, mcp, models, run, session, stats]
   prompt: [--prompt, "{}"]
 status:

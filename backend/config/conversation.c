@@ -1,0 +1,202 @@
+#include "backend/config/conversation.h"
+
+#include <ctype.h>
+#include <fnmatch.h>
+#include <string.h>
+#include <uv.h>
+
+#include "backend/config/yaml.h"
+#include "backend/status/rules.h"
+
+#define KEY_ID "conversation"
+#define KEY_TITLE "conversation_title"
+/* Spelled out, since a shell's ranges depend on the locale. */
+#define ID_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
+
+enum {
+    ID_MIN = 8,
+    ID_MAX = 64
+};
+
+/* An agent can choose it, so it must be neither an option, nor a path, nor a pattern. */
+static bool is_id(const char *text)
+{
+    size_t len = strspn(text, ID_CHARACTERS);
+    return !text[len] && len >= ID_MIN && len <= ID_MAX && isalnum(*text);
+}
+
+static bool compile(const char *path, json_object *pattern, struct status_rules *rules,
+                    struct err *err)
+{
+    AUTO_JS json_object *section = json_object_new_object();
+    json_object *list = json_object_new_array(), *rule = js_new("state", "idle");
+    js_set(rule, "title", json_object_get(pattern));
+    js_set_str(rule, "detail", "$1");
+    json_object_array_add(list, rule);
+    js_set(section, "rules", list);
+    return status_rules_read(path, section, rules, err);
+}
+
+bool conversation_check_section(const char *path, json_object *section, struct err *err)
+{
+    static const char *const lists[] = {"new", "resume", "unless", "prompt"};
+    static const char *const keys[] = {"new", "resume", "unless", "prompt", "find", "title", NULL};
+    CLEANUP(status_rules_free) struct status_rules rules = {0};
+    AUTO_STRV struct strv words = {0};
+    AUTO_FREE char *text = NULL;
+    bool ok = yaml_check_keys(path, section, keys, err) &&
+              yaml_text(path, section, "find", &text, err) &&
+              yaml_text(path, section, "title", &text, err);
+    for (size_t i = 0; ok && i < COUNT(lists); i++)
+        ok = yaml_list(path, section, lists[i], &words, err);
+    json_object *title = js_get(section, "title");
+    if (!ok || !title)
+        return ok;
+    if (!compile(path, title, &rules, err)) {
+        const char *why = strstr(err->text, "bad pattern");
+        return yaml_fail(path, title, err, "title: %s", why ? why : err->text);
+    }
+    return strchr(text, '(') ||
+           yaml_fail(path, title, err, "title: the pattern needs a group around the id");
+}
+
+static char *new_uuid(void)
+{
+    uint16_t words[8] = {0};
+    uv_random(NULL, NULL, words, sizeof words, 0, NULL);
+    return xasprintf("%04x%04x-%04x-4%03x-%04x-%04x%04x%04x", words[0], words[1], words[2],
+                     words[3] & 0xfff, (words[4] & 0x3fff) | 0x8000, words[5], words[6], words[7]);
+}
+
+/* Appends the list at `key`, with `value` for each "{}". False when there is none. */
+static bool add_arguments(json_object *section, const char *key, const char *value,
+                          struct strv *out)
+{
+    AUTO_STRV struct strv words = {0};
+    struct err checked_before;
+    yaml_list("", section, key, &words, &checked_before);
+    for (size_t i = 0; i < words.len; i++)
+        strv_add(out, value && strcmp(words.items[i], "{}") == 0 ? value : words.items[i]);
+    return words.len > 0;
+}
+
+static bool user_chose_conversation(json_object *section, const struct strv *args)
+{
+    AUTO_STRV struct strv patterns = {0};
+    add_arguments(section, "unless", NULL, &patterns);
+    for (size_t i = 0; i < patterns.len * args->len; i++)
+        if (fnmatch(patterns.items[i / args->len], args->items[i % args->len], 0) == 0)
+            return true;
+    return false;
+}
+
+/* A sentence at the end, unless it is an option's value, was the first prompt. */
+static size_t count_without_prompt(const struct strv *args)
+{
+    size_t len = args->len;
+    return len - (len > 0 && strchr(args->items[len - 1], ' ') && *args->items[len - 1] != '-' &&
+                  (len == 1 || *args->items[len - 2] != '-'));
+}
+
+/* Puts the list at `key` before the script's arguments, with `variable` for each "{}". */
+static void write_arguments(json_object *section, const char *key, const char *variable,
+                            struct buf *script)
+{
+    AUTO_STRV struct strv words = {0};
+    add_arguments(section, key, NULL, &words);
+    buf_puts(script, "set -- ");
+    for (size_t i = 0; i < words.len; i++) {
+        if (strcmp(words.items[i], "{}") == 0)
+            buf_printf(script, "\"$%s\"", variable);
+        else
+            strv_quote(&(struct strv){&words.items[i], 1}, script);
+        buf_u8(script, ' ');
+    }
+    buf_puts(script, "\"$@\"\n");
+}
+
+/* The agent's files are read only where it runs, and nothing comes of them but a checked id. */
+static void wrap_in_search(json_object *section, const char *id, bool expected, const char *name,
+                           struct strv *command)
+{
+    AUTO_BUF struct buf script = {0};
+    buf_printf(&script,
+               "export ABX_CONVERSATION=%s\n"
+               "abx_id=$({\n%s\n:; } </dev/null | head -c %d)\n"
+               "case $abx_id in [_-]* | *[!" ID_CHARACTERS "]*) abx_id= ;; esac\n"
+               "if [ ${#abx_id} -ge %d ] && [ ${#abx_id} -le %d ]; then\n",
+               id, js_str(section, "find", ""), 2 * ID_MAX, ID_MIN, ID_MAX);
+    write_arguments(section, "resume", "abx_id", &script);
+    buf_puts(&script, "else\n");
+    if (expected)
+        buf_puts(&script, "echo 'abx-tui: no conversation to resume, so a new one begins' >&2\n");
+    write_arguments(section, "new", "ABX_CONVERSATION", &script);
+    buf_puts(&script, "fi\nexec ");
+    strv_quote(command, &script);
+    buf_puts(&script, " \"$@\"");
+    strv_free(command);
+    strv_add_all(command, "sh", "-c", buf_str(&script), name);
+}
+
+/* True if it goes on with a conversation that has had its first prompt. */
+static bool choose(json_object *section, const char *name, json_object *earlier, json_object *order,
+                   struct strv *command)
+{
+    const char *old = js_str(js_get(earlier, "wish"), KEY_ID, "");
+    bool worked = js_bool(earlier, "has_worked"), searches = js_get(section, "find") != NULL;
+    AUTO_FREE char *id = (worked || searches) && is_id(old) ? xstrdup(old) : new_uuid();
+    js_set_str(order, KEY_ID, id);
+    js_set(order, KEY_TITLE, json_object_get(js_get(section, "title")));
+    if (searches)
+        wrap_in_search(section, id, worked, name, command);
+    else if (!add_arguments(section, worked ? "resume" : "new", id, command))
+        return false;
+    return worked;
+}
+
+/* The command ends with the user's own arguments, and ours go just before them. */
+bool conversation_plan(const struct wish *wish, struct plan *plan, json_object *earlier,
+                       json_object *order, struct err *err)
+{
+    json_object *section = wish->agent ? js_get(plan->agent.file, "conversation") : NULL;
+    struct strv command = {0}, *old = &plan->spec.command;
+    for (size_t i = 0; i + wish->args.len < old->len; i++)
+        strv_add(&command, old->items[i]);
+    js_set(order, KEY_TITLE, NULL);
+    bool resumed = section && !user_chose_conversation(section, &wish->args) &&
+                   choose(section, plan->spec.agent, earlier, order, &command);
+    for (size_t i = 0; i < (resumed ? count_without_prompt(&wish->args) : wish->args.len); i++)
+        strv_add(&command, wish->args.items[i]);
+    bool ok = !wish->prompt || add_arguments(section, "prompt", wish->prompt, &command) ||
+              fail_usage(err, "%s takes no first prompt", plan->spec.agent);
+    strv_free(old);
+    *old = command;
+    return ok;
+}
+
+bool conversation_is_titled(json_object *order)
+{
+    return js_get(order, KEY_TITLE) != NULL;
+}
+
+bool conversation_read_title(json_object *order, const char *title)
+{
+    CLEANUP(status_rules_free) struct status_rules rules = {0};
+    AUTO_BUF struct buf matched = {0}, id = {0};
+    struct err checked_before;
+    if (!compile("", js_get(order, KEY_TITLE), &rules, &checked_before) ||
+        !status_rule_match(rules.items, title, &matched, &id) || !is_id(buf_str(&id)) ||
+        strcmp(id.data, js_str(order, KEY_ID, "")) == 0)
+        return false;
+    js_set_str(order, KEY_ID, id.data);
+    return true;
+}
+
+void conversation_carry(json_object *old, json_object *order)
+{
+    if (!json_object_is_type(order, json_type_object) || !js_get(old, KEY_ID) ||
+        json_object_object_get_ex(order, KEY_TITLE, NULL))
+        return;
+    js_set(order, KEY_ID, json_object_get(js_get(old, KEY_ID)));
+    js_set(order, KEY_TITLE, json_object_get(js_get(old, KEY_TITLE)));
+}

@@ -1,0 +1,220 @@
+"""What is left after a reboot, and how it comes back. A script stands in for each agent."""
+
+import glob
+import os
+import shutil
+import socket
+import subprocess
+
+import harness
+import outages
+from harness import until
+
+# It says how it was started, and then runs what it is sent.
+AGENT = """#!/bin/sh
+if [ "$1" = create-chat ]; then echo "chat-of-$$-0000"; exit; fi
+echo "run with: $* key=$OPENAI_API_KEY$ANTHROPIC_API_KEY."
+exec sh
+"""
+THREADS = {
+    "one": "01a2ae51-caf2-76a2-83bc-62aa08834fbb",
+    "two": "01a2ae51-db0e-7912-9592-8892d6493444",
+}
+
+
+class Case(harness.Case):
+    def interrupted(self):
+        return {name: s["interrupted"] for name, s in self.sessions().items()}
+
+    def runs(self, name, count):
+        """The agent's arguments at each start."""
+
+        def lines():
+            history = self.abx("capture", name, "--history", "--join").splitlines()
+            found = [line.split("run with: ")[1] for line in history if "run with: " in line]
+            return len(found) >= count and found
+
+        return until(lines, lambda: self.abx("capture", name, "--history"))
+
+    def agent(self, agent, name, *options, **more):
+        for program in "claude", "codex", "cursor-agent", "opencode":
+            if not os.path.exists(f"{self.root}/bin/{program}"):
+                self.write(f"{self.root}/bin/{program}", AGENT, 0o755)
+        self.env["PATH"] = f"{self.root}/bin:" + self.env["PATH"]
+        self.abx(agent, "--sandbox", "off", "--detach", "--name", name, *options, **more)
+        return self.runs(name, 1)[0]
+
+    def work(self, name, title="⠋ busy"):
+        self.type(name, f"printf '\\033]0;{title}\\007'")
+        self.expect_state(name, "working")
+
+
+class Outage(Case):
+    def test_only_what_a_reboot_ended_is_resumed_and_with_its_history(self):
+        self.host("running", "echo start >>starts; echo run $(wc -l <starts); exec cat")
+        self.host("finished", "exit 3")
+        self.wait_text("running", "run 1")
+        self.wait_exit("finished")
+        self.abx("server", "restart")
+        outages.reboot(self)
+        for _ in "the first server", "the next":
+            self.assertEqual(self.interrupted(), {"running": "reboot", "finished": None})
+            self.assertEqual(self.sessions()["running"]["reason"], "a reboot ended it")
+            self.abx("server", "restart")
+        self.assertEqual(self.abx("resume", "--all"), "running\n")
+        self.wait_text("running", "run 2")
+        self.assertIn("run 1", self.abx("capture", "running", "--history"))
+        self.assertEqual(self.interrupted(), {"running": None, "finished": None})
+        self.refused(0, "no session was ended", "resume", "--all")
+        self.refused(0, "running is running already", "resume", "running")
+        self.assertEqual(self.read("starts"), "start\n" * 2)
+        self.assertEqual(self.abx("resume", "finished"), "finished\n")
+
+    def test_an_end_in_the_same_boot_is_no_outage(self):
+        self.host("killed")
+        pids = outages.processes(self)
+        self.abx("server", "stop")
+        outages.kill(pids)
+        self.assertEqual(self.interrupted(), {"killed": None})
+        self.abx("server", "stop")
+        outages.change_boot(self)
+        self.assertEqual(self.interrupted(), {"killed": None})
+
+    def test_a_session_that_the_shutdown_reached_before_the_server_counts_too(self):
+        self.host("quick", "exec cat")
+        self.abx("send", "quick", "--key", "C-d")
+        self.wait_exit("quick")
+        outages.stop_server(self)
+        outages.change_boot(self)
+        self.assertEqual(self.interrupted(), {"quick": "reboot"})
+
+    def test_a_failure_stops_no_other_and_can_be_tried_again(self):
+        gone = self.folder("gone")
+        program = self.write("program", "#!/bin/sh\nexec cat\n", 0o755)
+        self.host("homeless", "exec cat", gone)
+        self.abx("run", "--sandbox=off", "--detach", "--name=broken", "--", program)
+        self.host("fine")
+        outages.reboot(self)
+        shutil.rmtree(gone)
+        os.chmod(program, 0o644)
+        result = self.call("resume", "--all")
+        self.assertEqual((result.returncode, result.stdout), (1, "fine\n"))
+        self.assertRegex(result.stderr, f"cannot resume homeless: .*{gone}")
+        self.assertIn("Permission denied", self.sessions()["broken"]["reason"])
+        self.folder("gone")
+        os.chmod(program, 0o755)
+        self.assertEqual(self.abx("resume", "--all"), "homeless\nbroken\n")
+
+    def test_wrong_usage(self):
+        self.refused(2, "names of sessions, or --all", "resume")
+        self.refused(2, "names of sessions, or --all", "resume", "a", "--all")
+        self.refused(1, "no session is named a", "resume", "a")
+
+
+class Conversations(Case):
+    def test_the_key_comes_from_the_client_that_resumes(self):
+        first = self.agent("claude", "one", env={"ANTHROPIC_API_KEY": "made-up-1"})
+        self.work("one")
+        outages.reboot(self)
+        self.refused(1, "had ANTHROPIC_API_KEY, which is not set here", "resume", "--all")
+        self.abx("resume", "--all", env={"ANTHROPIC_API_KEY": "made-up-2"})
+        self.assertEqual(self.runs("one", 2)[1], f"--resume {first.split()[1]} key=made-up-2.")
+
+    def test_codex_goes_by_the_id_in_its_title(self):
+        for name, thread in THREADS.items():
+            self.write(f"{self.home}/.codex/sessions/2026/01/02/rollout-T10-{thread}.jsonl", "")
+            self.assertNotIn("resume", self.agent("codex", name))
+            self.work(name, f"⠋ project | {thread[:29]}...")
+        outages.reboot(self)
+        self.abx("resume", "--all")
+        for name, thread in THREADS.items():
+            self.assertIn(f" resume {thread} ", self.runs(name, 2)[1])
+
+    def test_cursor_goes_by_the_chat_that_was_made_for_it(self):
+        first = {name: self.agent("cursor", name) for name in THREADS}
+        self.assertRegex(first["one"], "^--resume chat-of-")
+        self.assertNotEqual(first["one"], first["two"])
+        outages.reboot(self)
+        self.abx("resume", "--all")
+        self.assertEqual({name: self.runs(name, 2)[1] for name in first}, first)
+
+    def test_nothing_but_an_id_is_taken_from_the_agents_files(self):
+        self.agent("cursor", "one")
+        (note,) = glob.glob(f"{self.home}/.cursor/abx-tui/*")
+        bad = ["--force-it", "two words here", "../../etc/passwd", "$(touch made)", "a" * 65]
+        bad += ["first-line\nsecond-line", "short", "ünïcödé-chat", "a" * 100000]
+        for count, text in enumerate(bad, 2):
+            self.write(note, text + "\n")
+            self.abx("restart", "one")
+            self.assertEqual(self.runs("one", count)[-1], " key=.", text[:99])
+        self.assertFalse(os.path.exists(f"{self.project}/made"))
+
+    def test_without_its_own_conversation_it_takes_nobody_elses(self):
+        self.write(f"{self.home}/.codex/sessions/2026/01/02/rollout-T10-{THREADS['two']}.jsonl", "")
+        self.agent("codex", "one")
+        self.work("one", f"⠋ project | {THREADS['one']}")
+        self.abx("restart", "one")
+        self.assertNotIn("resume", self.runs("one", 2)[1])
+        self.assertIn("a new one begins", self.abx("capture", "one", "--history", "--join"))
+
+    def test_a_bad_title_pattern_is_refused_with_its_line(self):
+        for pattern, why in ("'(['", "bad pattern"), ("plain", "the pattern needs a group"):
+            text = f"version: 1\ncommand: [sh]\nconversation:\n  title: {pattern}\n"
+            self.write(f"{self.root}/abx/config/agents/own/agent.yaml", text)
+            self.refused(1, f"agent.yaml:4: title: {why}", "own", "--sandbox=off", "--detach")
+
+
+class Sandboxed(harness.SandboxCase):
+    def test_workspace_and_settings_come_back_past_a_stale_container(self):
+        harness.require(harness.find("git"), "git is not installed")
+        script = "git init -q; git -c user.name=a -c user.email=a@b.test commit -qm A --allow-empty"
+        subprocess.run(["sh", "-c", script], cwd=self.project, env=self.env, check=True)
+        self.sandbox("one", "--worktree", "--tmp-size", "7m", "-b", "nc:")
+        self.inside("one", "echo unfinished >work")
+        before = self.sessions()["one"]
+        outages.reboot(self)
+        self.assertEqual(self.sessions()["one"]["interrupted"], "reboot")
+        # As if that server had gone before it could remove the container.
+        self.abx("server", "stop")
+        self.podman("rm", "--force", "--ignore", before["container"])
+        self.podman("create", "--name", before["container"], harness.BUSYBOX_IMAGE, "true")
+        self.abx("resume", "--all")
+        self.assertEqual(self.inside("one", "cat work"), "unfinished\n")
+        self.assertIn(" 7168 ", self.inside("one", "df /tmp"))
+        self.assertEqual(self.sessions()["one"]["protections"]["block"]["rules"], ["nc:"])
+
+    def test_a_sandbox_gets_no_ssh_agent(self):
+        with socket.socket(socket.AF_UNIX) as agent:
+            self.env["SSH_AUTH_SOCK"] = f"{self.root}/agent"
+            agent.bind(self.env["SSH_AUTH_SOCK"])
+            self.sandbox("one")
+            self.assertNotIn("SSH_", self.inside("one", "env"))
+
+
+class SshAgent(harness.Case):
+    def login(self, name):
+        """The variables of a login with an agent of its own."""
+        with socket.socket(socket.AF_UNIX) as agent:
+            agent.bind(f"{self.root}/{name}")
+        return {"SSH_AUTH_SOCK": f"{self.root}/{name}"}
+
+    def expect_agent(self, session, name):
+        look = ("exec", session, "--", "sh", "-c", 'readlink -f "$SSH_AUTH_SOCK"')
+        until(lambda: self.abx(*look) == f"{self.root}/{name}\n", lambda: self.abx(*look))
+
+    def test_a_shell_follows_the_newest_launch(self):
+        self.host("early")
+        self.abx("shell", "--sandbox=off", "--detach", "--name=late", env=self.login("first"))
+        self.expect_agent("early", "first")
+        self.abx("list", env=self.login("passer-by"))
+        self.type("early", "abx-tui shell --sandbox=off --detach --name=nested; echo $?-done")
+        self.wait_text("early", "0-done")
+        self.expect_agent("nested", "first")
+
+    def test_an_agent_that_does_not_declare_it_gets_none(self):
+        self.write(f"{self.root}/abx/config/agents/own/agent.yaml", "version: 1\ncommand: [env]\n")
+        self.assertNotIn("SSH_", self.abx("own", "--sandbox=off", env=self.login("first")))
+
+
+if __name__ == "__main__":
+    harness.main()
