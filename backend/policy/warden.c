@@ -11,6 +11,7 @@
 #include "backend/policy/shield.h"
 #include "backend/policy/standby.h"
 #include "backend/server/notice.h"
+#include "backend/server/reserve.h"
 #include "backend/server/session.h"
 #include "backend/server/store.h"
 
@@ -142,6 +143,11 @@ static void go_if_due(void *context)
     bool awaited = warden->ending || warden->asked > warden->looked;
     if (warden->errand || (!awaited && (!warden->due || timer_running(warden->rest))))
         return;
+    /* A file that cannot be opened would count as one with nothing to carry. */
+    if (!reserve_has_room(session->server)) {
+        timer_start(warden->rest, POLL_MS);
+        return;
+    }
     warden->due = false;
     struct errand *errand = warden->errand = xcalloc(1, sizeof *errand);
     char *folder = shield_folder(session->server->paths, session->id);
