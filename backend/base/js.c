@@ -131,14 +131,19 @@ json_object *js_load(const char *path, int version, struct err *err)
     return NULL;
 }
 
-bool js_store(const char *path, int version, json_object *object, struct err *err)
+bool js_is_newer(const char *path, int version, struct err *err)
 {
     AUTO_BUF struct buf bytes = {0};
     struct err ignored;
     AUTO_JS json_object *old =
         file_read(path, STORED_MAX, &bytes, &ignored) ? js_parse(bytes.data, bytes.len) : NULL;
-    if (js_int(old, "version", 0) > version)
-        return fail_newer(path, err);
+    return js_int(old, "version", 0) > version && !fail_newer(path, err);
+}
+
+bool js_store(const char *path, int version, json_object *object, struct err *err)
+{
+    if (js_is_newer(path, version, err))
+        return false;
     js_set_int(object, "version", version);
     AUTO_FREE char *text = xasprintf("%s\n", js_text(object, true));
     return file_replace(path, text, strlen(text), 0600, false, err);

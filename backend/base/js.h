@@ -44,4 +44,6 @@ const char *js_text(json_object *value, bool pretty);
 
 /* Stored objects carry a "version". One above `version` is neither read nor replaced. */
 json_object *js_load(const char *path, int version, struct err *err);
+/* Whether that is why `path` is refused; if so, `err` says it. */
+bool js_is_newer(const char *path, int version, struct err *err);
 bool js_store(const char *path, int version, json_object *object, struct err *err);

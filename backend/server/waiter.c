@@ -96,3 +96,11 @@ void waiters_forget(struct client *client)
             link = &(*link)->next;
     }
 }
+
+bool waiters_exist(const struct session *session, enum wait_for what)
+{
+    for (const struct waiter *waiter = session->server->waiters; waiter; waiter = waiter->next)
+        if (waiter->session == session && waiter->what == what)
+            return true;
+    return false;
+}

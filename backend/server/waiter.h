@@ -23,3 +23,4 @@ void waiters_answer(struct session *session, enum wait_for what, const char *err
 /* Answers all. `trouble` makes the answer to WAIT_GONE an error, unless it is NULL. */
 void waiters_gone(struct session *session, const char *trouble);
 void waiters_forget(struct client *client);
+bool waiters_exist(const struct session *session, enum wait_for what);

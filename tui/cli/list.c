@@ -24,15 +24,23 @@ static void print_table(const struct strv *cells)
     }
 }
 
+/* Each once, with the names of all that have it. */
 static void say_warnings(json_object *sessions)
 {
+    AUTO_JS json_object *names = json_object_new_object();
     js_each(session, sessions) {
         AUTO_STRV struct strv warnings = {0};
         if (!js_str(session, "parent", NULL))
             js_strv(session, "warnings", &warnings);
-        for (size_t i = 0; i < warnings.len; i++)
-            cli_say("%s: %s", js_str(session, "name", ""), warnings.items[i]);
+        for (size_t i = 0; i < warnings.len; i++) {
+            const char *so_far = js_str(names, warnings.items[i], "");
+            AUTO_FREE char *more =
+                xasprintf("%s%s%s", so_far, *so_far ? ", " : "", js_str(session, "name", ""));
+            js_set_str(names, warnings.items[i], more);
+        }
     }
+    json_object_object_foreach(names, warning, whose)
+        cli_say("%.1000s: %s", json_object_get_string(whose), warning);
 }
 
 static bool run_list(struct cli *cli, struct err *err)
