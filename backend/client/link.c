@@ -9,7 +9,7 @@
 #include "backend/base/file.h"
 #include "backend/base/sock.h"
 #include "backend/base/watch.h"
-#include "config.h"
+#include "backend/proto/version.h"
 
 enum {
     START_TIMEOUT_S = 10,
@@ -33,6 +33,9 @@ struct link {
     int64_t last_id;
     struct buf text;
     struct timer *timeout;
+    struct link_carrier *carrier;
+    char *why;
+    struct strv advice;
     bool alive, expired;
 };
 
@@ -43,6 +46,7 @@ static const char *const server_variables[] = {"PATH",
                                                "LOGNAME",
                                                "TMPDIR",
                                                "ABX_HOME",
+                                               "ABX_PODMAN_TIMEOUT",
                                                "XDG_*",
                                                "CONTAINERS_*",
                                                "DBUS_SESSION_BUS_ADDRESS",
@@ -64,7 +68,8 @@ static bool start_server(const struct paths *paths, struct err *err)
     for (char **variable = environ; *variable; variable++)
         if (strv_env_matches(*variable, server_variables))
             strv_add(&env, *variable);
-    strv_add_all(&argv, paths->self, "server", "daemon");
+    strv_take(&argv, paths_installed(paths));
+    strv_add_all(&argv, "server", "daemon");
     return child_run(
                (struct child_options){.argv = &argv, .env = &env, .timeout_s = START_TIMEOUT_S},
                NULL, err) ||
@@ -72,7 +77,7 @@ static bool start_server(const struct paths *paths, struct err *err)
 }
 
 /* Of clients that race, each starts a server, and all but the one that gets the lock exit. */
-static int connect_or_start(const struct paths *paths, struct err *err)
+int link_connect(const struct paths *paths, struct err *err)
 {
     if (!paths_prepare(paths, err))
         return -1;
@@ -100,6 +105,8 @@ bool link_has_server(const struct paths *paths)
 
 static void on_reply(struct link *link, json_object *reply)
 {
+    strv_free(&link->advice);
+    js_strv(reply, "advice", &link->advice);
     for (struct asked **at = &link->asked; *at; at = &(*at)->next) {
         if ((*at)->id != js_int(reply, "reply", 0))
             continue;
@@ -114,9 +121,22 @@ static void on_reply(struct link *link, json_object *reply)
 static void on_frame(void *context, uint8_t type, struct reader *payload)
 {
     struct link *link = context;
+    struct link_carrier *carrier = link->carrier;
+    if (!link->alive)
+        return;
+    if (carrier && ((type == PROTO_JSON && payload->left > carrier->json_max) ||
+                    (type == PROTO_TEXT && payload->left > carrier->text_max - link->text.len))) {
+        link_lose(link, "the other machine sent more than the limit of one message");
+        return;
+    }
+    AUTO_JS json_object *message = type == PROTO_JSON ? js_parse(payload->at, payload->left) : NULL;
+    if (carrier && !carrier->admit(carrier, type, *payload, message))
+        return;
     if (type == PROTO_JSON) {
-        AUTO_JS json_object *message = js_parse(payload->at, payload->left);
         const char *event = js_str(message, "event", NULL);
+        /* A client that is turned away is told why, just before the end. */
+        if (event && strcmp(event, "bye") == 0 && !link->why)
+            link->why = xstrdup(js_str(message, "error", NULL));
         if (!event)
             on_reply(link, message);
         else if (link->events->event)
@@ -128,12 +148,26 @@ static void on_frame(void *context, uint8_t type, struct reader *payload)
     }
 }
 
+void link_lose(struct link *link, const char *why)
+{
+    if (!link->alive)
+        return;
+    link->alive = false;
+    link->why = link->why ? link->why : xstrdup(why);
+    conn_pause(link->conn, true);
+    if (link->events->lost)
+        link->events->lost(link->context);
+}
+
 static void on_ended(void *context)
 {
     struct link *link = context;
-    link->alive = false;
-    if (link->events->lost)
-        link->events->lost(link->context);
+    AUTO_FREE char *why = xasprintf("the server closed the connection; %s/server.log may say why",
+                                    link->paths->state);
+    if (link->carrier)
+        link->carrier->ended(link->carrier);
+    else
+        link_lose(link, why);
 }
 
 static void on_timeout(void *context)
@@ -144,14 +178,12 @@ static void on_timeout(void *context)
     uv_stop(link->loop);
 }
 
-struct link *link_open(uv_loop_t *loop, const struct paths *paths, struct err *err)
+struct link *link_carried(uv_loop_t *loop, const struct paths *paths, int fd,
+                          struct link_carrier *carrier, struct err *err)
 {
     static const struct conn_events conn_events = {.frame = on_frame, .ended = on_ended};
-    int fd = connect_or_start(paths, err);
-    if (fd < 0)
-        return NULL;
     struct link *link = xcalloc(1, sizeof *link);
-    *link = (struct link){.loop = loop, .paths = paths, .alive = true};
+    *link = (struct link){.loop = loop, .paths = paths, .carrier = carrier, .alive = true};
     link_listen(link, NULL, NULL);
     link->conn = conn_open(loop, fd, PROTO_FRAME_MAX, &conn_events, link);
     if (!link->conn) {
@@ -160,12 +192,34 @@ struct link *link_open(uv_loop_t *loop, const struct paths *paths, struct err *e
         return NULL;
     }
     link->timeout = timer_new(loop, on_timeout, link);
-    json_object *hello = js_new("op", "hello");
-    js_set_str(hello, "path", getenv("PATH"));
-    js_set_int(hello, "protocol", PROTO_VERSION);
-    js_set_str(hello, "version", PACKAGE_VERSION);
-    link_send(link, hello, NULL, NULL);
     return link;
+}
+
+struct link_carrier *link_carrier(const struct link *link)
+{
+    return link->carrier;
+}
+
+void link_greet(struct link *link)
+{
+    json_object *hello = js_new("op", "hello");
+    js_set_str(hello, "path", link->carrier ? NULL : getenv("PATH"));
+    version_describe(hello);
+    link_send(link, hello, NULL, NULL);
+}
+
+struct link *link_adopt(uv_loop_t *loop, const struct paths *paths, int fd, struct err *err)
+{
+    struct link *link = link_carried(loop, paths, fd, NULL, err);
+    if (link)
+        link_greet(link);
+    return link;
+}
+
+struct link *link_open(uv_loop_t *loop, const struct paths *paths, struct err *err)
+{
+    int fd = link_connect(paths, err);
+    return fd < 0 ? NULL : link_adopt(loop, paths, fd, err);
 }
 
 void link_close(struct link *link)
@@ -177,7 +231,11 @@ void link_close(struct link *link)
         next = asked->next;
         free(asked);
     }
+    if (link->carrier)
+        link->carrier->release(link->carrier);
     timer_free(link->timeout);
+    free(link->why);
+    strv_free(&link->advice);
     buf_free(&link->text);
     free(link);
 }
@@ -208,6 +266,16 @@ bool link_alive(const struct link *link)
     return link->alive;
 }
 
+const char *link_why(const struct link *link)
+{
+    return link->why ? link->why : "";
+}
+
+const struct strv *link_advice(const struct link *link)
+{
+    return &link->advice;
+}
+
 struct conn *link_conn(const struct link *link)
 {
     return link->conn;
@@ -236,8 +304,7 @@ bool link_check(json_object *reply, struct err *err)
 bool link_turn(struct link *link, struct err *err)
 {
     if (!link->alive)
-        return fail(err, "the server closed the connection; %s/server.log may say why",
-                    link->paths->state);
+        return fail(err, "%s", link->why);
     if (link->expired)
         return fail(err, "timed out");
     uv_run(link->loop, UV_RUN_ONCE);

@@ -21,10 +21,18 @@ typedef void link_answer(void *context, json_object *reply);
 bool link_has_server(const struct paths *paths);
 /* `loop` and `paths` must outlive it. */
 struct link *link_open(uv_loop_t *loop, const struct paths *paths, struct err *err);
+/* The same over a connected socket, which it owns. */
+struct link *link_adopt(uv_loop_t *loop, const struct paths *paths, int fd, struct err *err);
+/* A socket that is connected to the server, for a caller that speaks for itself. -1 on failure. */
+int link_connect(const struct paths *paths, struct err *err);
 /* Safe inside an event. NULL is allowed. */
 void link_close(struct link *link);
 void link_listen(struct link *link, const struct link_events *events, void *context);
 bool link_alive(const struct link *link);
+/* Why it is no longer alive, as a clean sentence. */
+const char *link_why(const struct link *link);
+/* What the server, in its last reply, wanted the user to know. */
+const struct strv *link_advice(const struct link *link);
 struct conn *link_conn(const struct link *link);
 
 /* These take over `request`. With no `answer`, the server sends no reply. */
@@ -47,3 +55,23 @@ void link_input(struct link *link, enum proto_type type, uint32_t session, const
                 size_t len);
 /* A request about the session with this id. */
 json_object *link_request(const char *op, uint32_t session);
+
+/* What a link to another machine runs through: backend/remote/dial.h. */
+struct link_carrier {
+    /* Sees each frame first, and its message if it is JSON. False drops it. */
+    bool (*admit)(struct link_carrier *carrier, uint8_t type, struct reader payload,
+                  json_object *message);
+    /* The stream has ended. It calls link_lose once it knows why. */
+    void (*ended)(struct link_carrier *carrier);
+    void (*release)(struct link_carrier *carrier);
+    size_t json_max, text_max;
+};
+
+/* As link_adopt, but it does not greet the server yet. */
+struct link *link_carried(uv_loop_t *loop, const struct paths *paths, int fd,
+                          struct link_carrier *carrier, struct err *err);
+void link_greet(struct link *link);
+/* NULL for a link to this machine's server. */
+struct link_carrier *link_carrier(const struct link *link);
+/* Tells its owner, who may close it, that it is lost. Nothing more is read. */
+void link_lose(struct link *link, const char *why);

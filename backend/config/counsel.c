@@ -305,6 +305,8 @@ json_object *counsel_answer(const struct paths *paths, json_object *request, jso
                         .reply = json_object_new_object()};
     if (!dispatch(&c))
         js_set_str(c.reply, "error", c.err.text);
+    if (c.plan.needs_host)
+        js_set_bool(c.reply, "needs_host", true);
     plan_free(&c.plan);
     wish_free(&c.wish);
     *forward = c.forward;

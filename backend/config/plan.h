@@ -20,6 +20,7 @@ struct plan {
     struct strv origins;      /* NAME=WHERE, for each option and mount target that has one */
     struct strv notes;        /* for the user: what was passed over, or would stop a launch */
     struct question question; /* what must be answered first, if that is why planning failed */
+    bool needs_host; /* it failed because the policy requires a sandbox, and there is none here */
 
     /* What it was made from. */
     struct agent agent;

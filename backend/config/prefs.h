@@ -6,7 +6,8 @@
 
 #define PREFS_FILE "config.yaml"
 /* Its keys at the top of the file. */
-#define PREFS_KEYS "theme", "prefix", "keys", "copy_keys", "notify", "on_state", "history_on_disk"
+#define PREFS_KEYS \
+    "theme", "prefix", "keys", "copy_keys", "notify", "on_state", "history_on_disk", "hosts"
 
 enum notify_way {
     NOTIFY_BELL = 1 << 0,

@@ -174,8 +174,9 @@ static bool raise_sandbox(const struct paths *paths, const struct wish *wish, st
         strv_setenv(&plan->origins, "sandbox", floor->origin);
         plan->spec.sandbox = floor->level;
     }
-    return floor->level != SANDBOX_REQUIRED || wish->purpose != FOR_LAUNCH ||
-           probe_host(paths, &facts, err) ||
+    plan->needs_host = floor->level == SANDBOX_REQUIRED && wish->purpose == FOR_LAUNCH &&
+                       !probe_host(paths, &facts, err);
+    return !plan->needs_host ||
            fail_wrap(err, "the policy at %s requires a sandbox, and none is to be had",
                      floor->origin);
 }

@@ -2,9 +2,11 @@
 
 #include <errno.h>
 #include <fnmatch.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "backend/base/file.h"
 #include "backend/base/text.h"
@@ -247,7 +249,7 @@ static bool add_folder(const char *dir, struct policy *policy, struct err *err)
     }
 }
 
-bool policy_load(const struct paths *paths, const char *dir, struct policy *policy, struct err *err)
+static bool add_own(const struct paths *paths, struct policy *policy, struct err *err)
 {
     const char *const folders[] = {POLICY_SYSTEM_FOLDER, paths->config};
     /* A policy under the other ending must not pass for none. */
@@ -257,35 +259,73 @@ bool policy_load(const struct paths *paths, const char *dir, struct policy *poli
             return false;
     }
     AUTO_FREE char *settings = xasprintf("%s/config.yaml", paths->config);
-    return add_file(settings, false, policy, err) && add_folder(dir, policy, err);
+    return add_file(settings, false, policy, err);
+}
+
+static void write_clause(const struct clause *clause, const char *origin, struct strv *out)
+{
+    AUTO_JS json_object *record = js_new("key", keys[clause->kind].name);
+    js_set_str(record, "origin", origin);
+    js_set_int(record, "level", clause->level);
+    js_set_strv(record, "items", &clause->items);
+    if (!strv_has(out, js_text(record, false)))
+        strv_add(out, js_text(record, false));
 }
 
 void policy_keep(const struct policy *policy, struct spec *spec)
 {
-    policy_each(clause, policy) {
-        AUTO_JS json_object *record = js_new("key", keys[clause->kind].name);
-        js_set_str(record, "origin", clause->origin);
-        js_set_int(record, "level", clause->level);
-        js_set_strv(record, "items", &clause->items);
-        if (clause->of_repository && !strv_has(&spec->clauses, js_text(record, false)))
-            strv_add(&spec->clauses, js_text(record, false));
-    }
+    policy_each(clause, policy)
+        if (clause->of_repository)
+            write_clause(clause, clause->origin, &spec->clauses);
 }
 
-static bool add_kept(const char *text, struct policy *policy, struct err *err)
+static bool add_written(const char *text, bool imported, struct policy *policy, struct err *err)
 {
     AUTO_JS json_object *record = js_parse(text, strlen(text));
     for (enum clause_kind kind = 0; kind < CLAUSE_KINDS; kind++) {
         if (strcmp(keys[kind].name, js_str(record, "key", "")) != 0)
             continue;
         struct clause *clause = add_clause(policy, kind);
-        clause->origin =
-            xasprintf("%s, as the session has known it,", js_str(record, "origin", ""));
+        clause->origin = xasprintf("%s%s", js_str(record, "origin", ""),
+                                   imported ? "" : ", as the session has known it,");
+        clause->of_repository = imported;
         clause->level = iclamp((int)js_int(record, "level", 0), 0, MODE_FULL);
         js_strv(record, "items", &clause->items);
-        return true;
+        return keys[kind].read || clause->items.len > 0 || fail(err, "a policy is damaged");
     }
-    return fail(err, "the session has a policy that this version cannot read");
+    return fail(err, "the %s has a policy that this version cannot read",
+                imported ? "machine that you came from" : "session");
+}
+
+static struct strv imports;
+
+void policy_import(const struct strv *clauses)
+{
+    strv_append(&imports, clauses);
+}
+
+bool policy_export(const struct paths *paths, const char *dir, struct strv *clauses,
+                   struct err *err)
+{
+    AUTO_POLICY struct policy policy = {0};
+    char machine[HOST_NAME_MAX + 1] = "";
+    if (!add_own(paths, &policy, err) || (dir && !add_folder(dir, &policy, err)))
+        return false;
+    gethostname(machine, sizeof machine - 1);
+    policy_each(clause, &policy) {
+        AUTO_FREE char *origin = xasprintf("%s:%s", machine, clause->origin);
+        write_clause(clause, origin, clauses);
+    }
+    return true;
+}
+
+bool policy_load(const struct paths *paths, const char *dir, struct policy *policy, struct err *err)
+{
+    for (size_t i = 0; !policy->has_imports && i < imports.len; i++)
+        if (!add_written(imports.items[i], true, policy, err))
+            return false;
+    policy->has_imports = true;
+    return add_own(paths, policy, err) && add_folder(dir, policy, err);
 }
 
 bool policy_load_for(const struct paths *paths, const struct spec *spec, struct policy *policy,
@@ -296,7 +336,7 @@ bool policy_load_for(const struct paths *paths, const struct spec *spec, struct 
         if (path_within(spec->mounts[i].target, SPEC_WORKSPACE))
             ok = add_folder(spec->mounts[i].source, policy, err);
     for (size_t i = 0; ok && i < spec->clauses.len; i++)
-        ok = add_kept(spec->clauses.items[i], policy, err);
+        ok = add_written(spec->clauses.items[i], false, policy, err);
     return ok;
 }
 

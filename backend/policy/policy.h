@@ -32,8 +32,8 @@ enum clause_kind {
 
 struct clause {
     enum clause_kind kind;
-    char *origin; /* FILE:LINE */
-    bool of_repository;
+    char *origin;       /* FILE:LINE */
+    bool of_repository; /* or of another machine: the session keeps it */
     int64_t level;
     struct strv items; /* for a level, its word */
 };
@@ -43,6 +43,7 @@ struct policy {
     struct clause *clauses;
     size_t count;
     struct strv files; /* those that were read */
+    bool has_imports;
 };
 #define AUTO_POLICY CLEANUP(policy_free)
 
@@ -61,6 +62,11 @@ bool policy_load_for(const struct paths *paths, const struct spec *spec, struct 
 bool policy_add_project_file(const char *path, struct policy *policy, struct err *err);
 /* Stores the repository's clauses in the spec, since an agent may get at their files. */
 void policy_keep(const struct policy *policy, struct spec *spec);
+/* Appends the clauses that hold here, in `dir` if that is not NULL, for another machine. */
+bool policy_export(const struct paths *paths, const char *dir, struct strv *clauses,
+                   struct err *err);
+/* From now on they hold for all that this process plans, and sessions keep them. */
+void policy_import(const struct strv *clauses);
 void policy_free(struct policy *policy);
 
 /* Its key, as the files spell it. */

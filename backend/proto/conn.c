@@ -18,14 +18,16 @@ enum {
 
 struct conn {
     struct watch *watch; /* NULL once closed */
+    struct watch *pipe;  /* the one to write to, if `watch` is a pipe too */
     const struct conn_events *events;
     void *context;
     size_t max_frame;
     struct buf in, out;
     size_t sent; /* how much of `out` has gone */
+    uint64_t received;
     int fds[SOCK_FDS_MAX];
     size_t fd_count;
-    bool dispatching, distrusted, had_fds;
+    bool dispatching, distrusted, had_fds, paused;
 };
 
 /* Around each call that may let go of a descriptor from the peer, also of one that was not read. */
@@ -59,11 +61,21 @@ static void shrink(struct buf *buf)
         buf_free(buf);
 }
 
+static void choose_events(struct conn *conn)
+{
+    int reading = conn->paused ? 0 : UV_READABLE, writing = conn_backlog(conn) ? UV_WRITABLE : 0;
+    watch_want(conn->watch, conn->pipe ? reading : reading | writing);
+    if (conn->pipe)
+        watch_want(conn->pipe, writing);
+}
+
 static void flush(struct conn *conn)
 {
     while (conn_backlog(conn) > 0) {
-        ssize_t n = sock_send(watch_fd(conn->watch), conn->out.data + conn->sent,
-                              conn_backlog(conn), NULL, 0);
+        const char *next = conn->out.data + conn->sent;
+        ssize_t n = conn->pipe
+                        ? write(watch_fd(conn->pipe), next, conn_backlog(conn))
+                        : sock_send(watch_fd(conn->watch), next, conn_backlog(conn), NULL, 0);
         if (n < 0 && (errno == EAGAIN || errno == EINTR))
             break;
         /* After an error the rest is dropped, and reading tells of the end. */
@@ -74,7 +86,7 @@ static void flush(struct conn *conn)
         conn->sent = 0;
         shrink(&conn->out);
     }
-    watch_want(conn->watch, UV_READABLE | (conn_backlog(conn) ? UV_WRITABLE : 0));
+    choose_events(conn);
 }
 
 /* False when the connection is at its end. */
@@ -85,9 +97,10 @@ static bool receive(struct conn *conn)
     size_t unwanted_count = 0;
     bool wanted = !conn->distrusted || !conn->had_fds;
     guard_against_stall(conn, true);
-    ssize_t n =
-        sock_receive(watch_fd(conn->watch), bytes, sizeof bytes, wanted ? conn->fds : unwanted,
-                     wanted ? &conn->fd_count : &unwanted_count);
+    ssize_t n = conn->pipe ? read(watch_fd(conn->watch), bytes, sizeof bytes)
+                           : sock_receive(watch_fd(conn->watch), bytes, sizeof bytes,
+                                          wanted ? conn->fds : unwanted,
+                                          wanted ? &conn->fd_count : &unwanted_count);
     guard_against_stall(conn, false);
     conn->had_fds |= conn->fd_count > 0;
     if (unwanted_count > 0) {
@@ -97,6 +110,7 @@ static bool receive(struct conn *conn)
     if (n <= 0)
         return n < 0 && (errno == EAGAIN || errno == EINTR);
     buf_add(&conn->in, bytes, n);
+    conn->received += n;
 
     struct reader in = reader_of(conn->in.data, conn->in.len), payload;
     enum wire_status status = WIRE_MORE;
@@ -140,6 +154,27 @@ struct conn *conn_open(uv_loop_t *loop, int fd, size_t max_frame, const struct c
     return conn;
 }
 
+struct conn *conn_open_pipes(uv_loop_t *loop, int in, int out, size_t max_frame,
+                             const struct conn_events *events, void *context)
+{
+    struct conn *conn = conn_open(loop, in, max_frame, events, context);
+    if (!conn) {
+        close(out);
+    } else if (!(conn->pipe = watch_new(loop, out, on_ready, conn))) {
+        conn_close(conn);
+        return NULL;
+    }
+    return conn;
+}
+
+void conn_pause(struct conn *conn, bool paused)
+{
+    if (conn->paused == paused)
+        return;
+    conn->paused = paused;
+    choose_events(conn);
+}
+
 void conn_distrust(struct conn *conn)
 {
     conn->distrusted = true;
@@ -152,7 +187,8 @@ void conn_close(struct conn *conn)
     guard_against_stall(conn, true);
     watch_free(conn->watch);
     guard_against_stall(conn, false);
-    conn->watch = NULL;
+    watch_free(conn->pipe);
+    conn->watch = conn->pipe = NULL;
     if (!conn->dispatching)
         release(conn);
 }
@@ -190,6 +226,11 @@ bool conn_send_fds(struct conn *conn, uint8_t type, const int *fds, size_t count
 size_t conn_backlog(const struct conn *conn)
 {
     return conn->out.len - conn->sent;
+}
+
+uint64_t conn_received(const struct conn *conn)
+{
+    return conn->received;
 }
 
 bool conn_take_fds(struct conn *conn, int *fds, size_t count)

@@ -6,6 +6,7 @@ enum {
     PROTO_PASTE_MAX = 16 << 20,
     PROTO_FRAME_MAX = PROTO_PASTE_MAX + 64,
     PROTO_PANES_MAX = 64, /* visible in one cockpit */
+    PROTO_BEAT_MS = 500,
 };
 
 /* A frame of an unknown type is ignored. */
@@ -24,4 +25,8 @@ enum proto_type {
     PROTO_FOCUS, /* u8 */
     PROTO_PASTE, /* the text */
     PROTO_TYPE,  /* bytes to pass as they are */
+    /* Between a client and a bridge, either way: u8 descriptor, then its bytes, or none at its end.
+     */
+    PROTO_STREAM = 128,
+    PROTO_BEAT, /* u32 count, from a bridge; the client sends it back */
 };

@@ -1,13 +1,17 @@
 #include "tui/cli/command.h"
 
+#include <fcntl.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "backend/base/file.h"
 #include "backend/base/text.h"
 #include "backend/config/agent.h"
 #include "backend/config/lists.h"
+#include "backend/remote/console.h"
+#include "backend/remote/dial.h"
 #include "tui/cli/planning.h"
 #include "tui/cli/rules.h"
 #include "tui/cli/work.h"
@@ -45,6 +49,13 @@ const struct command *command_find(const struct cli *cli, const char *name, stru
     return NULL;
 }
 
+static const char host_help[] = "run it on that machine, over ssh";
+
+bool command_is_host_flag(const struct flag *flag)
+{
+    return flag && flag->help == host_help;
+}
+
 struct flag *command_flags(const struct command *command)
 {
     struct buf rows = {0};
@@ -65,14 +76,19 @@ struct flag *command_flags(const struct command *command)
         if (list->flag)
             buf_add(&rows, &(struct flag){list->flag, 0, list->placeholder, .help = list->help},
                     sizeof(struct flag));
-    static const struct flag last[] = {{"help", 'h', .help = "show this help"}, {0}};
+    static const struct flag last[] = {
+        {"host", 0, "HOST", .help = host_help}, {"help", 'h', .help = "show this help"}, {0}};
     buf_add(&rows, last, sizeof last);
     return (struct flag *)(void *)rows.data;
 }
 
 bool cli_connect(struct cli *cli, struct err *err)
 {
-    if (!cli->link)
+    if (!cli->link && cli->machine)
+        cli->link =
+            dial_wait(uv_default_loop(), &cli->paths,
+                      (struct dial_options){cli->machine, .prompts = cli_may_prompt(cli)}, err);
+    else if (!cli->link)
         cli->link = link_open(uv_default_loop(), &cli->paths, err);
     return cli->link != NULL;
 }
@@ -122,7 +138,14 @@ json_object *cli_ask(struct cli *cli, json_object *request, struct err *err)
 
 bool cli_has_terminal(void)
 {
-    return isatty(STDIN_FILENO) && isatty(STDOUT_FILENO);
+    return console_is_terminal(STDIN_FILENO) && console_is_terminal(STDOUT_FILENO);
+}
+
+bool cli_may_prompt(const struct cli *cli)
+{
+    AUTO_CLOSE int terminal = open("/dev/tty", O_RDONLY | O_CLOEXEC);
+    return !args_get(&cli->args, "non-interactive") && terminal >= 0 &&
+           tcgetpgrp(terminal) == getpgrp();
 }
 
 void cli_say(const char *format, ...)

@@ -2,13 +2,16 @@
 #pragma once
 
 #include "backend/client/link.h"
+#include "backend/remote/machine.h"
 #include "tui/cli/args.h"
 
 struct cli {
     struct paths paths;
+    const struct machine *machine; /* from --host; NULL for this one */
     struct link *link;
-    uint64_t deadline; /* in milliseconds of uv_hrtime; 0 for none */
-    const char *agent; /* for the command that stands for every agent */
+    bool input_prepared; /* the user's machine has read what "send" is to send */
+    uint64_t deadline;   /* in milliseconds of uv_hrtime; 0 for none */
+    const char *agent;   /* for the command that stands for every agent */
     struct args args;
     int status; /* the exit code on success */
     /* Optional: a launch sets its "id" here in the cockpit, and its "hosts" once it is removed. */
@@ -51,6 +54,7 @@ extern const struct command *const commands[];
 const struct command *command_find(const struct cli *cli, const char *name, struct err *err);
 /* All of its flags, --help among them. The caller frees the array. */
 struct flag *command_flags(const struct command *command);
+bool command_is_host_flag(const struct flag *flag);
 
 /* Connects to the server, starting it if need be. */
 bool cli_connect(struct cli *cli, struct err *err);
@@ -61,6 +65,8 @@ json_object *cli_call(struct cli *cli, json_object *request, struct err *err);
 /* The same, about the session that the first word names. */
 json_object *cli_ask(struct cli *cli, json_object *request, struct err *err);
 bool cli_has_terminal(void);
+/* Whether ssh may ask for a password, or about a host key. */
+bool cli_may_prompt(const struct cli *cli);
 /* Writes "abx-tui: " and the cleaned text to standard error. */
 void cli_say(const char *format, ...) PRINTF(1, 2);
 /* What a session that has gone, as "list" described it, left for the host to run. */

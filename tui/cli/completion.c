@@ -13,6 +13,7 @@ enum value {
     FILES,
     FOLDERS,
     PROFILES,
+    HOSTS,
     CHOICES
 };
 
@@ -20,6 +21,8 @@ static enum value value_of(const struct flag *flag)
 {
     if (!flag->placeholder)
         return NO_VALUE;
+    if (command_is_host_flag(flag))
+        return HOSTS;
     return flag->choices                        ? CHOICES
            : strstr(flag->placeholder, "FILE")  ? FILES
            : strstr(flag->placeholder, "PATH")  ? FOLDERS
@@ -75,6 +78,7 @@ static void bash_command(const struct command *command)
     static const char *const actions[] = {[ANY_TEXT] = "",
                                           [FILES] = "kind=-f",
                                           [FOLDERS] = "kind=-d",
+                                          [HOSTS] = "words=$(abx-tui completion hosts)",
                                           [PROFILES] = "words=$(abx-tui completion profiles)"};
     AUTO_FREE struct flag *flags = command_flags(command);
     puts("        case $previous in");
@@ -101,7 +105,9 @@ static void print_bash(void)
           "_abx_tui() {\n"
           "    local current=${COMP_WORDS[COMP_CWORD]} previous=${COMP_WORDS[COMP_CWORD - 1]}\n"
           "    local command=${COMP_WORDS[1]} words='' kind=''\n"
-          "    [[ $COMP_CWORD == 1 && $current != -* ]] && command=help\n"
+          "    local first=1\n"
+          "    [[ $command == --host && $COMP_CWORD -gt 2 ]] && first=3 command=${COMP_WORDS[3]}\n"
+          "    [[ $COMP_CWORD == \"$first\" && $current != -* ]] && command=help\n"
           "    [[ \" ${COMP_WORDS[*]:0:COMP_CWORD} \" == *' -- '* ]] && command=--\n"
           "    case $command in\n"
           "    --) kind=-f ;;\n",
@@ -121,6 +127,7 @@ static void zsh_flag(const struct flag *flag, bool letter)
                                           [FOLDERS] = "_files -/",
                                           [PROFILES] =
                                               "{compadd -- $(abx-tui completion profiles)}",
+                                          [HOSTS] = "{compadd -- $(abx-tui completion hosts)}",
                                           [CHOICES] = "("};
     if (letter)
         printf("            '*-%c[", flag->letter);
@@ -152,6 +159,10 @@ static void print_zsh(void)
 {
     fputs("#compdef abx-tui\n"
           "_abx-tui() {\n"
+          "    if [[ $words[2] == --host ]] && ((CURRENT > 3)); then\n"
+          "        words[2,3]=()\n"
+          "        ((CURRENT -= 2))\n"
+          "    fi\n"
           "    local command=$words[2]\n"
           "    if ((CURRENT == 2)) && [[ $PREFIX != -* ]]; then\n"
           "        command=help\n"
@@ -175,13 +186,14 @@ static void fish_command(const struct command *command)
                                           [FILES] = " -r -F",
                                           [FOLDERS] = " -x -a '(__fish_complete_directories)'",
                                           [PROFILES] = " -x -a '(abx-tui completion profiles)'",
+                                          [HOSTS] = " -x -a '(abx-tui completion hosts)'",
                                           [CHOICES] = " -x -a '"};
     AUTO_FREE struct flag *flags = command_flags(command);
     AUTO_FREE char *start =
         xasprintf("complete -c abx-tui -n '__abx_tui_using %s'",
                   command == &command_agent ? "(abx-tui completion agents)" : command->name);
     if (command != &command_agent) {
-        printf("complete -c abx-tui -n __fish_use_subcommand -a %s -d '", command->name);
+        printf("complete -c abx-tui -n '__abx_tui_using \"\"' -a %s -d '", command->name);
         print_escaped(command->summary, "\\");
         puts("'");
     }
@@ -200,12 +212,15 @@ static void fish_command(const struct command *command)
 
 static void print_fish(void)
 {
-    puts("function __abx_tui_using\n"
-         "    set -l words (commandline -opc)\n"
-         "    contains -- \"$words[2]\" $argv\n"
-         "end\n"
-         "complete -c abx-tui -f\n"
-         "complete -c abx-tui -n __fish_use_subcommand -a '(abx-tui completion agents)' -d Agent");
+    puts(
+        "function __abx_tui_using\n"
+        "    set -l words (commandline -opc)\n"
+        "    test \"$words[2]\" = --host; and set -e words[2..3]\n"
+        "    contains -- \"$words[2]\" $argv\n"
+        "end\n"
+        "complete -c abx-tui -n '__abx_tui_using \"\"' -l host -x -a '(abx-tui completion hosts)'\n"
+        "complete -c abx-tui -f\n"
+        "complete -c abx-tui -n '__abx_tui_using \"\"' -a '(abx-tui completion agents)' -d Agent");
     for (const struct command *const *command = commands; *command; command++)
         fish_command(*command);
 }
@@ -223,6 +238,11 @@ static void list_names(struct cli *cli, const char *kind, struct strv *names)
         if (conf_load_user(&(struct conf_context){.paths = &cli->paths, .variables = &variables},
                            &user, &ignored))
             strv_append(names, &user.profiles);
+    } else if (strcmp(kind, "hosts") == 0) {
+        CLEANUP(machines_free) struct machines machines = {0};
+        machines_load(&cli->paths, &machines, &ignored);
+        for (size_t i = 0; i < machines.count; i++)
+            strv_add(names, machines.items[i].name);
     } else if (link_has_server(&cli->paths)) {
         AUTO_JS json_object *reply = cli_call(cli, js_new("op", "list"), &ignored);
         json_object *sessions = js_get(reply, "sessions");
@@ -236,8 +256,8 @@ static bool run_completion(struct cli *cli, struct err *err)
     static const struct {
         const char *word;
         void (*print)(void); /* NULL for a list of names */
-    } kinds[] = {{"bash", print_bash}, {"zsh", print_zsh}, {"fish", print_fish},
-                 {"agents", NULL},     {"profiles", NULL}, {"sessions", NULL}};
+    } kinds[] = {{"bash", print_bash}, {"zsh", print_zsh}, {"fish", print_fish}, {"agents", NULL},
+                 {"profiles", NULL},   {"sessions", NULL}, {"hosts", NULL}};
     const char *word = cli->args.words.items[0];
     for (size_t kind = 0; kind < COUNT(kinds); kind++) {
         AUTO_STRV struct strv names = {0};

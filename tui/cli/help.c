@@ -12,7 +12,8 @@ enum {
 void help_overview(const struct cli *cli)
 {
     puts("abx-tui runs coding agents side by side, each in a sandbox.\n\n"
-         "Usage: abx-tui [COMMAND]    with no command, the cockpit as it was last left\n\n"
+         "Usage: abx-tui [COMMAND]    with no command, the cockpit as it was last left\n"
+         "       abx-tui --host HOST [COMMAND]    the same on another machine, over ssh\n\n"
          "Commands:");
     for (const struct command *const *command = commands; *command; command++)
         printf("  %-14s %s\n", (*command)->name, (*command)->summary);

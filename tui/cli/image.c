@@ -45,7 +45,7 @@ static bool read_clipboard(struct buf *bytes, struct err *err)
         AUTO_STRV struct strv argv = {0};
         if (!desktop_paste_command(types[i], &argv))
             return fail(err, "there is no desktop with wl-paste or xclip here; from your own "
-                             "machine, use: ssh HOST abx-tui send NAME --image - <FILE");
+                             "machine, use: abx-tui --host HOST send NAME --image FILE");
         bytes->len = 0;
         struct child_options options = {.argv = &argv,
                                         .timeout_s = TOOL_TIMEOUT_S,

@@ -3,8 +3,10 @@
 #include <string.h>
 
 #include "backend/config/order.h"
+#include "backend/remote/console.h"
 #include "backend/sandbox/argv.h"
 #include "backend/sandbox/probe.h"
+#include "tui/cli/far.h"
 #include "tui/cli/planning.h"
 #include "tui/cli/prompt.h"
 #include "tui/cli/start.h"
@@ -72,7 +74,7 @@ static bool run_launch(struct cli *cli, struct err *err)
     if (!wish.agent && wish.args.len == 0)
         return fail_usage(err, "give a command after \"--\", as in: abx-tui run . -- make test");
     if (!planning_make(cli, &wish, &plan, err))
-        return false;
+        return plan.needs_host && !console_is_far() && far_place(cli, plan.spec.dir, err);
     if (spec_sandboxed(&plan.spec) && (wish.purpose == FOR_DRY_RUN || args_get(args, "verbose")))
         print_inside(&plan);
     if (wish.purpose == FOR_DRY_RUN)

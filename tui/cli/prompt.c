@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "backend/base/text.h"
+#include "backend/remote/console.h"
 
 enum {
     ANSWER_MAX = 4096
@@ -12,13 +13,41 @@ enum {
 
 bool prompt_possible(const struct cli *cli)
 {
-    return !args_get(&cli->args, "non-interactive") && isatty(STDIN_FILENO) &&
-           isatty(STDERR_FILENO);
+    return !args_get(&cli->args, "non-interactive") && console_is_terminal(STDIN_FILENO) &&
+           console_is_terminal(STDERR_FILENO);
+}
+
+/* The user is at another machine. */
+static char *ask_far(const char *text, bool secret)
+{
+    json_object *question = js_new("event", "ask");
+    const char *last = strrchr(text, '\n') ? strrchr(text, '\n') + 1 : text;
+    fprintf(stderr, "%.*s", (int)(last - text), text);
+    js_set_str(question, "text", last);
+    js_set_bool(question, "secret", secret);
+    AUTO_JS json_object *answer = console_ask(question);
+    return xstrdup(js_str(answer, "text", NULL));
+}
+
+char *prompt_secret(const char *text)
+{
+    if (console_is_far())
+        return ask_far(text, true);
+    char *typed = getpass(text), *copy = xstrdup(typed);
+    if (typed)
+        explicit_bzero(typed, strlen(typed));
+    return copy;
 }
 
 char *prompt_line(const char *text, struct err *err)
 {
     char line[ANSWER_MAX + 1];
+    if (console_is_far()) {
+        char *answer = ask_far(text, false);
+        if (!answer)
+            fail(err, "cancelled");
+        return answer;
+    }
     fflush(stdout);
     fputs(text, stderr);
     /* Unbuffered: a terminal gives one line, and what is typed after it belongs to the agent. */
@@ -38,7 +67,7 @@ const struct answer *prompt_choice(const char *text, const struct answer *answer
     for (const struct answer *answer = answers; answer->word; answer++)
         buf_printf(&words, "%s%s%s", words.len ? "/" : "[", answer->word,
                    answer[1].word ? "" : "] ");
-    fprintf(stderr, "%s ", text);
+    fprintf(stderr, console_is_far() ? "%s\n" : "%s ", text);
     for (;;) {
         AUTO_FREE char *line = prompt_line(buf_str(&words), err);
         if (!line)
@@ -59,7 +88,7 @@ void prompt_password(struct cli *cli, json_object *event)
         xasprintf("%sPassword for sudo, to run abx-guard%s: ",
                   js_bool(event, "again") ? "That was not accepted. " : "",
                   js_bool(event, "optional") ? " (or nothing, to use seccomp)" : "");
-    char *password = getpass(question);
+    AUTO_FREE char *password = prompt_secret(question);
     if (password && *password) {
         js_set_str(request, "password", password);
         explicit_bzero(password, strlen(password));

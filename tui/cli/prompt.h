@@ -12,3 +12,5 @@ char *prompt_line(const char *text, struct err *err);
 const struct answer *prompt_choice(const char *text, const struct answer *answers, struct err *err);
 /* Answers the server's event "password". Nothing typed declines. */
 void prompt_password(struct cli *cli, json_object *event);
+/* A line that is not shown as it is typed, or NULL. The caller frees it. */
+char *prompt_secret(const char *text);

@@ -11,6 +11,7 @@
 
 #include "backend/base/file.h"
 #include "backend/base/text.h"
+#include "backend/remote/console.h"
 
 enum {
     CHUNK = 65536,
@@ -103,7 +104,7 @@ static bool pass_on(struct relay *relay, struct stream *output, int fd)
     return true;
 }
 
-static int catch_signals(void)
+int relay_catch_signals(void)
 {
     static const int forwarded[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
     sigset_t set;
@@ -120,16 +121,19 @@ static int catch_signals(void)
 
 bool relay_run(struct cli *cli, uint32_t session, int pipes[3], const bool *ended, struct err *err)
 {
-    AUTO_CLOSE int signals = catch_signals();
+    AUTO_CLOSE int signals = relay_catch_signals();
     struct relay relay = {cli, session, .signals = signals};
     struct stream streams[3];
     for (int fd = 0; fd < 3; fd++) {
-        streams[fd] = (struct stream){.pipe = fd_take(&pipes[fd]), .to_terminal = isatty(fd)};
+        streams[fd] =
+            (struct stream){.pipe = fd_take(&pipes[fd]), .to_terminal = console_is_terminal(fd)};
         fcntl(streams[fd].pipe, F_SETFL, O_NONBLOCK);
     }
     /* The keyboard may be a pager's, and a program that finds a pipe would wait for its end. */
     if (streams[0].to_terminal)
         fd_close(&streams[0].pipe);
+    else
+        console_want_input();
     while (!*ended && link_alive(cli->link)) {
         bool full = streams[0].held.len > 0 || streams[0].pipe < 0;
         struct pollfd fds[] = {{full ? streams[0].pipe : STDIN_FILENO, full ? POLLOUT : POLLIN, 0},

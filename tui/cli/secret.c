@@ -9,7 +9,9 @@
 #include "backend/base/text.h"
 #include "backend/config/lines.h"
 #include "backend/config/outside.h"
+#include "backend/remote/console.h"
 #include "tui/cli/command.h"
+#include "tui/cli/prompt.h"
 
 enum {
     TERMINAL_LINE_MAX = 4095, /* the kernel drops what is typed past this */
@@ -28,6 +30,12 @@ static void restore_and_raise(int number)
 static bool read_unseen(const char *name, struct buf *input, struct err *err)
 {
     static const int endings[] = {SIGINT, SIGQUIT, SIGTERM, SIGHUP};
+    AUTO_FREE char *question = xasprintf("Value of %s (not shown): ", name);
+    if (console_is_far()) {
+        AUTO_FREE char *value = prompt_secret(question);
+        buf_puts(input, value ? value : "");
+        return input->len > 0 || fail(err, "cancelled");
+    }
     if (tcgetattr(STDIN_FILENO, &echoing) < 0)
         return fail_errno(err, "cannot use the terminal");
     struct termios silent = echoing;
@@ -37,7 +45,7 @@ static bool read_unseen(const char *name, struct buf *input, struct err *err)
         signal(endings[i], restore_and_raise);
     if (tcsetattr(STDIN_FILENO, TCSAFLUSH, &silent) < 0)
         return fail_errno(err, "cannot turn the terminal's echo off");
-    fprintf(stderr, "Value of %s (not shown): ", name);
+    fputs(question, stderr);
     ssize_t len = read(STDIN_FILENO, buf_room(input, SECRET_VALUE_MAX), SECRET_VALUE_MAX);
     /* Flushing keeps further pasted lines from reaching the shell. */
     tcsetattr(STDIN_FILENO, TCSAFLUSH, &echoing);
@@ -51,6 +59,7 @@ static bool read_unseen(const char *name, struct buf *input, struct err *err)
 
 static bool read_piped(struct buf *input, struct err *err)
 {
+    console_want_input();
     if (fd_read_all(STDIN_FILENO, SECRET_VALUE_MAX, input))
         return true;
     return errno == EFBIG ? fail(err, "the value is longer than %d bytes", SECRET_VALUE_MAX)
@@ -62,7 +71,8 @@ static char *read_value(const char *name, struct err *err)
 {
     AUTO_BUF struct buf input = {0};
     AUTO_STRV struct strv lines = {0}, values = {0};
-    if (!(isatty(STDIN_FILENO) ? read_unseen(name, &input, err) : read_piped(&input, err)) ||
+    if (!(console_is_terminal(STDIN_FILENO) ? read_unseen(name, &input, err)
+                                            : read_piped(&input, err)) ||
         !lines_split("the value", input.data, input.len, &lines, err))
         return NULL;
     for (size_t i = 0; i < lines.len; i++)

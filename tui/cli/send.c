@@ -1,12 +1,19 @@
+#include "tui/cli/send.h"
+
 #include <errno.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "backend/base/file.h"
 #include "backend/proto/wire.h"
+#include "backend/remote/console.h"
 #include "tui/cli/command.h"
 #include "tui/cli/image.h"
 #include "vt/input/event.h"
+
+enum {
+    PREPARED_MAX = 256 << 20
+};
 
 enum {
     AN_IMAGE
@@ -23,8 +30,7 @@ static bool read_text(const char *word, struct buf *out, struct err *err)
     return true;
 }
 
-/* All of it is read and checked before any of it is sent. */
-static bool collect(const struct args *args, struct buf *inputs, struct err *err)
+bool send_collect(const struct args *args, struct buf *inputs, struct err *err)
 {
     bool named = false;
     for (const struct arg *arg = args->items; arg < args->items + args->count; arg++) {
@@ -54,6 +60,17 @@ static bool collect(const struct args *args, struct buf *inputs, struct err *err
            fail_usage(err, "give text, \"-\" for standard input, --key or --image");
 }
 
+/* All of it is read and checked before any of it is sent, and on the user's own machine. */
+static bool collect(const struct cli *cli, struct buf *inputs, struct err *err)
+{
+    console_want_input();
+    if (!cli->input_prepared)
+        return send_collect(&cli->args, inputs, err);
+    return fd_read_all(STDIN_FILENO, PREPARED_MAX, inputs) ||
+           fail_errno(err, "cannot take what is to be sent (the limit is %d MiB)",
+                      PREPARED_MAX >> 20);
+}
+
 static void on_event(void *context, const char *name, json_object *message)
 {
     if (strcmp(name, "refused") == 0)
@@ -65,7 +82,7 @@ static bool run_send(struct cli *cli, struct err *err)
     static const struct link_events events = {.event = on_event};
     AUTO_BUF struct buf inputs = {0};
     AUTO_JS json_object *found =
-        collect(&cli->args, &inputs, err) ? cli_ask(cli, js_new("op", "get"), err) : NULL;
+        collect(cli, &inputs, err) ? cli_ask(cli, js_new("op", "get"), err) : NULL;
     if (!found)
         return false;
     uint32_t id = js_int(js_get(found, "session"), "id", 0);

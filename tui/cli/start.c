@@ -7,6 +7,8 @@
 
 #include "backend/base/file.h"
 #include "backend/base/text.h"
+#include "backend/remote/console.h"
+#include "backend/remote/screening.h"
 #include "tui/cli/prompt.h"
 #include "tui/cli/relay.h"
 #include "tui/cli/work.h"
@@ -32,7 +34,7 @@ static void on_event(void *context, const char *name, json_object *message)
         json_object_put(launch->about);
         launch->about = json_object_get(js_get(message, "about"));
     }
-    if (strcmp(name, "progress") == 0 && isatty(STDERR_FILENO)) {
+    if (strcmp(name, "progress") == 0 && console_is_terminal(STDERR_FILENO)) {
         const char *text = js_str(message, "text", "");
         AUTO_BUF struct buf clean = {0};
         text_clean(text, strlen(text), "\n\r\t", &clean);
@@ -41,6 +43,7 @@ static void on_event(void *context, const char *name, json_object *message)
         prompt_password(launch->cli, message);
     } else if (strcmp(name, "started") == 0) {
         launch->started = true;
+        console_send(json_object_get(message));
         AUTO_STRV struct strv warnings = {0};
         if (!js_str(launch->about, "parent", NULL))
             js_strv(launch->about, "warnings", &warnings);
@@ -148,8 +151,11 @@ bool start_take_leave(struct cli *cli, uint32_t id, struct err *err)
     struct buf *text = link_text(cli->link);
     while (text->len > 0 && text->data[text->len - 1] == '\n')
         text->len--;
+    AUTO_BUF struct buf screened = {0};
+    if (cli->machine && text->len > 0)
+        screening_output(text->data, text->len, &screened);
     if (text->len > 0)
-        puts(buf_str(text));
+        printf(cli->machine ? "%s\033[m\n" : "%s\n", buf_str(cli->machine ? &screened : text));
     fflush(stdout);
     AUTO_JS json_object *stopped = link_call(cli->link, link_request("stop", id), err);
     cli_say_alarms(js_get(stopped, "session"));
@@ -157,9 +163,55 @@ bool start_take_leave(struct cli *cli, uint32_t id, struct err *err)
     return stopped != NULL;
 }
 
+bool start_cockpit_here(struct cli *cli, const struct strv *names, json_object *request,
+                        struct cockpit_outcome *outcome, struct err *err)
+{
+    if (!cli_connect(cli, err) ||
+        !cockpit_run(uv_default_loop(), &cli->paths, &cli->link, names, request, outcome, err))
+        return false;
+    if (outcome->signal_number) {
+        signal(outcome->signal_number, SIG_DFL);
+        raise(outcome->signal_number);
+    }
+    if (*outcome->message)
+        puts(outcome->message);
+    cli->status = outcome->exit_code;
+    return true;
+}
+
+/* It runs on the user's machine. The bridge keeps the request, with the keys in it, on this one. */
+static bool ask_for_cockpit(struct cli *cli, const struct strv *names, json_object *request,
+                            struct cockpit_outcome *outcome, struct err *err)
+{
+    if (!cli_connect(cli, err))
+        return false;
+    json_object *question = js_new("event", "ask");
+    js_set_bool(question, "cockpit", true);
+    js_set_bool(question, "trace", cli->trace);
+    js_set(question, "request", json_object_get(request));
+    if (names)
+        js_set_strv(question, "names", names);
+    AUTO_JS json_object *answer = console_ask(question);
+    json_object *trace = js_get(answer, "trace");
+    if (cli->trace && json_object_is_type(trace, json_type_object)) {
+        json_object_object_foreach(trace, key, value)
+            js_set(cli->trace, key, json_object_get(value));
+    }
+    outcome->finished = js_int(answer, "finished", 0);
+    cli->status = (int)js_int(answer, "exit_code", 0);
+    /* The server may have been replaced meanwhile. */
+    link_close(cli->link);
+    cli->link = NULL;
+    return (answer || fail(err, "the link was lost")) &&
+           (!outcome->finished || cli_connect(cli, err));
+}
+
 bool start_cockpit(struct cli *cli, const struct strv *names, json_object *request, struct err *err)
 {
+    /* The cockpit finds those of the form HOST:NAME. */
     for (size_t i = 0; names && i < names->len; i++) {
+        if (strchr(names->items[i], ':'))
+            continue;
         json_object *question = js_new("op", "get");
         js_set_str(question, "session", names->items[i]);
         AUTO_JS json_object *found = cli_call(cli, question, err);
@@ -170,15 +222,8 @@ bool start_cockpit(struct cli *cli, const struct strv *names, json_object *reque
         return fail(err, "the cockpit needs a terminal (over ssh, use \"ssh -t\"); scripts can use "
                          "list, send, capture and wait");
     struct cockpit_outcome outcome = {.trace = cli->trace};
-    if (!cli_connect(cli, err) ||
-        !cockpit_run(uv_default_loop(), &cli->paths, &cli->link, names, request, &outcome, err))
-        return false;
-    if (outcome.signal_number) {
-        signal(outcome.signal_number, SIG_DFL);
-        raise(outcome.signal_number);
-    }
-    if (*outcome.message)
-        puts(outcome.message);
-    cli->status = outcome.exit_code;
-    return !outcome.finished || cli->trace || start_take_leave(cli, outcome.finished, err);
+    return (console_is_far() ? ask_for_cockpit : start_cockpit_here)(cli, names, request, &outcome,
+                                                                     err) &&
+           (!outcome.finished || cli->trace || !cli->link ||
+            start_take_leave(cli, outcome.finished, err));
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tui/cli/command.h"
+#include "tui/cockpit/run.h"
 
 /* `request` is a "launch", an "exec" or a "restart". */
 bool start_session(struct cli *cli, json_object *request, bool detach, struct err *err);
@@ -12,3 +13,6 @@ bool start_take_leave(struct cli *cli, uint32_t id, struct err *err);
 /* Shows the sessions in `names`, or what `request` starts, or else the last view. */
 bool start_cockpit(struct cli *cli, const struct strv *names, json_object *request,
                    struct err *err);
+/* Only the cockpit itself, on this process's terminal. `cli->link` may be NULL afterwards. */
+bool start_cockpit_here(struct cli *cli, const struct strv *names, json_object *request,
+                        struct cockpit_outcome *outcome, struct err *err);

@@ -8,6 +8,7 @@
 #include "backend/base/file.h"
 #include "backend/base/text.h"
 #include "backend/policy/policy.h"
+#include "backend/remote/console.h"
 #include "backend/workspace/discard.h"
 #include "backend/workspace/merge.h"
 #include "backend/workspace/modules.h"
@@ -150,9 +151,9 @@ static bool run_diff(struct cli *cli, struct err *err)
     note_modules(&ws);
     note_overlaps(session, &ws);
     finish(cli, session, &ws, false);
-    if (isatty(STDOUT_FILENO))
+    if (console_is_terminal(STDOUT_FILENO))
         paint(&text, is_patch, &painted);
-    const struct buf *shown = isatty(STDOUT_FILENO) ? &painted : &text;
+    const struct buf *shown = console_is_terminal(STDOUT_FILENO) ? &painted : &text;
     return fd_write_all(STDOUT_FILENO, shown->data, shown->len) ||
            fail_errno(err, "cannot write the diff");
 }

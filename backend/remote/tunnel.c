@@ -1,0 +1,258 @@
+#include "backend/remote/tunnel.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <netinet/in.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "backend/base/file.h"
+#include "backend/base/hash.h"
+#include "backend/base/watch.h"
+#include "backend/config/reach.h"
+#include "backend/remote/dial.h"
+
+enum {
+    LOOK_MS = 500,
+    CALL_MS = 60000,
+    RETRY_MAX_MS = 30000,
+    GIVE_UP_MS = 3600 * 1000
+};
+
+struct tunnel {
+    const struct paths *paths;
+    struct machine machine;
+    uint32_t session;
+    unsigned port, far_port, local_port;
+    struct link *link;
+    int record; /* locked while we live; it holds the local port */
+};
+
+struct child *tunnel_open(uv_loop_t *loop, const struct paths *paths, const struct machine *machine,
+                          uint32_t session, const char *forward,
+                          void (*done)(void *context, const struct child_result *result),
+                          void *context)
+{
+    AUTO_STRV struct strv argv = {0};
+    strv_take(&argv, paths_installed(paths));
+    strv_add_all(&argv, "server", "tunnel", machine->name);
+    strv_addf(&argv, "%" PRIu32, session);
+    strv_add(&argv, forward);
+    return child_start(loop,
+                       &(struct child_options){.argv = &argv, .done = done, .context = context});
+}
+
+static int open_record(const struct paths *paths, const struct machine *machine, uint32_t session,
+                       unsigned port, int flags)
+{
+    AUTO_FREE char *path =
+        xasprintf("%s/tunnel-%016" PRIx64 "-%" PRIu32 "-%u", paths->run,
+                  hash_add(HASH_START, machine->name, strlen(machine->name)), session, port);
+    return open(path, flags | O_CLOEXEC | O_NOFOLLOW, 0600);
+}
+
+/* Unlike flock, this kind of lock can be looked at without taking it. */
+static bool is_locked(int record)
+{
+    struct flock lock = {.l_type = F_WRLCK};
+    return fcntl(record, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+}
+
+unsigned tunnel_local_port(const struct paths *paths, const struct machine *machine,
+                           uint32_t session, unsigned port)
+{
+    char text[8] = "";
+    AUTO_CLOSE int record = open_record(paths, machine, session, port, O_RDONLY);
+    return is_locked(record) && read(record, text, sizeof text - 1) > 0 ? strtoul(text, NULL, 10)
+                                                                        : 0;
+}
+
+/* The port if it is free, or for 0 any that is; else 0. */
+static unsigned try_port(unsigned port)
+{
+    struct sockaddr_in address = {AF_INET, htons(port), {htonl(INADDR_LOOPBACK)}, {0}};
+    socklen_t len = sizeof address;
+    AUTO_CLOSE int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    bool ok = fd >= 0 && setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) == 0 &&
+              bind(fd, (struct sockaddr *)&address, len) == 0 &&
+              getsockname(fd, (struct sockaddr *)&address, &len) == 0;
+    return ok ? ntohs(address.sin_port) : 0;
+}
+
+static void wake(void *context)
+{
+    *(bool *)context = true;
+    uv_stop(uv_default_loop());
+}
+
+static void rest(uint64_t milliseconds)
+{
+    bool over = false;
+    struct timer *timer = timer_new(uv_default_loop(), wake, &over);
+    timer_start(timer, milliseconds);
+    while (!over)
+        uv_run(uv_default_loop(), UV_RUN_ONCE);
+    timer_free(timer);
+}
+
+static void hang_up(struct tunnel *tunnel)
+{
+    link_close(tunnel->link);
+    tunnel->link = NULL;
+}
+
+static bool dial(struct tunnel *tunnel, bool forwarding, struct err *err)
+{
+    AUTO_FREE char *forward =
+        xasprintf("127.0.0.1:%u:127.0.0.1:%u", tunnel->local_port, tunnel->far_port);
+    hang_up(tunnel);
+    tunnel->link = dial_wait(
+        uv_default_loop(), tunnel->paths,
+        (struct dial_options){&tunnel->machine, .forward = forwarding ? forward : NULL}, err);
+    return tunnel->link != NULL;
+}
+
+static json_object *call(struct tunnel *tunnel, json_object *request, struct err *err)
+{
+    link_set_timeout(tunnel->link, CALL_MS);
+    return link_call(tunnel->link, request, err);
+}
+
+/* Sets far_port, to 0 if there is no such forward. */
+static bool look(struct tunnel *tunnel, struct err *err)
+{
+    for (;;) {
+        AUTO_JS json_object *reply = call(tunnel, link_request("get", tunnel->session), err);
+        json_object *session = js_get(reply, "session");
+        json_object *forwards = js_get(js_get(session, "network"), "forwards");
+        tunnel->far_port = 0;
+        js_each(forward, forwards)
+            if (js_int(forward, "port", 0) == tunnel->port)
+                tunnel->far_port = (uint16_t)js_int(forward, "host_port", 0);
+        if (tunnel->far_port || strcmp(js_str(session, "state", ""), "starting") != 0)
+            return reply != NULL;
+        rest(LOOK_MS);
+    }
+}
+
+static bool ask_for_forward(struct tunnel *tunnel, struct err *err)
+{
+    AUTO_FREE char *port = xasprintf("%u", tunnel->port);
+    json_object *request = link_request("network", tunnel->session);
+    js_set_str(request, "forward", port);
+    AUTO_JS json_object *reply = call(tunnel, request, err);
+    return reply && look(tunnel, err) &&
+           (tunnel->far_port || fail(err, "%s did not offer that port", tunnel->machine.name));
+}
+
+static bool listen_here(struct tunnel *tunnel, struct err *err)
+{
+    if (!try_port(tunnel->local_port))
+        return fail(err, "port %u of this machine is taken, or not yours to use",
+                    tunnel->local_port);
+    return dial(tunnel, true, err) && (!try_port(tunnel->local_port) ||
+                                       fail(err, "ssh did not open port %u", tunnel->local_port));
+}
+
+static bool is_wanted(const struct tunnel *tunnel)
+{
+    struct stat info;
+    return fstat(tunnel->record, &info) == 0 && info.st_nlink > 0;
+}
+
+/* Until the forward goes, the run folder is deleted, or the host has been away for an hour. */
+static void keep(struct tunnel *tunnel)
+{
+    struct err err;
+    for (uint64_t away = 0, pause = LOOK_MS; is_wanted(tunnel) && away < GIVE_UP_MS;) {
+        unsigned open_to = tunnel->link ? tunnel->far_port : 0;
+        rest(pause);
+        bool seen = (tunnel->link || dial(tunnel, false, &err)) && look(tunnel, &err);
+        if (!tunnel->far_port && tunnel->link && link_alive(tunnel->link))
+            return;
+        if (seen && (tunnel->far_port == open_to || (!open_to && listen_here(tunnel, &err)))) {
+            away = 0;
+            pause = LOOK_MS;
+        } else {
+            hang_up(tunnel);
+            away += pause;
+            pause = zmin(2 * pause, RETRY_MAX_MS);
+        }
+    }
+}
+
+/* Leaves `record` closed if another process keeps this tunnel. */
+static bool establish(struct tunnel *tunnel, unsigned asked, struct err *err)
+{
+    const struct paths *paths = tunnel->paths;
+    if (!paths_prepare(paths, err) || !dial(tunnel, false, err) || !look(tunnel, err))
+        return false;
+    tunnel->local_port = tunnel_local_port(paths, &tunnel->machine, tunnel->session, tunnel->port);
+    if (tunnel->local_port && tunnel->far_port)
+        return !asked || asked == tunnel->local_port ||
+               fail(err, "that port is already at 127.0.0.1:%u; unforward it first",
+                    tunnel->local_port);
+    /* One whose forward has just gone is about to notice. */
+    tunnel->record =
+        open_record(paths, &tunnel->machine, tunnel->session, tunnel->port, O_RDWR | O_CREAT);
+    if (fcntl(tunnel->record, F_OFD_SETLKW, &(struct flock){.l_type = F_WRLCK}) < 0 ||
+        ftruncate(tunnel->record, 0) < 0)
+        return fail_errno(err, "cannot write in %s", paths->run);
+    if (asked && !try_port(asked))
+        return fail(err, "port %u of this machine is taken, or not yours to use", asked);
+    tunnel->local_port = asked ? asked : try_port(tunnel->port) ? tunnel->port : try_port(0);
+    return (tunnel->far_port || ask_for_forward(tunnel, err)) && listen_here(tunnel, err) &&
+           (dprintf(tunnel->record, "%u\n", tunnel->local_port) > 0 ||
+            fail_errno(err, "cannot write in %s", paths->run));
+}
+
+/* Says "+" and where the port is, or "-" and why it is not. */
+static void serve(struct tunnel *tunnel, unsigned asked, int report)
+{
+    struct err err;
+    AUTO_CLOSE int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
+    for (int fd = 0; fd < 3; fd++)
+        dup2(nothing, fd);
+    bool ok = establish(tunnel, asked, &err);
+    if (ok)
+        dprintf(report, "+127.0.0.1:%u -> %u", tunnel->local_port, tunnel->port);
+    else
+        dprintf(report, "-%s", err.text);
+    close(report);
+    if (ok && tunnel->record >= 0)
+        keep(tunnel);
+    hang_up(tunnel);
+}
+
+bool tunnel_run(const struct paths *paths, char *const *words, struct err *err)
+{
+    static struct tunnel tunnel = {.record = -1};
+    AUTO_BUF struct buf said = {0};
+    unsigned asked;
+    int report[2];
+    if (!words[0] || !words[1] || !words[2])
+        return fail_usage(err, "this is how abx-tui calls itself");
+    tunnel.paths = paths;
+    tunnel.session = strtoul(words[1], NULL, 10);
+    if (!reach_parse_forward(words[2], &tunnel.port, &asked, err) ||
+        !machine_find(paths, words[0], &tunnel.machine, err))
+        return false;
+    pid_t keeper = pipe2(report, O_CLOEXEC) < 0 ? -1 : fork();
+    if (keeper < 0)
+        return fail_errno(err, "cannot start a process");
+    close(report[keeper != 0]);
+    if (keeper == 0) {
+        setsid();
+        signal(SIGPIPE, SIG_IGN);
+        serve(&tunnel, asked, report[1]);
+        return true;
+    }
+    fd_read_all(report[0], 2 * sizeof err->text, &said);
+    if (*buf_str(&said) == '+')
+        return puts(said.data + 1) >= 0 || fail_errno(err, "cannot write the output");
+    return fail(err, "cannot forward %s: %s", words[2], said.len ? said.data + 1 : "it was ended");
+}
