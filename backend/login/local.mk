@@ -30,6 +30,7 @@ uninstall-local:
 		rm -f '$(DESTDIR)$(userunitdir)'/$$(basename $$unit .in); \
 	done
 
+E2E_TESTS += tests/e2e/test_resume.py
 EXTRA_DIST += tests/agents/test_real_resume.py tests/e2e/outages.py
 .PHONY: check-resume
 check-agents: check-resume

@@ -19,7 +19,7 @@
 /* clang-format off */
 const struct command *const commands[] = {
     &command_agent, &command_run, &command_fan, &command_attach, &command_list, &command_stop,
-    &command_send, &command_capture, &command_wait, &command_exec, &command_restart,
+    &command_send, &command_capture, &command_wait, &command_exec, &command_restart, &command_resume,
     &command_rename,
     &command_answer, &command_network, &command_secret, &command_rules, &command_denials,
     &command_diff, &command_merge, &command_discard,

@@ -7,6 +7,7 @@
 
 #include "backend/base/file.h"
 #include "backend/base/text.h"
+#include "backend/login/manager.h"
 #include "backend/remote/console.h"
 #include "backend/remote/screening.h"
 #include "tui/cli/prompt.h"
@@ -106,6 +107,12 @@ bool start_session(struct cli *cli, json_object *request, bool detach, struct er
         puts(js_str(launch.about, "name", ""));
     else if (ok)
         ok = run_piped(&launch, err);
+    const char *remedy = js_str(launch.about, "linger_remedy", NULL);
+    static bool warned;
+    if (ok && detach && remedy && !warned) {
+        warned = true;
+        cli_say(MANAGER_LINGER_WARNING "; run \"%s\"", remedy);
+    }
     link_listen(cli->link, NULL, NULL);
     json_object_put(launch.about);
     return ok;
