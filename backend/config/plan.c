@@ -105,11 +105,13 @@ static void warn_of_unapplied(const struct wish *wish, struct plan *plan)
         strv_add(&plan->spec.warnings, "--dir has no effect without a sandbox");
 }
 
-static void note_unsupported(struct plan *plan)
+/* No default puts a shell of the host in the browser. */
+static void settle_sharing(const struct wish *wish, struct plan *plan)
 {
-    if (outside_get(&plan->outside, "AI_SANDBOX_WEB"))
-        strv_add(&plan->notes, "AI_SANDBOX_WEB has no effect: every session can be detached, and "
-                               "this version has no web dashboard");
+    if (!plan->spec.web || spec_sandboxed(&plan->spec) || strv_getenv(&wish->settings, "web"))
+        return;
+    plan->spec.web = false;
+    strv_add(&plan->notes, "without a sandbox, only --web shares a session with the browser");
 }
 
 /* The value of the strongest item of this kind, or NULL. */
@@ -238,7 +240,7 @@ bool plan_make(const struct paths *paths, const struct wish *wish, struct plan *
         return plan_image(paths, plan, err);
 
     settle_preferred(paths, wish, spec);
-    note_unsupported(plan);
+    settle_sharing(wish, plan);
     if (!plan_rules(wish, plan, err) || !plan_lists(wish, plan, err) ||
         !outfit_choose(paths, wish, plan, &script, err))
         return false;

@@ -173,7 +173,8 @@ static bool run_check(struct cli *cli, struct err *err)
     }
     AUTO_FREE char *dir = planning_folder(cli, given);
     wish.dir = dir;
-    bool needs_podman = false, ok = planning_read(cli, &wish, err);
+    bool needs_podman = false, ok = true;
+    planning_read(cli, &wish);
     for (size_t i = 0; ok && i < agents.len; i++) {
         wish.agent = agents.items[i];
         ok = report(cli, &wish, &rows, &notes, &needs_podman, err);
@@ -237,8 +238,8 @@ static bool run_trust(struct cli *cli, struct err *err)
         return revoke_trust(cli, dir, err);
     CLEANUP(wish_free) struct wish wish = {.purpose = FOR_BUILD, .dir = dir};
     CLEANUP(plan_free) struct plan plan = {0};
-    if (!planning_read(cli, &wish, err) ||
-        (!plan_make(&cli->paths, &wish, &plan, err) && plan.question.kind != QUESTION_TRUST))
+    planning_read(cli, &wish);
+    if (!plan_make(&cli->paths, &wish, &plan, err) && plan.question.kind != QUESTION_TRUST)
         return false;
     CLEANUP(devcontainer_free) struct devcontainer container = {0};
     AUTO_FREE char *path = wish.config || plan.spec.devcontainer == DEVCONTAINER_OFF

@@ -23,7 +23,7 @@ const struct command *const commands[] = {
     &command_rename,
     &command_answer, &command_network, &command_secret, &command_rules, &command_denials,
     &command_diff, &command_merge, &command_discard,
-    &command_explain, &command_events, &command_keys, &command_server,
+    &command_explain, &command_events, &command_keys, &command_server, &command_web,
     &command_init, &command_check, &command_doctor, &command_trust, &command_prepare,
     &command_cache, &command_completion, &command_version, &command_help, NULL};
 /* clang-format on */

@@ -46,8 +46,7 @@ static bool plan_all(struct cli *cli, const struct strv *agents, json_object *re
     struct wish wish = {.purpose = FOR_LAUNCH,
                         .prompt = args_get(args, "prompt"),
                         .dir = args->words.len > 1 ? args->words.items[1] : NULL};
-    if (!planning_read(cli, &wish, err))
-        return false;
+    planning_read(cli, &wish);
     strv_setenv(&wish.settings, "worktree", "on");
     for (size_t i = 0; i < agents->len; i++) {
         CLEANUP(plan_free) struct plan plan = {0};

@@ -67,8 +67,7 @@ static bool run_launch(struct cli *cli, struct err *err)
                         .prompt = args_get(args, "prompt"),
                         .dir = args->words.len ? args->words.items[0] : NULL};
     CLEANUP(plan_free) struct plan plan = {0};
-    if (!planning_read(cli, &wish, err))
-        return false;
+    planning_read(cli, &wish);
     if (args_get(args, "build") && wish.purpose == FOR_LAUNCH)
         return planning_build(cli, &wish, NULL, err);
     if (!wish.agent && wish.args.len == 0)

@@ -35,8 +35,9 @@ static bool read_wish(const struct cli *cli, struct wish *wish, struct err *err)
         wish->dir = words->items[next++];
     while (next < words->len)
         strv_add(&wish->args, words->items[next++]);
-    return planning_read(cli, wish, err) && insist(wish, "sandbox", "required", err) &&
-           insist(wish, "network", "proxy", err) && insist(wish, "policy", "allow", err);
+    planning_read(cli, wish);
+    return insist(wish, "sandbox", "required", err) && insist(wish, "network", "proxy", err) &&
+           insist(wish, "policy", "allow", err);
 }
 
 /* The ceilings of a policy stay, and so does what this command line denies. */

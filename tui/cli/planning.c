@@ -4,12 +4,11 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "backend/base/text.h"
 #include "backend/config/lists.h"
 #include "backend/sandbox/image.h"
 #include "backend/sandbox/probe.h"
 #include "tui/cli/prompt.h"
-
-#define NOT_YET "not in this version: "
 
 const struct flag planning_flags[] = {
     {"dir", .placeholder = "[NAME=]PATH[:ro]",
@@ -22,18 +21,15 @@ const struct flag planning_flags[] = {
     {"preset", .placeholder = "NAME", .help = "allow the hosts of npm, python, github, ... or all"},
     {"no-api-key", .help = "pass no API key, and require none"},
     {"block-cmd", 'b', "PROGRAM:ARGS", .help = "block a command, as in git:push or curl:"},
-    {"web", .help = NOT_YET "the web dashboard"},
-    {"web-name", .placeholder = "NAME", .help = NOT_YET "the web dashboard; see --name"},
-    {"web-size", .placeholder = "COLSxROWS", .help = NOT_YET "the web dashboard; see --size"},
+    {"web-name", .placeholder = "NAME", .help = "the same as --name"},
+    {"web-size", .placeholder = "COLSxROWS", .help = "the same as --size"},
     {0}};
 
-static bool read_flag(const struct arg *arg, struct wish *wish, struct err *err)
+static void read_flag(const struct arg *arg, struct wish *wish)
 {
     const char *name = arg->flag->name;
-    if (strncmp(arg->flag->help, NOT_YET, strlen(NOT_YET)) == 0)
-        return fail(err,
-                    "--%s is %s. Nothing was started; leave the option out to start without it",
-                    name, arg->flag->help);
+    if (text_starts(name, "web-"))
+        name += strlen("web-");
     if (strcmp(name, "dir") == 0)
         strv_add(&wish->dirs, arg->value);
     else if (strcmp(name, "block-cmd") == 0)
@@ -48,10 +44,9 @@ static bool read_flag(const struct arg *arg, struct wish *wish, struct err *err)
         strv_addf(&wish->entries, "%s=%s", name, arg->value);
     else if (spec_find_option(name))
         strv_setenv(&wish->settings, name, arg->flag->placeholder ? arg->value : "on");
-    return true;
 }
 
-bool planning_read(const struct cli *cli, struct wish *wish, struct err *err)
+void planning_read(const struct cli *cli, struct wish *wish)
 {
     const struct args *args = &cli->args;
     wish->config = args_get(args, "config");
@@ -59,9 +54,8 @@ bool planning_read(const struct cli *cli, struct wish *wish, struct err *err)
     wish->no_api_key = args_get(args, "no-api-key");
     strv_append(&wish->args, &args->rest);
     for (size_t i = 0; i < args->count; i++)
-        if (args->items[i].flag && !read_flag(&args->items[i], wish, err))
-            return false;
-    return true;
+        if (args->items[i].flag)
+            read_flag(&args->items[i], wish);
 }
 
 static bool ask(const struct cli *cli, const struct question *question, struct wish *wish,

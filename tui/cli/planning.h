@@ -17,7 +17,7 @@
 extern const struct flag planning_flags[];
 
 /* Reads the flags, and leaves the agent and the folder to the caller. */
-bool planning_read(const struct cli *cli, struct wish *wish, struct err *err);
+void planning_read(const struct cli *cli, struct wish *wish);
 /* plan_make, asking what it needs to know. `plan` starts as zeros. Prints its notes. */
 bool planning_make(const struct cli *cli, struct wish *wish, struct plan *plan, struct err *err);
 /* Builds the images that the wish needs. With `rebuilt`, as image_build. */

@@ -54,7 +54,8 @@ static bool run_prepare(struct cli *cli, struct err *err)
     AUTO_FREE char *dir = planning_folder(cli, NULL);
     struct strv *force = args_get(&cli->args, "force") ? &rebuilt : NULL;
     wish.dir = dir;
-    bool ok = list_targets(cli, &targets, err) && planning_read(cli, &wish, err);
+    planning_read(cli, &wish);
+    bool ok = list_targets(cli, &targets, err);
     for (size_t i = 0; ok && i < targets.len; i++) {
         wish.agent = targets.items[i];
         ok = strcmp(wish.agent, RECIPE_BASE) == 0 ? build_base(cli, &wish, force, err)
