@@ -1,4 +1,6 @@
 #include "backend/server/daemon.h"
+#include "backend/login/scope.h"
+#include "backend/login/unit.h"
 #include "backend/policy/warden.h"
 
 #include <errno.h>
@@ -180,6 +182,15 @@ bool daemon_run(const struct paths *paths, bool background, struct err *err)
     fd_close_from(STDERR_FILENO + 1);
     if (!paths_prepare(paths, err))
         return false;
+    /* Only now: these use libuv, which keeps descriptors of its own. */
+    if (!background) {
+        scope_prepare(paths);
+        unit_claim(paths);
+    } else if (unit_start(paths)) {
+        return true;
+    } else {
+        scope_leave_login(paths);
+    }
     AUTO_FREE char *lock_path = xasprintf("%s/server.lock", paths->state);
     AUTO_CLOSE int lock = open(lock_path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     if (lock < 0 || flock(lock, LOCK_EX | LOCK_NB) < 0)

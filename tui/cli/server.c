@@ -2,8 +2,6 @@
 #include <string.h>
 
 #include "backend/base/text.h"
-#include "backend/login/scope.h"
-#include "backend/login/unit.h"
 #include "backend/policy/standby.h"
 #include "backend/proto/version.h"
 #include "backend/sandbox/image.h"
@@ -85,16 +83,11 @@ static bool restart(struct cli *cli, struct err *err)
 
 static bool run_here(struct cli *cli, struct err *err)
 {
-    scope_prepare(&cli->paths);
-    unit_claim(&cli->paths);
     return daemon_run(&cli->paths, false, err);
 }
 
 static bool run_in_background(struct cli *cli, struct err *err)
 {
-    if (unit_start(&cli->paths))
-        return true;
-    scope_leave_login(&cli->paths);
     return daemon_run(&cli->paths, true, err);
 }
 
