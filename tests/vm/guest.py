@@ -31,6 +31,7 @@ SET_UP = """
     mkdir -p -m 1777 /reports
     printf '%s=log_path=/reports/log\\n' ASAN_OPTIONS UBSAN_OPTIONS >/etc/environment
     groupadd -f -U alice,bob abx-tui
+    loginctl enable-linger alice
 """
 
 
@@ -105,6 +106,22 @@ class Guest:
 
     def log_out(self, user):
         subprocess.run(self.ssh(user, "-O", "exit"), capture_output=True)
+
+    def reboot(self):
+        look = "cat /proc/sys/kernel/random/boot_id"
+        old = self.run("root", look)
+        self.call("root", "systemctl reboot")
+
+        def is_back():
+            # A connection that the old machine did not close would never answer.
+            for user in ("alice", "bob", "root"):
+                self.log_out(user)
+            fresh = [*self.ssh("root", "-S", "none", "-oServerAliveInterval=5"), look]
+            result = subprocess.run(fresh, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+            return result.returncode == 0 and result.stdout != old
+
+        until(is_back, "the machine to come back")
+        self.run("root", "systemctl is-system-running --wait || true")
 
     def install(self):
         """As "make install" does, with the libraries that it was built against, and the tools."""
