@@ -304,6 +304,7 @@ static void start_again(struct session *session)
     session->life = life_new(session);
     session->life->restarted = true;
     spec_set(&restart.spec, "name", session->spec.name, &never);
+    restart.spec.web = session->spec.web;
     spec_free(&session->spec);
     session->spec = restart.spec;
     session->reading = (struct reading){0};

@@ -310,6 +310,7 @@ json_object *session_describe(const struct session *session)
     js_set_int(object, "rows", vt_rows(vt));
     js_set_str(object, "title", vt_title(vt));
     js_set_bool(object, "piped", session->piped);
+    js_set_bool(object, "web", session->spec.web);
     js_set_bool(object, "sandboxed", spec_sandboxed(&session->spec));
     js_set_str(object, "image", container ? session->spec.image : NULL);
     js_set(object, "protections", json_object_get(session->protections));
