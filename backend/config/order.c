@@ -121,9 +121,9 @@ void order_recent_folders(const struct paths *paths, struct strv *folders)
     js_strv(file, "folders", folders);
 }
 
-static void remember_folder(const struct paths *paths, const char *dir)
+static void remember_folder(const struct paths *paths, const char *dir, struct strv *warnings)
 {
-    struct err ignored;
+    struct err err;
     AUTO_STRV struct strv old = {0}, folders = {0};
     order_recent_folders(paths, &old);
     if (old.len > 0 && strcmp(old.items[0], dir) == 0)
@@ -135,7 +135,8 @@ static void remember_folder(const struct paths *paths, const char *dir)
     AUTO_FREE char *path = xasprintf("%s/recent.json", paths->state);
     AUTO_JS json_object *file = json_object_new_object();
     js_set_strv(file, "folders", &folders);
-    js_store(path, RECENT_VERSION, file, &ignored);
+    if (!js_store(path, RECENT_VERSION, file, &err) && js_is_newer(path, RECENT_VERSION, &err))
+        strv_add(warnings, err.text);
 }
 
 json_object *order_request(const struct paths *paths, const struct wish *wish, struct plan *plan,
@@ -146,6 +147,7 @@ json_object *order_request(const struct paths *paths, const struct wish *wish, s
     if ((wish->as && !agent_load(paths, wish->as, &model, err)) ||
         !conversation_plan(wish, plan, earlier, order, err) || !plan_commit(paths, wish, plan, err))
         return NULL;
+    remember_folder(paths, plan->spec.dir, &plan->spec.warnings);
     json_object *request = plan_request(plan);
     js_set(request, "wish", json_object_get(order));
     js_set(request, "status",
@@ -154,7 +156,6 @@ json_object *order_request(const struct paths *paths, const struct wish *wish, s
         js_set_str(request, "op", "restart");
         js_set_int(request, "session", js_int(js_get(earlier, "session"), "id", 0));
     }
-    remember_folder(paths, plan->spec.dir);
     if (!spec_sandboxed(&plan->spec))
         ssh_agent_offer(paths);
     return request;
