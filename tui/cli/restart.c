@@ -31,7 +31,7 @@ static bool ask_for_keys(const struct cli *cli, json_object *earlier, struct err
     for (size_t i = 0; i < names.len; i++) {
         AUTO_FREE char *question =
             xasprintf("The session had %s. Enter it, or nothing to go without: ", names.items[i]);
-        const char *value = prompt_possible(cli) ? getpass(question) : NULL;
+        AUTO_FREE char *value = prompt_possible(cli) ? prompt_secret(question) : NULL;
         if (!value)
             return fail(err,
                         "the session had %s, which is not set here; set it, or put it in %s/env",
