@@ -43,14 +43,18 @@ libtui_a_SOURCES = \
 	tui/cockpit/cockpit.c tui/cockpit/cockpit.h \
 	tui/cockpit/copy.c tui/cockpit/copy.h \
 	tui/cockpit/copy_keys.c tui/cockpit/copy_keys.h \
+	tui/cockpit/host.c tui/cockpit/host.h \
+	tui/cockpit/hosts.c tui/cockpit/hosts.h \
 	tui/cockpit/input.c tui/cockpit/input.h \
 	tui/cockpit/keys.c tui/cockpit/keys.h \
+	tui/cockpit/launch.c tui/cockpit/launch.h \
 	tui/cockpit/mouse.c tui/cockpit/mouse.h \
 	tui/cockpit/remote.c tui/cockpit/remote.h \
 	tui/cockpit/roster.c tui/cockpit/roster.h \
 	tui/cockpit/run.c tui/cockpit/run.h \
 	tui/cockpit/settings.c tui/cockpit/settings.h \
 	tui/cockpit/tabs.c tui/cockpit/tabs.h \
+	tui/cockpit/tame.c tui/cockpit/tame.h \
 	tui/cockpit/transcript.c tui/cockpit/transcript.h \
 	tui/cockpit/tree.c tui/cockpit/tree.h \
 	tui/dialogs/denials.c tui/dialogs/password.c tui/dialogs/rules.h \
@@ -61,9 +65,11 @@ libtui_a_SOURCES = \
 	tui/dialogs/form_view.c tui/dialogs/form_view.h \
 	tui/dialogs/fuzzy.c tui/dialogs/fuzzy.h \
 	tui/dialogs/help.c \
+	tui/dialogs/hosts.c \
 	tui/dialogs/inbox.c \
 	tui/dialogs/message.c \
 	tui/dialogs/palette.c \
+	tui/dialogs/parked.c tui/dialogs/parked.h \
 	tui/dialogs/picker.c tui/dialogs/picker.h \
 	tui/dialogs/rename.c \
 	tui/dialogs/search.c \

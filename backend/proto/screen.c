@@ -4,10 +4,10 @@
 #include <string.h>
 
 #include "backend/base/text.h"
+#include "vt/row.h"
 
 enum {
-    HEADER_MAX = 4096,
-    ROW_MAX = 4 << 20
+    HEADER_MAX = 4096
 };
 
 /* The header travels as a blob, so that a later version can add to its end. */
@@ -133,7 +133,7 @@ bool screen_apply(struct screen *screen, struct reader *in)
         return false;
     while (in->left > 0) {
         struct screen_row *row = &screen->row[reader_varint(in, screen->rows - 1)];
-        bytes = reader_blob(in, ROW_MAX, &len);
+        bytes = reader_blob(in, VT_ROW_MAX, &len);
         row->bytes.len = 0;
         buf_add(&row->bytes, bytes, len);
         row->changed = true;

@@ -55,7 +55,7 @@ TEST(panes_tile_the_stage_whatever_is_done_to_them)
 
 TEST(a_grid_is_even_and_knows_its_neighbours)
 {
-    struct tree *tree = tree_grid((uint32_t[]){1, 2, 3, 4, 5}, 5, 3);
+    struct tree *tree = tree_grid((uint64_t[]){1, 2, 3, 4, 5}, 5, 3);
     struct places places;
     tree_place(tree, (struct rect){0, 0, 92, 20}, &places);
     for (size_t i = 0; i < 3; i++)

@@ -1,9 +1,9 @@
 #include "tui/cockpit/action.h"
 
-#include "backend/config/agent.h"
 #include "tui/cockpit/arrange.h"
 #include "tui/cockpit/clipboard.h"
 #include "tui/cockpit/copy.h"
+#include "tui/cockpit/launch.h"
 #include "tui/cockpit/remote.h"
 #include "tui/cockpit/tabs.h"
 #include "tui/dialogs/dialog.h"
@@ -49,18 +49,7 @@ static void split(struct cockpit *cockpit, int where)
 
 static void open_shell(struct cockpit *cockpit, int where)
 {
-    CLEANUP(agent_free) struct agent shell = {0};
-    struct err err;
-    if (!cockpit->tab->focus)
-        return;
-    if (!agent_load(cockpit->paths, AGENT_PLAIN, &shell, &err)) {
-        cockpit_complain(cockpit, "%s", err.text);
-        return;
-    }
-    json_object *request = link_request("exec", cockpit->tab->focus);
-    js_set_strv(request, "command", &shell.command);
-    js_set_bool(request, "transient", true);
-    remote_start(cockpit, request, where);
+    launch_shell(cockpit, where);
 }
 
 static void step_session(struct cockpit *cockpit, int step)
@@ -88,7 +77,7 @@ static void last_session(struct cockpit *cockpit, int unused)
         arrange_open(cockpit, cockpit->last_focus, OPEN_HERE);
 }
 
-static uint32_t pane_after(const struct cockpit *cockpit, int step)
+static uint64_t pane_after(const struct cockpit *cockpit, int step)
 {
     struct places places;
     tree_place(cockpit->tab->tree, cockpit->stage, &places);
@@ -143,7 +132,7 @@ static void go(struct cockpit *cockpit, int side)
 {
     struct places places;
     tree_place(cockpit->tab->tree, cockpit->stage, &places);
-    uint32_t neighbour = places_neighbour(&places, cockpit->tab->focus, side);
+    uint64_t neighbour = places_neighbour(&places, cockpit->tab->focus, side);
     if (neighbour)
         arrange_open(cockpit, neighbour, OPEN_HERE);
 }
@@ -229,9 +218,11 @@ static void own_tab(struct cockpit *cockpit, const struct entry *entry)
 
 static void toggle_shared(struct cockpit *cockpit, const struct entry *entry)
 {
-    json_object *request = link_request("share", entry->id);
+    json_object *request = remote_request("share", entry->id);
     js_set_bool(request, "web", !entry->shared);
-    link_send(cockpit->link, request, NULL, NULL);
+    remote_ask(cockpit, entry->id, request);
+    if (entry->stale)
+        return;
     if (entry->shared)
         cockpit_notify(cockpit, "%s is no longer shared with the browser", entry->name);
     else if (entry->sandboxed)
@@ -257,10 +248,13 @@ static void toggle_shared(struct cockpit *cockpit, const struct entry *entry)
 
 PLAIN(arrange_toggle_grid)
 PLAIN(dialog_open_help)
+PLAIN(dialog_open_hosts)
 PLAIN(dialog_open_inbox)
 PLAIN(dialog_open_palette)
 PLAIN(dialog_open_search)
 PLAIN(dialog_open_themes)
+PLAIN(dialog_open_waiting_password)
+PLAIN(hosts_reconnect)
 PLAIN(repaint)
 PLAIN(toggle_sidebar)
 PLAIN(toggle_sync)
@@ -325,6 +319,10 @@ const struct action actions[] = {
     {"search", "/", "Search all sessions", "search all", do_dialog_open_search, 0, NULL},
     {"edit-history", "E", "Open the history in $EDITOR", NULL, do_clipboard_edit_history, 0, NULL},
     {"paste-image", "v", "Paste the clipboard's image", "paste image", do_clipboard_paste_image, 0, NULL},
+
+    {"hosts", "h", "See the hosts, and why one is down", NULL, do_dialog_open_hosts, 0, "Hosts"},
+    {"reconnect", "C-r", "Try the hosts that are down, now", NULL, do_hosts_reconnect, 0, NULL},
+    {"password", "P", "Give a host's sudo its password", NULL, do_dialog_open_waiting_password, 0, NULL},
 
     {"palette", ": Space", "Find a command", "commands", do_dialog_open_palette, 0, "Cockpit"},
     {"theme", "T", "Choose a theme", NULL, do_dialog_open_themes, 0, NULL},

@@ -5,6 +5,7 @@
 
 #include "backend/base/clock.h"
 #include "backend/base/text.h"
+#include "tui/cockpit/hosts.h"
 
 enum {
     SECONDS_TICK_MS = 2500,
@@ -20,22 +21,25 @@ static unsigned desktop_ways(unsigned notify)
            (notify & NOTIFY_OSC777 ? OUTER_NOTIFY_777 : 0);
 }
 
-void alert_state_changed(struct cockpit *cockpit, json_object *event)
+void alert_state_changed(struct host *host, json_object *event)
 {
+    struct cockpit *cockpit = host->cockpit;
+    uint64_t session = host_session(host, js_int(event, "session", 0));
     enum state state = state_parse(js_str(event, "state", ""));
     int64_t code = js_int(event, "exit_code", 0);
     const char *detail = js_str(event, "detail", "");
-    bool watched = js_int(event, "session", 0) == cockpit->tab->focus && !cockpit->keyboard.away;
+    bool watched = session == cockpit->tab->focus && !cockpit->keyboard.away;
     bool ended = state == STATE_EXITED && !js_bool(event, "stopped");
-    if (watched || !(state == STATE_BLOCKED || state == STATE_DONE || ended))
+    if (watched || !(state == STATE_BLOCKED || state == STATE_DONE || ended) ||
+        !host_may_interrupt(host))
         return;
     AUTO_FREE char *exited = xasprintf("exited with %d", (int)code);
     const char *what = state == STATE_BLOCKED ? "needs you"
                        : state == STATE_DONE  ? "is done"
                        : code                 ? exited
                                               : "has exited";
-    AUTO_FREE char *line =
-        xasprintf("%s %s%s%s", js_str(event, "name", ""), what, *detail ? ": " : "", detail);
+    AUTO_FREE char *name = host_label(host, js_str(event, "name", ""));
+    AUTO_FREE char *line = xasprintf("%.400s %s%s%.400s", name, what, *detail ? ": " : "", detail);
     AUTO_FREE char *clean = text_cleaned(line);
     cockpit_notify(cockpit, "%s", clean);
     if (cockpit->prefs.notify & NOTIFY_BELL)
@@ -58,16 +62,17 @@ static void set_title(struct cockpit *cockpit)
 }
 
 /* Only in the status bar: a prompt that opened by itself would take keys meant for a pane. */
-static void announce_questions(struct cockpit *cockpit)
+static void announce_questions(struct host *host)
 {
-    for (size_t i = 0; i < cockpit->roster.count; i++) {
-        const struct entry *entry = &cockpit->roster.entries[i];
+    for (size_t i = 0; i < host->roster.count; i++) {
+        const struct entry *entry = &host->roster.entries[i];
         js_each(question, entry->questions) {
-            if (js_int(question, "asked_ms", 0) <= cockpit->last_asked)
+            if (js_int(question, "asked_ms", 0) <= host->last_asked)
                 continue;
-            cockpit->last_asked = js_int(question, "asked_ms", 0);
+            host->last_asked = js_int(question, "asked_ms", 0);
             AUTO_FREE char *text = text_cleaned(js_str(question, "text", ""));
-            cockpit_notify(cockpit, "%s: %s", entry->name, text);
+            if (host_may_interrupt(host))
+                cockpit_notify(host->cockpit, "%s: %s", entry->name, text);
         }
     }
 }
@@ -77,10 +82,12 @@ void alert_follow_roster(struct cockpit *cockpit)
     int64_t now = clock_wall_ms();
     bool shows_seconds = false;
     set_title(cockpit);
-    announce_questions(cockpit);
+    each_host(host, cockpit)
+        announce_questions(host);
     for (size_t i = 0; i < cockpit->roster.count; i++) {
         const struct entry *entry = &cockpit->roster.entries[i];
-        shows_seconds |= entry->state < STATE_IDLE && now - entry->since < MINUTE_MS;
+        shows_seconds |=
+            !entry->stale && entry->state < STATE_IDLE && now - entry->since < MINUTE_MS;
     }
     if (cockpit->roster.count > 0)
         timer_start(cockpit->clock_timer, shows_seconds ? SECONDS_TICK_MS : MINUTES_TICK_MS);

@@ -4,7 +4,7 @@
 #include "tui/cockpit/cockpit.h"
 
 /* For the server's "state" event. */
-void alert_state_changed(struct cockpit *cockpit, json_object *event);
+void alert_state_changed(struct host *host, json_object *event);
 /* Keeps the title, and the clock for the sessions' ages, in step with the roster. */
 void alert_follow_roster(struct cockpit *cockpit);
 void alert_tick(void *context);

@@ -3,6 +3,8 @@
 #include <string.h>
 
 #include "tui/cockpit/copy.h"
+#include "tui/cockpit/hosts.h"
+#include "tui/cockpit/launch.h"
 #include "tui/cockpit/tabs.h"
 
 enum {
@@ -32,13 +34,24 @@ static void divide_screen(struct cockpit *cockpit)
     cockpit->stage = (struct rect){cols, 0, cockpit->cols - cols, rows};
 }
 
+/* The first that fit, but the focused one in any case: no host's crowd pushes it out. */
+static size_t list_grid(const struct cockpit *cockpit, uint64_t sessions[PROTO_PANES_MAX])
+{
+    const struct roster *roster = &cockpit->roster;
+    const struct entry *focused = roster_find(roster, cockpit->grid.focus);
+    size_t count = zmin(roster->count, PROTO_PANES_MAX);
+    for (size_t i = 0; i < count; i++)
+        sessions[i] = roster->entries[i].id;
+    if (focused && focused >= roster->entries + count)
+        sessions[count - 1] = focused->id;
+    return count;
+}
+
 /* As many in a row as leaves the panes at least twice as wide as high, in cells. */
 static void fill_grid(struct cockpit *cockpit)
 {
-    uint32_t sessions[PROTO_PANES_MAX];
-    int count = (int)zmin(cockpit->roster.count, COUNT(sessions)), per_row = 1;
-    for (int i = 0; i < count; i++)
-        sessions[i] = cockpit->roster.entries[i].id;
+    uint64_t sessions[PROTO_PANES_MAX];
+    int count = (int)list_grid(cockpit, sessions), per_row = 1;
     while (per_row < count && cockpit->stage.cols / (per_row + 1) >=
                                   2 * cockpit->stage.rows / ((count + per_row - 1) / per_row))
         per_row++;
@@ -82,6 +95,8 @@ void arrange_tiles(struct cockpit *cockpit)
         tiles[i].area = place->area;
         tiles[i].body = body_of(place->area);
         tiles[i].fresh |= !old;
+        /* A far host must not join the panes that are typed to by making a session. */
+        cockpit->keyboard.synced &= old || roster_tag(place->session) == 0;
     }
     for (size_t i = 0; i < cockpit->tile_count; i++)
         screen_free(&cockpit->tiles[i].screen);
@@ -97,25 +112,34 @@ void arrange_soon(struct cockpit *cockpit)
     timer_start(cockpit->resize_timer, RESIZE_QUIET_MS);
 }
 
+static void tell_focus(struct cockpit *cockpit, uint64_t session, bool focused)
+{
+    const struct host *host = host_of(cockpit, session);
+    if (session && host && host->link)
+        link_input(host->link, PROTO_FOCUS, (uint32_t)session, &(uint8_t){focused}, 1);
+}
+
 void arrange_focus(struct cockpit *cockpit)
 {
     struct keyboard *keyboard = &cockpit->keyboard;
-    uint32_t focus = keyboard->away || cockpit->starting ? 0 : cockpit->tab->focus;
+    uint64_t focus = keyboard->away || cockpit->starting ? 0 : cockpit->tab->focus;
     if (focus == keyboard->told_focus)
         return;
-    link_input(cockpit->link, PROTO_FOCUS, focus ? focus : keyboard->told_focus,
-               &(uint8_t){focus != 0}, 1);
+    if (!focus || roster_tag(focus) != roster_tag(keyboard->told_focus))
+        tell_focus(cockpit, keyboard->told_focus, false);
+    tell_focus(cockpit, focus, true);
     keyboard->told_focus = focus;
 }
 
-void arrange(struct cockpit *cockpit)
+/* A host hears of its own panes only. This machine's server keeps the whole layout. */
+static void tell_view(struct cockpit *cockpit, struct host *host)
 {
-    arrange_tiles(cockpit);
-    timer_stop(cockpit->resize_timer);
     json_object *request = js_new("op", "view"), *panes = json_object_new_array();
     for (struct tile *tile = cockpit->tiles; tile < cockpit->tiles + cockpit->tile_count; tile++) {
+        if (roster_tag(tile->session) != host->tag)
+            continue;
         json_object *pane = json_object_new_object();
-        js_set_int(pane, "session", tile->session);
+        js_set_int(pane, "session", (uint32_t)tile->session);
         js_set_int(pane, "cols", tile->body.cols);
         js_set_int(pane, "rows", tile->body.rows);
         js_set_bool(pane, "fresh", tile->fresh);
@@ -123,18 +147,29 @@ void arrange(struct cockpit *cockpit)
         json_object_array_add(panes, pane);
     }
     js_set(request, "panes", panes);
-    js_set(request, "layout", tabs_to_json(cockpit));
-    link_send(cockpit->link, request, NULL, NULL);
+    if (!host_is_far(host))
+        js_set(request, "layout", tabs_to_json(cockpit));
+    host_send(host, request, NULL, NULL);
+}
+
+void arrange(struct cockpit *cockpit)
+{
+    arrange_tiles(cockpit);
+    timer_stop(cockpit->resize_timer);
+    each_host(host, cockpit)
+        if (host->link)
+            tell_view(cockpit, host);
     arrange_focus(cockpit);
 }
 
-static void note_leaving(struct cockpit *cockpit, uint32_t next)
+static void note_leaving(struct cockpit *cockpit, uint64_t next)
 {
+    launch_let_go(cockpit);
     if (cockpit->tab->focus && cockpit->tab->focus != next)
         cockpit->last_focus = cockpit->tab->focus;
 }
 
-static void open_in_tabs(struct cockpit *cockpit, uint32_t session, enum opening where)
+static void open_in_tabs(struct cockpit *cockpit, uint64_t session, enum opening where)
 {
     int index = tabs_find(cockpit, session);
     tabs_select(cockpit, cockpit->tab_index);
@@ -155,7 +190,7 @@ static void open_in_tabs(struct cockpit *cockpit, uint32_t session, enum opening
     }
 }
 
-void arrange_open(struct cockpit *cockpit, uint32_t session, enum opening where)
+void arrange_open(struct cockpit *cockpit, uint64_t session, enum opening where)
 {
     const struct tab *before = cockpit->tab;
     note_leaving(cockpit, session);
@@ -166,7 +201,12 @@ void arrange_open(struct cockpit *cockpit, uint32_t session, enum opening where)
     arrange(cockpit);
 }
 
-void arrange_close(struct cockpit *cockpit, uint32_t session)
+void arrange_visit(struct cockpit *cockpit, const struct entry *entry)
+{
+    arrange_open(cockpit, entry->id, OPEN_HERE);
+}
+
+void arrange_close(struct cockpit *cockpit, uint64_t session)
 {
     tabs_remove(cockpit, session);
     arrange(cockpit);
@@ -182,7 +222,7 @@ void arrange_show_tab(struct cockpit *cockpit, int index)
 
 void arrange_toggle_grid(struct cockpit *cockpit)
 {
-    uint32_t focus = cockpit->tab->focus;
+    uint64_t focus = cockpit->tab->focus;
     cockpit->keyboard.synced = false;
     if (cockpit->tab == &cockpit->grid) {
         open_in_tabs(cockpit, focus, OPEN_HERE);
@@ -226,21 +266,22 @@ bool arrange_has_room(const struct cockpit *cockpit, enum opening where)
            tree_count(cockpit->tab->tree) < PROTO_PANES_MAX;
 }
 
-void arrange_follow_roster(struct cockpit *cockpit)
+void arrange_follow_roster(struct cockpit *cockpit, const struct host *host)
 {
     const struct roster *roster = &cockpit->roster;
-    bool changed = tabs_prune(cockpit), in_grid = cockpit->tab == &cockpit->grid;
+    bool changed = tabs_prune(cockpit, host), in_grid = cockpit->tab == &cockpit->grid;
     if (!cockpit->tabs[0].tree && roster->count > 0 && !cockpit->starting) {
         bool back = roster_find(roster, cockpit->last_focus) != NULL;
-        uint32_t session = back ? cockpit->last_focus : roster->entries[0].id;
+        uint64_t session = back ? cockpit->last_focus : roster->entries[0].id;
         cockpit->tabs[0] = (struct tab){tree_leaf(session), session, false};
         changed = true;
     }
     if (in_grid) {
-        size_t count = zmin(roster->count, PROTO_PANES_MAX);
+        uint64_t sessions[PROTO_PANES_MAX];
+        size_t count = list_grid(cockpit, sessions);
         changed |= tree_count(cockpit->grid.tree) != count;
         for (size_t i = 0; i < count; i++)
-            changed |= !tree_find(cockpit->grid.tree, roster->entries[i].id);
+            changed |= !tree_find(cockpit->grid.tree, sessions[i]);
         if (count == 0)
             tabs_select(cockpit, 0);
     }
@@ -249,7 +290,7 @@ void arrange_follow_roster(struct cockpit *cockpit)
     cockpit->chrome_stale = true;
 }
 
-void arrange_side_by_side(struct cockpit *cockpit, const uint32_t *sessions, size_t count)
+void arrange_side_by_side(struct cockpit *cockpit, const uint64_t *sessions, size_t count)
 {
     divide_screen(cockpit);
     for (size_t i = 0; i < count; i++)

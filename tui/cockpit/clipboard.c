@@ -6,11 +6,10 @@
 
 #include "backend/base/child.h"
 #include "backend/base/file.h"
-#include "backend/base/text.h"
 #include "backend/client/desktop.h"
 #include "backend/config/environment.h"
 #include "backend/config/spec.h"
-#include "tui/cockpit/remote.h"
+#include "tui/cockpit/launch.h"
 
 enum {
     TIMEOUT_S = 30
@@ -34,12 +33,10 @@ void clipboard_copy(struct cockpit *cockpit, const char *text, size_t len)
 
 static void on_image_sent(void *context, const struct child_result *result)
 {
-    static const char own_name[] = "abx-tui: ";
     struct cockpit *cockpit = context;
     cockpit->errand = NULL;
     if (result->status != 0)
-        cockpit_complain(cockpit, "%s",
-                         result->why + (text_starts(result->why, own_name) ? strlen(own_name) : 0));
+        cockpit_complain(cockpit, "%s", cockpit_child_why(result));
 }
 
 void clipboard_paste_image(struct cockpit *cockpit, const struct entry *entry)
@@ -48,7 +45,12 @@ void clipboard_paste_image(struct cockpit *cockpit, const struct entry *entry)
     /* One at a time, so that a repeated key does not paste it twice. */
     if (cockpit->errand)
         return;
-    strv_add_all(&argv, cockpit->paths->self, "send", entry->name, "--clipboard-image");
+    if (entry->stale) {
+        cockpit_complain(cockpit, "Not sent: %s is out of reach", entry->name);
+        return;
+    }
+    hosts_command(host_of(cockpit, entry->id), &argv);
+    strv_add_all(&argv, "send", entry->own_name, "--clipboard-image");
     cockpit->errand = child_start(cockpit->loop, &(struct child_options){.argv = &argv,
                                                                          .timeout_s = TIMEOUT_S,
                                                                          .done = on_image_sent,
@@ -57,9 +59,9 @@ void clipboard_paste_image(struct cockpit *cockpit, const struct entry *entry)
 
 void clipboard_edit_history(struct cockpit *cockpit, const struct entry *entry)
 {
-    static const char script[] = "file=$(mktemp \"$3/history-XXXXXX.txt\") || exit\n"
+    static const char script[] = "file=$(mktemp \"$1/history-XXXXXX.txt\") || exit\n"
                                  "trap 'rm -f \"$file\"' EXIT; trap exit HUP TERM\n"
-                                 "\"$1\" capture \"$2\" --history --join >\"$file\" && eval "
+                                 "shift; \"$@\" --history --join >\"$file\" && eval "
                                  "\"${VISUAL:-${EDITOR:-vi}}\" '\"$file\"'";
     AUTO_SPEC struct spec spec;
     AUTO_STRV struct strv env = {0};
@@ -68,13 +70,14 @@ void clipboard_edit_history(struct cockpit *cockpit, const struct entry *entry)
     spec.agent = xstrdup("history");
     /* Not the project's folder, where an editor might obey a file that an agent has left. */
     spec.dir = xstrdup(cockpit->paths->home);
-    strv_add_all(&spec.command, "/bin/sh", "-c", script, "sh", cockpit->paths->self, entry->name,
-                 cockpit->paths->run);
+    strv_add_all(&spec.command, "/bin/sh", "-c", script, "sh", cockpit->paths->run);
+    hosts_command(host_of(cockpit, entry->id), &spec.command);
+    strv_add_all(&spec.command, "capture", entry->own_name);
     environment_of_user(&env);
     json_object *request = js_new("op", "launch");
     js_set(request, "spec", spec_to_json(&spec));
     js_set_strv(request, "env", &env);
     js_set_int(request, "umask", 077);
     js_set_bool(request, "transient", true);
-    remote_start(cockpit, request, OPEN_TAB);
+    launch_start(cockpit->hosts, request, OPEN_TAB);
 }

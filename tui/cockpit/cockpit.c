@@ -11,7 +11,7 @@ enum {
     COMPLAINT_MS = 8000
 };
 
-struct tile *cockpit_tile(struct cockpit *cockpit, uint32_t session)
+struct tile *cockpit_tile(struct cockpit *cockpit, uint64_t session)
 {
     for (size_t i = 0; i < cockpit->tile_count; i++)
         if (cockpit->tiles[i].session == session)
@@ -32,7 +32,16 @@ const char *cockpit_prefix(const struct cockpit *cockpit)
 void cockpit_add_spot(struct cockpit *cockpit, struct rect area,
                       void (*run)(struct cockpit *cockpit, int argument), int argument)
 {
-    buf_add(&cockpit->spots, &(struct spot){area, run, argument}, sizeof(struct spot));
+    buf_add(&cockpit->spots, &(struct spot){.area = area, .run = run, .argument = argument},
+            sizeof(struct spot));
+}
+
+void cockpit_add_session_spot(struct cockpit *cockpit, struct rect area,
+                              void (*visit)(struct cockpit *cockpit, const struct entry *entry),
+                              uint64_t session)
+{
+    buf_add(&cockpit->spots, &(struct spot){.area = area, .visit = visit, .session = session},
+            sizeof(struct spot));
 }
 
 static PRINTF(3, 0) void show(struct cockpit *cockpit, bool bad, const char *format, va_list args)
@@ -60,6 +69,12 @@ void cockpit_complain(struct cockpit *cockpit, const char *format, ...)
     va_start(args, format);
     show(cockpit, true, format, args);
     va_end(args);
+}
+
+const char *cockpit_child_why(const struct child_result *result)
+{
+    static const char own_name[] = "abx-tui: ";
+    return result->why + (text_starts(result->why, own_name) ? strlen(own_name) : 0);
 }
 
 void cockpit_leave(struct cockpit *cockpit, const char *message)

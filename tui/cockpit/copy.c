@@ -8,13 +8,13 @@
 #include "tui/cockpit/copy_keys.h"
 #include "tui/cockpit/input.h"
 #include "tui/cockpit/keys.h"
+#include "tui/cockpit/remote.h"
 
 enum {
-    ROWS_MAX = 100000,
     EARLY_KEYS_MAX = 256
 };
 
-bool copy_is_in(const struct cockpit *cockpit, uint32_t session)
+bool copy_is_in(const struct cockpit *cockpit, uint64_t session)
 {
     return cockpit->copy && cockpit->copy->session == session;
 }
@@ -24,7 +24,7 @@ void copy_leave(struct cockpit *cockpit)
     struct copy_mode *copy = cockpit->copy;
     if (!copy)
         return;
-    link_forget(cockpit->link, copy);
+    hosts_forget(cockpit, copy);
     transcript_free(&copy->transcript);
     field_free(&copy->needle);
     buf_free(&copy->early_keys);
@@ -106,9 +106,9 @@ static void on_history(void *context, json_object *reply)
     struct copy_mode *copy = context;
     struct cockpit *cockpit = copy->cockpit;
     int before = copy->transcript.count;
-    if (link_text(cockpit->link)->len > 0)
-        transcript_load(&copy->transcript, link_text(cockpit->link),
-                        (int)js_int(js_get(reply, "session"), "cols", 1));
+    struct buf *rows = host_text(host_of(cockpit, copy->session));
+    if (rows->len > 0 && !js_bool(reply, "lost"))
+        transcript_load(&copy->transcript, rows, (int)js_int(js_get(reply, "session"), "cols", 1));
     int added = copy->transcript.count - before;
     copy->top += added;
     copy->anchor.y = iclamp(copy->anchor.y + added, 0, copy->transcript.count - 1);
@@ -124,7 +124,9 @@ static void on_history(void *context, json_object *reply)
         finish_drag(cockpit);
     else if (copy->casual && copy->selection == SELECT_NOTHING && is_at_end(copy))
         copy_leave(cockpit);
-    input_replay(cockpit, &keys);
+    /* What follows the end of copy mode is for the pane, and too late if the link has dropped. */
+    if (!js_bool(reply, "lost"))
+        input_replay(cockpit, &keys);
 }
 
 static bool prefers_vi(const struct cockpit *cockpit)
@@ -155,10 +157,10 @@ static struct copy_mode *begin(struct cockpit *cockpit, bool casual)
         buf_blob(&rows, tile->screen.row[y].bytes.data, tile->screen.row[y].bytes.len);
     transcript_load(&copy->transcript, &rows, tile->screen.cols);
 
-    json_object *request = link_request("capture", tile->session);
+    json_object *request = remote_request("capture", tile->session);
     js_set_bool(request, "rows", true);
-    js_set_int(request, "history", ROWS_MAX);
-    link_send(cockpit->link, request, on_history, copy);
+    js_set_int(request, "history", TRANSCRIPT_HISTORY_MAX);
+    remote_send(cockpit, tile->session, request, on_history, copy);
     cockpit->chrome_stale = cockpit->tiles_stale = true;
     return copy;
 }
@@ -189,6 +191,11 @@ bool copy_key(struct cockpit *cockpit, const struct vt_key *key)
         copy_leave(cockpit);
         return false;
     }
+    /* A far host may take its time, and must not hold the keyboard meanwhile. */
+    if (copy->loading && roster_tag(copy->session) && key_is(key, "Escape C-c")) {
+        copy_leave(cockpit);
+        return true;
+    }
     if (copy->loading) {
         if (copy->early_keys.len < EARLY_KEYS_MAX * sizeof *key)
             vt_key_write(key, &copy->early_keys);
@@ -215,7 +222,7 @@ bool copy_paste(struct cockpit *cockpit, const char *text, size_t len)
     return true;
 }
 
-void copy_wheel(struct cockpit *cockpit, uint32_t session, int rows)
+void copy_wheel(struct cockpit *cockpit, uint64_t session, int rows)
 {
     if (rows > 0 && !copy_is_in(cockpit, session))
         return;

@@ -14,7 +14,7 @@ enum selection {
 
 struct copy_mode {
     struct cockpit *cockpit;
-    uint32_t session;
+    uint64_t session;
     struct rect body; /* of its tile, when it began */
     struct transcript transcript;
     int top;
@@ -44,14 +44,14 @@ void copy_enter(struct cockpit *cockpit);
 void copy_enter_at(struct cockpit *cockpit, const char *needle, int back, const char *text);
 /* There need be none. */
 void copy_leave(struct cockpit *cockpit);
-bool copy_is_in(const struct cockpit *cockpit, uint32_t session);
+bool copy_is_in(const struct cockpit *cockpit, uint64_t session);
 /* Takes its pane's new size, or leaves if that has lost the focus. */
 void copy_follow_view(struct cockpit *cockpit);
 
 /* False when it is for the pane after all. */
 bool copy_key(struct cockpit *cockpit, const struct vt_key *key);
 bool copy_paste(struct cockpit *cockpit, const char *text, size_t len);
-void copy_wheel(struct cockpit *cockpit, uint32_t session, int rows);
+void copy_wheel(struct cockpit *cockpit, uint64_t session, int rows);
 /* The left button, at cockpit->pointer, in the focused pane. */
 void copy_press(struct cockpit *cockpit);
 void copy_drag(struct cockpit *cockpit, const struct vt_mouse *mouse);

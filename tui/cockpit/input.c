@@ -25,7 +25,7 @@ static bool track_held(struct keyboard *keyboard, const struct vt_key *key)
     return true;
 }
 
-static bool takes_typing(const struct cockpit *cockpit, uint32_t session)
+static bool takes_typing(const struct cockpit *cockpit, uint64_t session)
 {
     const struct entry *entry = roster_find(&cockpit->roster, session);
     return entry && entry->state != STATE_EXITED &&
@@ -35,16 +35,16 @@ static bool takes_typing(const struct cockpit *cockpit, uint32_t session)
 static void type_in_panes(struct cockpit *cockpit, enum proto_type type, const char *bytes,
                           size_t len)
 {
-    if (cockpit->opening_pane && cockpit->typed_ahead.len < OUTER_PASTE_MAX)
+    if (cockpit->opening_on && cockpit->typed_ahead.len < OUTER_PASTE_MAX)
         wire_write(&cockpit->typed_ahead, type, bytes, len);
-    for (size_t i = 0; i < cockpit->tile_count && !cockpit->opening_pane; i++)
+    for (size_t i = 0; i < cockpit->tile_count && !cockpit->opening_on; i++)
         if (takes_typing(cockpit, cockpit->tiles[i].session))
             remote_input(cockpit, type, cockpit->tiles[i].session, bytes, len);
 }
 
 static void send_key(struct cockpit *cockpit, const struct vt_key *key)
 {
-    const struct entry *entry = cockpit->opening_pane ? NULL : cockpit_focused(cockpit);
+    const struct entry *entry = cockpit->opening_on ? NULL : cockpit_focused(cockpit);
     AUTO_BUF struct buf bytes = {0};
     if (!track_held(&cockpit->keyboard, key))
         return;
@@ -91,7 +91,7 @@ void input_key(void *context, const struct vt_key *key)
         dialog_key(cockpit, key);
     } else if (cockpit->copy && copy_key(cockpit, key)) {
         return;
-    } else if (cockpit->tab->tree || cockpit->opening_pane) {
+    } else if (cockpit->tab->tree || cockpit->opening_on) {
         send_key(cockpit, key);
     } else if (key->code == VT_KEY_ENTER) {
         dialog_open_launch(cockpit, OPEN_HERE);

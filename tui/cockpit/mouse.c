@@ -36,8 +36,9 @@ static bool pane_takes(const struct cockpit *cockpit, const struct tile *tile,
     const struct entry *entry = roster_find(&cockpit->roster, tile->session);
     const struct vt_modes *modes = &tile->screen.modes;
     bool wheel = mouse->button >= VT_WHEEL_UP;
-    return entry && entry->state != STATE_EXITED && !copy_is_in(cockpit, tile->session) &&
-           rect_contains(tile->body, mouse->x, mouse->y) && !(mouse->mods & (VT_ALT | VT_SHIFT)) &&
+    return entry && entry->state != STATE_EXITED && !entry->stale &&
+           !copy_is_in(cockpit, tile->session) && rect_contains(tile->body, mouse->x, mouse->y) &&
+           !(mouse->mods & (VT_ALT | VT_SHIFT)) &&
            (modes->mouse != VT_MOUSE_OFF || (wheel && modes->alt_screen));
 }
 
@@ -82,10 +83,14 @@ static bool press_spot(struct cockpit *cockpit, const struct vt_mouse *mouse)
         struct spot spot;
         at -= sizeof spot;
         memcpy(&spot, cockpit->spots.data + at, sizeof spot);
-        if (rect_contains(spot.area, mouse->x, mouse->y)) {
+        if (!rect_contains(spot.area, mouse->x, mouse->y))
+            continue;
+        const struct entry *entry = roster_find(&cockpit->roster, spot.session);
+        if (spot.run)
             spot.run(cockpit, spot.argument);
-            return true;
-        }
+        else if (entry)
+            spot.visit(cockpit, entry);
+        return true;
     }
     return false;
 }

@@ -1,112 +1,75 @@
 #include "tui/cockpit/remote.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "backend/proto/colors.h"
-#include "backend/proto/wire.h"
 #include "tui/cockpit/action.h"
 #include "tui/cockpit/alert.h"
 #include "tui/cockpit/arrange.h"
-#include "tui/cockpit/copy.h"
+#include "tui/cockpit/launch.h"
+#include "tui/cockpit/tame.h"
 #include "tui/dialogs/dialog.h"
 #include "tui/dialogs/rules.h"
 
-enum {
-    RECONNECTS_MAX = 5,
-    RECONNECT_WINDOW_MS = 10000
-};
-
-static bool is_alone(const struct cockpit *cockpit, uint32_t session)
+static void on_sessions(struct host *host, json_object *message)
 {
-    return cockpit->tab->tree && cockpit->tab->tree->session == session;
-}
-
-/* Like any command, one that was started here and is all that is shown returns to the shell. */
-static void notice_own_exit(struct cockpit *cockpit, const struct entry *own)
-{
-    if (!own || own->state != STATE_EXITED)
-        return;
-    if (is_alone(cockpit, own->id) && own->exit_code >= 0 &&
-        (own->exit_code == 0 || own->is_exec || cockpit->outcome->trace) && !cockpit->dialog) {
-        cockpit->outcome->finished = own->id;
-        cockpit->outcome->exit_code = own->exit_code;
-        cockpit_leave(cockpit, "");
-    }
-    /* An exit code of -1 may be a failed start, whose reason is still to come. */
-    if (own->exit_code >= 0)
-        cockpit->own = 0;
-}
-
-static void on_sessions(struct cockpit *cockpit, json_object *message)
-{
-    roster_load(&cockpit->roster, js_get(message, "sessions"), cockpit->paths->home);
-    roster_group(&cockpit->roster);
+    struct cockpit *cockpit = host->cockpit;
+    host_take_list(host, js_get(message, "sessions"));
     if (!cockpit->outer)
         return;
     alert_follow_roster(cockpit);
-    notice_own_exit(cockpit, roster_find(&cockpit->roster, cockpit->own));
-    arrange_follow_roster(cockpit);
+    launch_follow_roster(cockpit);
+    arrange_follow_roster(cockpit, host);
 }
 
-/* Never in place of a dialog that the user is typing in. */
-static void show_failure(struct cockpit *cockpit, const char *title, const char *text)
+/* The session that an event is about, by the name that the user knows. The caller frees it. */
+static char *subject_of(const struct host *host, json_object *event)
 {
-    if (cockpit->dialog)
-        cockpit_complain(cockpit, "%s", text);
-    else
+    const struct entry *entry =
+        roster_find(&host->roster, host_session(host, js_int(event, "session", 0)));
+    return entry ? xstrdup(entry->name) : host_label(host, js_str(event, "name", "a session"));
+}
+
+void remote_show_failure(struct host *host, const char *title, const char *text)
+{
+    struct cockpit *cockpit = host->cockpit;
+    if (host_is_far(host)) {
+        AUTO_FREE char *chord = action_chord(cockpit, "hosts");
+        free(host->failure);
+        host->failure = tame_text(text);
+        if (host_may_interrupt(host))
+            cockpit_complain(cockpit, "%s (%s says more): %.*s", host_name(host), chord,
+                             (int)strcspn(text, "\n"), text);
+    } else if (cockpit->dialog) {
+        cockpit_complain(cockpit, "%.*s", (int)strcspn(text, "\n"), text);
+    } else {
         dialog_open_message(cockpit, title, text);
+    }
 }
 
-static void on_ended(struct cockpit *cockpit, json_object *message)
-{
-    json_object *about = js_get(message, "about");
-    uint32_t id = js_int(about, "id", 0);
-    const char *error = js_str(message, "error", NULL);
-    json_object *trace = cockpit->outcome->trace;
-    if (trace && js_int(trace, "id", -1) == id)
-        js_set(trace, "hosts", json_object_get(js_get(message, "hosts")));
-    if (!error)
-        return;
-    AUTO_FREE char *text = xasprintf("cannot start %s: %s", js_str(about, "name", ""), error);
-    if (id == cockpit->own && is_alone(cockpit, id))
-        cockpit_fail(cockpit, text);
-    else
-        show_failure(cockpit, "The start failed", text);
-}
-
-static const char *name_of(const struct cockpit *cockpit, uint32_t session)
-{
-    const struct entry *entry = roster_find(&cockpit->roster, session);
-    return entry ? entry->name : "a session";
-}
-
-static void on_started(struct cockpit *cockpit, json_object *message)
-{
-    AUTO_STRV struct strv warnings = {0};
-    js_strv(js_get(message, "about"), "warnings", &warnings);
-    if (warnings.len > 0)
-        cockpit_complain(cockpit, "%s", warnings.items[0]);
-}
-
-static void on_notify(struct cockpit *cockpit, json_object *message)
+static void on_notify(struct host *host, json_object *message)
 {
     const char *title = js_str(message, "title", ""), *body = js_str(message, "body", "");
-    cockpit_notify(cockpit, "%s: %s%s%s", name_of(cockpit, js_int(message, "session", 0)), title,
-                   *title && *body ? ": " : "", body);
+    AUTO_FREE char *name = subject_of(host, message);
+    cockpit_notify(host->cockpit, "%s: %s%s%s", name, title, *title && *body ? ": " : "", body);
 }
 
-static void on_bell(struct cockpit *cockpit, json_object *message)
+static void on_bell(struct host *host, json_object *message)
 {
-    if (cockpit_tile(cockpit, js_int(message, "session", 0))) {
+    struct cockpit *cockpit = host->cockpit;
+    if (cockpit_tile(cockpit, host_session(host, js_int(message, "session", 0))) &&
+        host_may_interrupt(host)) {
         outer_bell(cockpit->outer);
         cockpit->frame_owed = true;
     }
 }
 
-static void on_denied(struct cockpit *cockpit, json_object *message)
+static void on_denied(struct host *host, json_object *message)
 {
-    const char *name = js_str(message, "name", ""), *rule = js_str(message, "rule", "");
-    AUTO_FREE char *chord = action_chord(cockpit, "denials");
+    struct cockpit *cockpit = host->cockpit;
+    const char *rule = js_str(message, "rule", "");
+    AUTO_FREE char *name = subject_of(host, message), *chord = action_chord(cockpit, "denials");
     if (*rule)
         cockpit_complain(cockpit, "%s: rule %s blocked: %s  (%s to lift)", name, rule,
                          js_str(message, "command", ""), chord);
@@ -114,187 +77,160 @@ static void on_denied(struct cockpit *cockpit, json_object *message)
         cockpit_complain(cockpit, "%s: %s", name, js_str(message, "command", ""));
 }
 
-static void on_warning(struct cockpit *cockpit, json_object *message)
+static void on_warning(struct host *host, json_object *message)
 {
-    cockpit_complain(cockpit, "%s: %s", js_str(message, "name", ""), js_str(message, "detail", ""));
+    AUTO_FREE char *name = subject_of(host, message);
+    cockpit_complain(host->cockpit, "%s: %s", name, js_str(message, "detail", ""));
 }
 
-static void on_refused(struct cockpit *cockpit, json_object *message)
+static void complain(struct host *host, const char *text)
 {
-    cockpit_complain(cockpit, "%s", js_str(message, "error", ""));
+    cockpit_complain(host->cockpit, "%s%s%s", host_is_far(host) ? host_name(host) : "",
+                     host_is_far(host) ? ": " : "", text);
 }
 
-static void on_bye(struct cockpit *cockpit, json_object *message)
+static void on_refused(struct host *host, json_object *message)
 {
-    if (!js_bool(message, "restarting"))
-        cockpit_leave(cockpit, "The server was stopped. \"abx-tui\" brings the sessions back.");
+    complain(host, js_str(message, "error", ""));
 }
 
-static void on_event(void *context, const char *name, json_object *message)
+static void on_bye(struct host *host, json_object *message)
+{
+    AUTO_FREE char *why = xasprintf("The server on %s was stopped.", host_name(host));
+    if (js_bool(message, "restarting"))
+        return;
+    if (host_is_far(host))
+        host_drop(host, HOST_STOPPED, "stopped", why);
+    else
+        cockpit_leave(host->cockpit,
+                      "The server was stopped. \"abx-tui\" brings the sessions back.");
+}
+
+/* A far host's prompt waits in the status bar: opening by itself, it would take a pane's keys. */
+static void on_password(struct host *host, json_object *message)
+{
+    if (!host_is_far(host)) {
+        dialog_open_password(host, message);
+    } else if (host->password && js_int(js_get(host->password, "about"), "id", 0) !=
+                                     js_int(js_get(message, "about"), "id", 0)) {
+        dialog_defer_password(host, message);
+    } else {
+        json_object_put(host->password);
+        host->password = json_object_get(message);
+        host->cockpit->chrome_stale = true;
+    }
+}
+
+void remote_event(struct host *host, const char *name, json_object *message)
 {
     static const struct {
         const char *name;
-        void (*handle)(struct cockpit *cockpit, json_object *message);
-    } handlers[] = {{"sessions", on_sessions},
-                    {"started", on_started},
-                    {"ended", on_ended},
-                    {"notify", on_notify},
-                    {"bell", on_bell},
-                    {"refused", on_refused},
-                    {"state", alert_state_changed},
-                    {"denied", on_denied},
-                    {"bye", on_bye},
-                    {"warning", on_warning},
-                    {"password", dialog_open_password}};
-    struct cockpit *cockpit = context;
+        void (*handle)(struct host *host, json_object *message);
+        bool interrupts;
+    } handlers[] = {{"sessions", on_sessions, false},
+                    {"started", launch_started, false},
+                    {"ended", launch_ended, false},
+                    {"notify", on_notify, true},
+                    {"bell", on_bell, false},
+                    {"refused", on_refused, true},
+                    {"state", alert_state_changed, false},
+                    {"denied", on_denied, true},
+                    {"bye", on_bye, false},
+                    {"warning", on_warning, true},
+                    {"password", on_password, false}};
     for (size_t i = 0; i < COUNT(handlers); i++)
         if (strcmp(handlers[i].name, name) == 0 &&
-            (cockpit->outer || handlers[i].handle == on_sessions))
-            handlers[i].handle(cockpit, message);
+            (host->cockpit->outer || handlers[i].handle == on_sessions) &&
+            (!handlers[i].interrupts || host_may_interrupt(host)))
+            handlers[i].handle(host, message);
 }
 
-static void on_frame(void *context, uint8_t type, struct reader *payload)
+void remote_frame(struct host *host, uint8_t type, struct reader *payload)
 {
-    struct cockpit *cockpit = context;
+    struct cockpit *cockpit = host->cockpit;
     if (type == PROTO_PAINT) {
-        cockpit->frame_owed = cockpit->ready_owed = true;
+        cockpit->frame_owed = host->ready_owed = true;
         return;
     }
-    struct tile *tile = cockpit_tile(cockpit, reader_u32(payload));
+    struct tile *tile = cockpit_tile(cockpit, host_session(host, reader_u32(payload)));
+    const struct entry *entry =
+        tile && type == PROTO_CLIPBOARD ? roster_find(&host->roster, tile->session) : NULL;
     if (tile && type == PROTO_SCREEN) {
         screen_apply(&tile->screen, payload);
-    } else if (tile && type == PROTO_CLIPBOARD) {
+    } else if (entry && payload->left <= VT_CLIPBOARD_MAX && host_may_interrupt(host)) {
         outer_set_clipboard(cockpit->outer, (const char *)payload->at, payload->left);
-        cockpit_notify(cockpit, "%s copied %zu bytes to the clipboard",
-                       name_of(cockpit, tile->session), payload->left);
+        cockpit_notify(cockpit, "%s copied %zu bytes to the clipboard", entry->name, payload->left);
     }
 }
 
-static void on_lost(void *context);
-
-static const struct link_events events = {on_event, on_frame, on_lost};
-
-/* A server that was restarted, or has crashed, is replaced, and the view is told again. */
-static void on_lost(void *context)
-{
-    struct cockpit *cockpit = context;
-    struct err err;
-    if (cockpit->leaving || !cockpit->outer)
-        return;
-    if (uv_now(cockpit->loop) > cockpit->reconnected_at + RECONNECT_WINDOW_MS)
-        cockpit->reconnects = 0;
-    if (cockpit->reconnects++ == 0)
-        cockpit->reconnected_at = uv_now(cockpit->loop);
-    struct link *link = NULL;
-    if (cockpit->reconnects > RECONNECTS_MAX)
-        fail(&err, "the server keeps ending; %s/server.log may say why", cockpit->paths->state);
-    else
-        link = link_open(cockpit->loop, cockpit->paths, &err);
-    if (!link) {
-        cockpit_fail(cockpit, err.text);
-        return;
-    }
-    /* They may be waiting for answers that will not come. */
-    dialog_close(cockpit);
-    if (cockpit->copy && cockpit->copy->loading)
-        copy_leave(cockpit);
-    link_close(cockpit->link);
-    cockpit->link = link;
-    cockpit->keyboard.told_focus = 0;
-    cockpit->starting = cockpit->opening_pane = false;
-    link_listen(link, &events, cockpit);
-    link_send(link, js_new("op", "watch"), NULL, NULL);
-    remote_send_colors(cockpit);
-    arrange(cockpit);
-}
-
-json_object *remote_watch(struct cockpit *cockpit, struct err *err)
-{
-    link_listen(cockpit->link, &events, cockpit);
-    return link_call(cockpit->link, js_new("op", "watch"), err);
-}
-
-void remote_send_colors(struct cockpit *cockpit)
+void remote_send_colors(struct host *host)
 {
     json_object *request = js_new("op", "colors");
-    colors_write(&cockpit->colors, request);
-    link_send(cockpit->link, request, NULL, NULL);
+    colors_write(&host->cockpit->colors, request);
+    host_send(host, request, NULL, NULL);
 }
 
-static void on_made(void *context, json_object *reply)
+json_object *remote_request(const char *op, uint64_t session)
 {
-    struct cockpit *cockpit = context;
-    struct err err;
-    uint32_t id = js_int(js_get(reply, "session"), "id", 0);
-    bool own = cockpit->starting;
-    AUTO_BUF struct buf typed = cockpit->typed_ahead;
-    cockpit->typed_ahead = (struct buf){0};
-    cockpit->starting = cockpit->opening_pane = false;
-    if (link_check(reply, &err)) {
-        cockpit->own = own ? id : cockpit->own;
-        if (own && cockpit->outcome->trace)
-            js_set_int(cockpit->outcome->trace, "id", id);
-        arrange_open(cockpit, id, cockpit->opening);
-        struct reader in = reader_of(typed.data, typed.len), input;
-        for (uint8_t type; wire_read(&in, PROTO_PASTE_MAX, &type, &input) == WIRE_FRAME;)
-            remote_input(cockpit, type, id, input.at, input.left);
-    } else if (own) {
-        cockpit_fail(cockpit, err.text);
-    } else {
-        show_failure(cockpit, "The start failed", err.text);
-    }
+    return link_request(op, (uint32_t)session);
 }
 
-void remote_start(struct cockpit *cockpit, json_object *request, enum opening where)
+void remote_send(struct cockpit *cockpit, uint64_t session, json_object *request,
+                 link_answer *answer, void *context)
 {
-    /* Starting at the right size spares the program a resize. */
-    AUTO_FREE char *size = arrange_size_of(cockpit, where);
-    js_set_str(js_get(request, "spec") ? js_get(request, "spec") : request, "size", size);
-    cockpit->opening = where;
-    cockpit->opening_pane = true;
-    link_send(cockpit->link, request, on_made, cockpit);
+    host_send(host_of(cockpit, session), request, answer, context);
 }
 
 static void on_answer(void *context, json_object *reply)
 {
-    struct err err;
-    if (!link_check(reply, &err))
-        show_failure(context, "That did not work", err.text);
+    if (js_bool(reply, "lost"))
+        cockpit_complain(((struct host *)context)->cockpit, "That may not have been done. %s",
+                         js_str(reply, "error", ""));
+    else if (js_str(reply, "error", NULL))
+        remote_show_failure(context, "That did not work", js_str(reply, "error", NULL));
 }
 
-void remote_ask(struct cockpit *cockpit, json_object *request)
+void remote_ask(struct cockpit *cockpit, uint64_t session, json_object *request)
 {
-    link_send(cockpit->link, request, on_answer, cockpit);
+    remote_send(cockpit, session, request, on_answer, host_of(cockpit, session));
 }
 
-void remote_key(struct cockpit *cockpit, uint32_t session, const struct vt_key *key)
+bool remote_key(struct cockpit *cockpit, uint64_t session, const struct vt_key *key)
 {
     AUTO_BUF struct buf bytes = {0};
     vt_key_write(key, &bytes);
-    remote_input(cockpit, PROTO_KEY, session, bytes.data, bytes.len);
+    return remote_input(cockpit, PROTO_KEY, session, bytes.data, bytes.len);
 }
 
-void remote_input(struct cockpit *cockpit, enum proto_type type, uint32_t session,
+bool remote_input(struct cockpit *cockpit, enum proto_type type, uint64_t session,
                   const void *bytes, size_t len)
 {
-    if (conn_backlog(link_conn(cockpit->link)) > 2 * (size_t)PROTO_PASTE_MAX)
-        cockpit_complain(cockpit, "The server is not reading input");
-    else if (session)
-        link_input(cockpit->link, type, session, bytes, len);
+    struct host *host = host_of(cockpit, session);
+    if (!session || host_input(host, type, session, bytes, len))
+        return true;
+    if (!host->stale)
+        complain(host, "The server is not reading input");
+    else if (type != PROTO_MOUSE && host_is_far(host))
+        cockpit_complain(cockpit, "Not sent: the link to %s is down", host_name(host));
+    else if (type != PROTO_MOUSE)
+        cockpit_complain(cockpit, "Not sent: the server is not back yet");
+    return false;
 }
 
 static void on_stopped(void *context, json_object *reply)
 {
-    struct err err;
-    if (link_check(reply, &err))
-        cockpit_notify(context, "Stopped %s", js_str(js_get(reply, "session"), "name", ""));
+    struct host *host = context;
+    AUTO_FREE char *name = host_label(host, js_str(js_get(reply, "session"), "name", ""));
+    if (js_str(reply, "error", NULL))
+        complain(host, js_str(reply, "error", NULL));
     else
-        cockpit_complain(context, "%s", err.text);
+        cockpit_notify(host->cockpit, "Stopped %s", name);
 }
 
-void remote_stop(struct cockpit *cockpit, uint32_t session)
+void remote_stop(struct cockpit *cockpit, uint64_t session)
 {
     if (cockpit->own == session)
         cockpit->own = 0;
-    link_send(cockpit->link, link_request("stop", session), on_stopped, cockpit);
+    remote_send(cockpit, session, remote_request("stop", session), on_stopped,
+                host_of(cockpit, session));
 }

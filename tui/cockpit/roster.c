@@ -5,6 +5,21 @@
 
 #include "backend/base/file.h"
 #include "backend/base/text.h"
+#include "backend/config/spec.h"
+
+enum {
+    QUESTIONS_MAX = 256 /* of a session */
+};
+
+uint64_t roster_id(uint32_t tag, int64_t id)
+{
+    return id > 0 && id <= UINT32_MAX ? (uint64_t)tag << 32 | (uint64_t)id : 0;
+}
+
+uint32_t roster_tag(uint64_t session)
+{
+    return session >> 32;
+}
 
 char *roster_abbreviate(const char *path, const char *home)
 {
@@ -63,9 +78,7 @@ static void read_entry(struct entry *entry, json_object *session, const char *ho
 {
     AUTO_STRV struct strv warnings = {0};
     js_strv(session, "warnings", &warnings);
-    *entry = (struct entry){.id = (uint32_t)js_int(session, "id", 0),
-                            .name = text_cleaned(js_str(session, "name", "")),
-                            .agent = text_cleaned(js_str(session, "agent", "")),
+    *entry = (struct entry){.agent = text_cleaned(js_str(session, "agent", "")),
                             .dir = text_cleaned(js_str(js_get(session, "workspace"), "project",
                                                        js_str(session, "dir", ""))),
                             .state = state_parse(js_str(session, "state", "")),
@@ -95,12 +108,49 @@ static void read_entry(struct entry *entry, json_object *session, const char *ho
     note_credentials(entry, js_get(session, "credentials"));
 }
 
-void roster_load(struct roster *roster, json_object *sessions, const char *home)
+/* A far host's names become words of commands, so one that no server would give is not used. */
+static void check_name(char **name)
+{
+    struct err ignored;
+    if (spec_check_name(*name, &ignored))
+        return;
+    free(*name);
+    *name = xstrdup("unnamed");
+}
+
+static void name_entry(struct entry *entry, json_object *session, const char *host)
+{
+    AUTO_FREE char *name = text_cleaned(js_str(session, "name", ""));
+    if (host) {
+        check_name(&name);
+        check_name(&entry->work.owner);
+    }
+    entry->name = host ? xasprintf("%s:%s", host, name) : xstrdup(name);
+    entry->own_name = entry->name + strlen(entry->name) - strlen(name);
+}
+
+void roster_load_from(struct roster *roster, json_object *sessions, const char *home,
+                      const char *host, uint32_t tag)
 {
     roster_free(roster);
     roster->entries = xcalloc(js_len(sessions), sizeof *roster->entries);
-    js_each(session, sessions)
-        read_entry(&roster->entries[roster->count++], session, home);
+    js_each(session, sessions) {
+        uint64_t id = roster_id(tag, js_int(session, "id", 0));
+        if (id == 0 || (host && roster_find(roster, id)))
+            continue;
+        struct entry *entry = &roster->entries[roster->count++];
+        read_entry(entry, session, home);
+        name_entry(entry, session, host);
+        entry->id = id;
+        if (host && js_len(entry->questions) > QUESTIONS_MAX)
+            json_object_array_del_idx(entry->questions, QUESTIONS_MAX,
+                                      js_len(entry->questions) - QUESTIONS_MAX);
+    }
+}
+
+void roster_load(struct roster *roster, json_object *sessions, const char *home)
+{
+    roster_load_from(roster, sessions, home, NULL, 0);
 }
 
 void roster_group(struct roster *roster)
@@ -134,7 +184,7 @@ void roster_free(struct roster *roster)
     *roster = (struct roster){0};
 }
 
-const struct entry *roster_find(const struct roster *roster, uint32_t id)
+const struct entry *roster_find(const struct roster *roster, uint64_t id)
 {
     for (size_t i = 0; i < roster->count; i++)
         if (roster->entries[i].id == id)
@@ -152,7 +202,7 @@ const struct entry *roster_find_name(const struct roster *roster, const char *na
 
 bool entry_waits(const struct entry *entry)
 {
-    return entry->state == STATE_BLOCKED || entry->state == STATE_DONE;
+    return !entry->stale && (entry->state == STATE_BLOCKED || entry->state == STATE_DONE);
 }
 
 size_t roster_count_waiting(const struct roster *roster)
@@ -187,7 +237,7 @@ size_t roster_count_questions(const struct roster *roster)
 {
     size_t count = 0;
     for (size_t i = 0; i < roster->count; i++)
-        count += js_len(roster->entries[i].questions);
+        count += roster->entries[i].stale ? 0 : js_len(roster->entries[i].questions);
     return count;
 }
 
@@ -195,7 +245,7 @@ static void add_questions(const struct entry *entry, bool waiting, struct inbox_
                           size_t *count)
 {
     js_each(question, entry->questions)
-        if (js_bool(question, "waiting") == waiting)
+        if (!entry->stale && js_bool(question, "waiting") == waiting)
             items[(*count)++] = (struct inbox_item){entry, question};
 }
 

@@ -6,8 +6,10 @@
 #include "tui/cockpit/work.h"
 
 struct entry {
-    uint32_t id;
-    char *name, *agent;
+    uint64_t id;          /* roster_id */
+    char *name;           /* HOST:NAME, unless it is on this machine */
+    const char *own_name; /* the end of that */
+    char *agent;
     char *dir;    /* absolute */
     char *folder; /* the same, with "~" */
     enum state state;
@@ -26,7 +28,9 @@ struct entry {
     struct work work;
     int rules;
     bool sandboxed, weakened, is_exec, has_network;
-    bool shared; /* with the browser */
+    bool stale;   /* its host is out of reach */
+    bool unheard; /* only its name and folder are known, from the last view */
+    bool shared;  /* with the browser */
 };
 
 /* All zeros is empty. All its text is clean. */
@@ -35,14 +39,25 @@ struct roster {
     size_t count;
 };
 
+/*
+ * A session's id in the cockpit: its host's tag, which the cockpit chose, above its server's own
+ * id. So no server can name another's session. 0 when `id` is not an id.
+ */
+uint64_t roster_id(uint32_t tag, int64_t id);
+uint32_t roster_tag(uint64_t session);
+
 /* Replaces the content, and so invalidates pointers to entries. */
 void roster_load(struct roster *roster, json_object *sessions, const char *home);
+/* The same for a far host, or with a NULL `host` for this one. It drops what has no id of its own.
+ */
+void roster_load_from(struct roster *roster, json_object *sessions, const char *home,
+                      const char *host, uint32_t tag);
 /* Brings the sessions of each folder together, and otherwise keeps the order. */
 void roster_group(struct roster *roster);
 void roster_free(struct roster *roster);
-const struct entry *roster_find(const struct roster *roster, uint32_t id);
+const struct entry *roster_find(const struct roster *roster, uint64_t id);
 const struct entry *roster_find_name(const struct roster *roster, const char *name);
-/* Blocked, or done and not yet seen. */
+/* Blocked, or done and not yet seen; never while it is stale, since nothing can be done for it. */
 bool entry_waits(const struct entry *entry);
 size_t roster_count_waiting(const struct roster *roster);
 /* The sessions that wait: the blocked first, each kind by how long. Free the array. */

@@ -2,17 +2,20 @@
 
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "backend/base/child.h"
 #include "tui/cockpit/alert.h"
 #include "tui/cockpit/arrange.h"
 #include "tui/cockpit/copy.h"
 #include "tui/cockpit/input.h"
+#include "tui/cockpit/launch.h"
 #include "tui/cockpit/mouse.h"
 #include "tui/cockpit/remote.h"
 #include "tui/cockpit/settings.h"
 #include "tui/cockpit/tabs.h"
 #include "tui/dialogs/dialog.h"
+#include "tui/dialogs/parked.h"
 #include "tui/views/chrome.h"
 #include "tui/views/render.h"
 
@@ -23,6 +26,8 @@ enum {
 struct run {
     struct cockpit cockpit; /* first, so that one context serves every callback */
     json_object *request;   /* until it is sent */
+    uint64_t named[PROTO_PANES_MAX];
+    size_t named_count;
     struct timer *colors_timer;
     uv_prepare_t renderer;
 };
@@ -31,7 +36,7 @@ static void send_request(void *context)
 {
     struct run *run = context;
     if (run->request)
-        remote_start(&run->cockpit, run->request, OPEN_TAB);
+        launch_start(run->cockpit.home, run->request, OPEN_TAB);
     run->request = NULL;
     timer_stop(run->colors_timer);
 }
@@ -54,7 +59,8 @@ static void on_colors(void *context, const struct vt_outer *colors)
     struct cockpit *cockpit = context;
     cockpit->colors = *colors;
     settings_load(cockpit);
-    remote_send_colors(cockpit);
+    each_host(host, cockpit)
+        remote_send_colors(host);
     send_request(context);
 }
 
@@ -85,36 +91,113 @@ static void on_idle(uv_prepare_t *handle)
         return;
     render(cockpit);
     /* The server sends no more pictures until the terminal has taken this one. */
-    if (cockpit->ready_owed && !outer_busy(cockpit->outer)) {
-        conn_send(link_conn(cockpit->link), PROTO_READY, NULL, 0);
-        cockpit->ready_owed = false;
+    each_host(host, cockpit) {
+        if (!host->ready_owed || outer_busy(cockpit->outer))
+            continue;
+        if (conn_backlog(link_conn(host->link)) <= 4 * (size_t)PROTO_PASTE_MAX)
+            conn_send(link_conn(host->link), PROTO_READY, NULL, 0);
+        host->ready_owed = false;
     }
 }
 
-static void show_names(struct cockpit *cockpit, const struct strv *names)
+/* Waits for the host of NAME or HOST:NAME to answer, and gives the session's id. 0 on failure. */
+static uint64_t find_named(struct run *run, const char *word, struct err *err)
 {
-    uint32_t sessions[PROTO_PANES_MAX];
-    size_t count = 0;
-    for (size_t i = 0; names && i < names->len && count < COUNT(sessions); i++) {
-        const struct entry *entry = roster_find_name(&cockpit->roster, names->items[i]);
-        for (size_t j = 0; entry && j < count; j++)
-            if (sessions[j] == entry->id)
-                entry = NULL;
-        if (entry)
-            sessions[count++] = entry->id;
+    struct cockpit *cockpit = &run->cockpit;
+    const char *colon = strrchr(word, ':'), *name = colon ? colon + 1 : word;
+    AUTO_FREE char *where =
+        colon ? xstrndup(word, colon - word) : xstrdup(host_name(cockpit->home));
+    CLEANUP(machine_free) struct machine machine = {0};
+    struct host *host = hosts_find(cockpit, where);
+    if (!host && !machine_find(cockpit->paths, where, &machine, err))
+        return 0;
+    if (!host) {
+        host = hosts_add(cockpit, &machine);
+        host->named = true;
+        host_connect(host);
     }
-    arrange_side_by_side(cockpit, sessions, count);
+    while (host_is_far(host) && host->state == HOST_CONNECTING)
+        uv_run(cockpit->loop, UV_RUN_ONCE);
+    AUTO_FREE char *label = host_label(host, name);
+    const struct entry *entry = roster_find_name(&host->roster, label);
+    if (host->stale)
+        fail(err, "%s", host->why ? host->why : "the host does not answer");
+    else if (!entry)
+        fail(err, "there is no session named %s", label);
+    return entry && !host->stale ? entry->id : 0;
 }
 
-static void open_view(struct run *run, const struct strv *names, json_object *layout)
+static bool find_all_named(struct run *run, const struct strv *names, struct err *err)
+{
+    for (size_t i = 0; names && i < names->len && run->named_count < COUNT(run->named); i++) {
+        uint64_t session = find_named(run, names->items[i], err);
+        size_t at = 0;
+        while (at < run->named_count && run->named[at] != session)
+            at++;
+        if (!session)
+            return false;
+        if (at == run->named_count)
+            run->named[run->named_count++] = session;
+    }
+    return true;
+}
+
+static void keep_reply(void *context, json_object *reply)
+{
+    *(json_object **)context = json_object_get(reply);
+}
+
+/* Not link_call, since a link that drops is closed under it, and then there is another. */
+static json_object *await_layout(struct host *here, struct err *err)
+{
+    struct cockpit *cockpit = here->cockpit;
+    while (!cockpit->leaving) {
+        AUTO_JS json_object *reply = NULL;
+        host_send(here, js_new("op", "watch"), keep_reply, &reply);
+        while (!reply)
+            uv_run(cockpit->loop, UV_RUN_ONCE);
+        if (!js_bool(reply, "lost"))
+            return link_check(reply, err) ? json_object_get(reply) : NULL;
+        while (!here->link && !cockpit->leaving) {
+            if (here->stale && here->failed_starts > 0) {
+                fail(err, "%s", here->why);
+                return NULL;
+            }
+            uv_run(cockpit->loop, UV_RUN_ONCE);
+        }
+    }
+    return NULL;
+}
+
+/* This machine's server is always among them: it keeps the layout, which is in the reply. */
+static json_object *open_hosts(struct run *run, struct link *link, struct err *err)
+{
+    struct cockpit *cockpit = &run->cockpit;
+    struct host *here = cockpit->home = cockpit->hosts = host_new(cockpit, NULL, 0);
+    struct err shown_later;
+    if (dial_machine(link)) {
+        cockpit->home = hosts_add(cockpit, dial_machine(link));
+        cockpit->home->named = true;
+        host_adopt(cockpit->home, link);
+        link = link_open(cockpit->loop, cockpit->paths, err);
+    }
+    if (!link)
+        return NULL;
+    host_adopt(here, link);
+    hosts_follow_configuration(cockpit, &shown_later);
+    return await_layout(here, err);
+}
+
+static void open_view(struct run *run, json_object *layout)
 {
     struct cockpit *cockpit = &run->cockpit;
     outer_size(cockpit->outer, &cockpit->cols, &cockpit->rows);
-    cockpit->starting = cockpit->opening_pane = run->request != NULL;
+    cockpit->starting = run->request != NULL;
+    cockpit->opening_on = run->request ? cockpit->home : NULL;
     tabs_from_json(cockpit, layout);
-    tabs_prune(cockpit);
-    show_names(cockpit, names);
-    arrange_follow_roster(cockpit);
+    tabs_prune(cockpit, NULL);
+    arrange_side_by_side(cockpit, run->named, run->named_count);
+    arrange_follow_roster(cockpit, NULL);
     arrange(cockpit);
 
     /* A program on the host could ask for the colours before the terminal has told them. */
@@ -125,8 +208,7 @@ static void open_view(struct run *run, const struct strv *names, json_object *la
         timer_start(run->colors_timer, COLORS_WAIT_MS);
 }
 
-static bool run_on_terminal(struct run *run, const struct strv *names, json_object *layout,
-                            struct err *err)
+static bool run_on_terminal(struct run *run, json_object *layout, struct err *err)
 {
     static const struct outer_events events = {input_key,  mouse_event, input_focus, input_paste,
                                                on_resized, on_colors,   on_drained,  on_ended};
@@ -135,7 +217,7 @@ static bool run_on_terminal(struct run *run, const struct strv *names, json_obje
     cockpit->outer = outer_open(cockpit->loop, &events, cockpit, &why);
     if (!cockpit->outer)
         return fail(err, "%s", why);
-    open_view(run, names, layout);
+    open_view(run, layout);
     settings_load(cockpit);
     alert_follow_roster(cockpit);
     struct settings_watch *watch = settings_watch_start(cockpit);
@@ -165,8 +247,7 @@ bool cockpit_run(uv_loop_t *loop, const struct paths *paths, struct link **link,
 {
     struct run *run = xcalloc(1, sizeof *run);
     struct cockpit *cockpit = &run->cockpit;
-    *cockpit = (struct cockpit){
-        .loop = loop, .paths = paths, .link = *link, .outcome = outcome, .err = err};
+    *cockpit = (struct cockpit){.loop = loop, .paths = paths, .outcome = outcome, .err = err};
     cockpit->notice_timer = timer_new(loop, on_notice_over, cockpit);
     cockpit->resize_timer = timer_new(loop, on_resize_over, cockpit);
     cockpit->clock_timer = timer_new(loop, alert_tick, cockpit);
@@ -177,11 +258,13 @@ bool cockpit_run(uv_loop_t *loop, const struct paths *paths, struct link **link,
     uv_prepare_init(loop, &run->renderer);
     run->renderer.data = run;
 
-    AUTO_JS json_object *reply = remote_watch(cockpit, err);
-    bool ok = reply && run_on_terminal(run, names, js_get(reply, "layout"), err);
+    AUTO_JS json_object *reply = open_hosts(run, *link, err);
+    bool ok = reply && find_all_named(run, names, err) &&
+              run_on_terminal(run, js_get(reply, "layout"), err);
 
-    *link = cockpit->link;
-    link_listen(*link, NULL, NULL);
+    *link = host_give_link(cockpit->home);
+    parked_free(cockpit);
+    hosts_free(cockpit);
     for (size_t i = 0; i < cockpit->tile_count; i++)
         screen_free(&cockpit->tiles[i].screen);
     if (cockpit->errand)
@@ -192,7 +275,6 @@ bool cockpit_run(uv_loop_t *loop, const struct paths *paths, struct link **link,
     buf_free(&cockpit->typed_ahead);
     free(cockpit->config_error);
     timer_free(cockpit->clock_timer);
-    roster_free(&cockpit->roster);
     json_object_put(run->request);
     timer_free(cockpit->notice_timer);
     timer_free(cockpit->resize_timer);

@@ -8,6 +8,7 @@
 #include "backend/config/conf.h"
 #include "backend/config/yaml.h"
 #include "tui/cockpit/action.h"
+#include "tui/cockpit/hosts.h"
 
 enum {
     SETTLE_MS = 50,
@@ -37,7 +38,8 @@ bool settings_check(const struct paths *paths, struct err *err)
 {
     CLEANUP(prefs_free) struct prefs prefs = {0};
     struct theme theme;
-    return load(paths, VT_DEFAULT, &prefs, &theme, err);
+    CLEANUP(machines_free) struct machines machines = {0};
+    return load(paths, VT_DEFAULT, &prefs, &theme, err) && machines_load(paths, &machines, err);
 }
 
 void settings_load(struct cockpit *cockpit)
@@ -48,7 +50,8 @@ void settings_load(struct cockpit *cockpit)
     free(cockpit->config_error);
     cockpit->config_error = NULL;
     cockpit->chrome_stale = cockpit->tiles_stale = true;
-    if (load(cockpit->paths, cockpit->colors.bg, &prefs, &cockpit->theme, &err)) {
+    bool hosts_ok = hosts_follow_configuration(cockpit, &err);
+    if (load(cockpit->paths, cockpit->colors.bg, &prefs, &cockpit->theme, &err) && hosts_ok) {
         prefs_free(&cockpit->prefs);
         cockpit->prefs = prefs;
         if (was_broken)

@@ -2,7 +2,9 @@
 
 #include <string.h>
 
-int tabs_find(const struct cockpit *cockpit, uint32_t session)
+#include "tui/cockpit/hosts.h"
+
+int tabs_find(const struct cockpit *cockpit, uint64_t session)
 {
     for (int i = 0; i < cockpit->tab_count; i++)
         if (tree_find(cockpit->tabs[i].tree, session))
@@ -16,13 +18,13 @@ void tabs_select(struct cockpit *cockpit, int index)
     cockpit->tab = &cockpit->tabs[cockpit->tab_index];
 }
 
-void tabs_remove(struct cockpit *cockpit, uint32_t session)
+void tabs_remove(struct cockpit *cockpit, uint64_t session)
 {
     int index = tabs_find(cockpit, session);
     if (index < 0)
         return;
     struct tab *tab = &cockpit->tabs[index];
-    uint32_t heir = tree_remove(&tab->tree, session);
+    uint64_t heir = tree_remove(&tab->tree, session);
     tab->zoomed &= tab->focus != session && tree_count(tab->tree) > 1;
     tab->focus = tab->focus == session ? heir : tab->focus;
     if (tab->tree || cockpit->tab_count == 1)
@@ -35,7 +37,7 @@ void tabs_remove(struct cockpit *cockpit, uint32_t session)
         cockpit->tab = &cockpit->grid;
 }
 
-void tabs_add(struct cockpit *cockpit, struct tree *tree, uint32_t focus)
+void tabs_add(struct cockpit *cockpit, struct tree *tree, uint64_t focus)
 {
     bool replaces = !cockpit->tabs[cockpit->tab_index].tree || cockpit->tab_count == TABS_MAX;
     tabs_select(cockpit, replaces ? cockpit->tab_index : cockpit->tab_count++);
@@ -44,15 +46,17 @@ void tabs_add(struct cockpit *cockpit, struct tree *tree, uint32_t focus)
     *cockpit->tab = (struct tab){.tree = tree, .focus = focus};
 }
 
-bool tabs_prune(struct cockpit *cockpit)
+bool tabs_prune(struct cockpit *cockpit, const struct host *host)
 {
     bool any = false;
     for (int i = cockpit->tab_count; i-- > 0;) {
         struct places places;
         tree_place(cockpit->tabs[i].tree, (struct rect){0}, &places);
         for (size_t j = 0; j < places.count; j++) {
-            if (!roster_find(&cockpit->roster, places.items[j].session)) {
-                tabs_remove(cockpit, places.items[j].session);
+            uint64_t session = places.items[j].session;
+            if ((!host || roster_tag(session) == host->tag) &&
+                !roster_find(&cockpit->roster, session)) {
+                tabs_remove(cockpit, session);
                 any = true;
             }
         }
@@ -76,14 +80,17 @@ json_object *tabs_to_json(const struct cockpit *cockpit)
     for (const struct tab *tab = cockpit->tabs; tab < cockpit->tabs + cockpit->tab_count; tab++) {
         json_object *item = json_object_new_object();
         js_set(item, "tree", tree_to_json(tab->tree));
-        js_set_int(item, "focus", tab->focus);
+        js_set_int(item, "focus", (int64_t)tab->focus);
         js_set_bool(item, "zoomed", tab->zoomed);
         json_object_array_add(tabs, item);
     }
     js_set(layout, "tabs", tabs);
     js_set_int(layout, "tab", cockpit->tab_index);
-    js_set_int(layout, "grid_focus", cockpit->tab == &cockpit->grid ? cockpit->grid.focus : 0);
+    js_set_int(layout, "grid_focus",
+               cockpit->tab == &cockpit->grid ? (int64_t)cockpit->grid.focus : 0);
     js_set_int(layout, "sidebar", cockpit->sidebar_mode);
+    if (hosts_any_far(cockpit))
+        js_set(layout, "hosts", hosts_remember(cockpit));
     return layout;
 }
 
@@ -91,9 +98,10 @@ void tabs_from_json(struct cockpit *cockpit, json_object *layout)
 {
     json_object *tabs = js_get(layout, "tabs");
     tabs_clear(cockpit);
+    hosts_recall(cockpit, js_get(layout, "hosts"));
     js_each(item, tabs) {
         struct tree *tree = tree_from_json(js_get(item, "tree"));
-        uint32_t focus = (uint32_t)js_int(item, "focus", 0);
+        uint64_t focus = (uint64_t)js_int(item, "focus", 0);
         struct places places;
         tree_place(tree, (struct rect){0}, &places);
         for (size_t i = 0; i < places.count; i++)
@@ -104,7 +112,7 @@ void tabs_from_json(struct cockpit *cockpit, json_object *layout)
         cockpit->tab->zoomed = js_bool(item, "zoomed");
     }
     tabs_select(cockpit, (int)js_int(layout, "tab", 0));
-    cockpit->grid.focus = (uint32_t)js_int(layout, "grid_focus", 0);
+    cockpit->grid.focus = (uint64_t)js_int(layout, "grid_focus", 0);
     if (cockpit->grid.focus)
         cockpit->tab = &cockpit->grid;
     cockpit->sidebar_mode = iclamp((int)js_int(layout, "sidebar", 0), 0, SIDEBAR_HIDDEN);

@@ -16,8 +16,10 @@ static void line_free(struct line *line)
 void transcript_load(struct transcript *transcript, struct buf *bytes, int cols)
 {
     struct buf rows = {0};
+    size_t most = (TRANSCRIPT_HISTORY_MAX + VT_MAX_ROWS) * sizeof rows;
     transcript_free(transcript);
-    for (struct reader in = reader_of(bytes->data, bytes->len); in.left > 0 || rows.len == 0;) {
+    for (struct reader in = reader_of(bytes->data, bytes->len);
+         (in.left > 0 && !in.bad && rows.len < most) || rows.len == 0;) {
         struct buf row = {0};
         row.data = (char *)reader_blob(&in, VT_ROW_MAX, &row.len);
         buf_add(&rows, &row, sizeof row);

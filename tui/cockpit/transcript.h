@@ -4,6 +4,10 @@
 #include "vt/buf.h"
 #include "vt/term.h"
 
+enum {
+    TRANSCRIPT_HISTORY_MAX = 100000 /* rows; any beyond these and a screen are left out */
+};
+
 struct point {
     int x, y;
 };

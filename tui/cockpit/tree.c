@@ -7,7 +7,7 @@ enum {
     SHARE_MIN = 10
 };
 
-struct tree *tree_leaf(uint32_t session)
+struct tree *tree_leaf(uint64_t session)
 {
     struct tree *leaf = xcalloc(1, sizeof *leaf);
     leaf->session = session;
@@ -23,7 +23,7 @@ static struct tree *join(struct tree *first, struct tree *second, bool stacked, 
     return split;
 }
 
-struct tree *tree_grid(const uint32_t *sessions, size_t count, size_t per_row)
+struct tree *tree_grid(const uint64_t *sessions, size_t count, size_t per_row)
 {
     if (count <= 1)
         return count ? tree_leaf(*sessions) : NULL;
@@ -48,7 +48,7 @@ size_t tree_count(const struct tree *tree)
     return !tree ? 0 : tree->session ? 1 : tree_count(tree->first) + tree_count(tree->second);
 }
 
-struct tree *tree_find(struct tree *tree, uint32_t session)
+struct tree *tree_find(struct tree *tree, uint64_t session)
 {
     if (!tree || tree->session)
         return tree && tree->session == session ? tree : NULL;
@@ -56,14 +56,14 @@ struct tree *tree_find(struct tree *tree, uint32_t session)
     return found ? found : tree_find(tree->second, session);
 }
 
-void tree_split(struct tree *tree, uint32_t beside, uint32_t session, bool stacked)
+void tree_split(struct tree *tree, uint64_t beside, uint64_t session, bool stacked)
 {
     struct tree *leaf = tree_find(tree, beside);
     if (leaf)
         *leaf = (struct tree){0, tree_leaf(beside), tree_leaf(session), stacked, WHOLE / 2};
 }
 
-uint32_t tree_remove(struct tree **tree, uint32_t session)
+uint64_t tree_remove(struct tree **tree, uint64_t session)
 {
     struct tree *node = *tree;
     if (!tree_find(node, session))
@@ -73,7 +73,7 @@ uint32_t tree_remove(struct tree **tree, uint32_t session)
         *tree = NULL;
         return 0;
     }
-    uint32_t heir =
+    uint64_t heir =
         tree_remove(tree_find(node->first, session) ? &node->first : &node->second, session);
     if (node->first && node->second)
         return heir;
@@ -117,7 +117,7 @@ static bool move_divider(struct tree *split, struct rect area, int cells)
     return true;
 }
 
-static bool nudge(struct tree *tree, struct rect area, uint32_t session, bool stacked, int cells)
+static bool nudge(struct tree *tree, struct rect area, uint64_t session, bool stacked, int cells)
 {
     if (tree->session)
         return false;
@@ -129,14 +129,14 @@ static bool nudge(struct tree *tree, struct rect area, uint32_t session, bool st
     return tree->stacked == stacked && move_divider(tree, area, cells);
 }
 
-void tree_nudge(struct tree *tree, struct rect area, uint32_t session, enum side side, int cells)
+void tree_nudge(struct tree *tree, struct rect area, uint64_t session, enum side side, int cells)
 {
     if (tree_find(tree, session))
         nudge(tree, area, session, side >= SIDE_UP,
               side == SIDE_LEFT || side == SIDE_UP ? -cells : cells);
 }
 
-void tree_swap(struct tree *tree, uint32_t one, uint32_t other)
+void tree_swap(struct tree *tree, uint64_t one, uint64_t other)
 {
     struct tree *first = tree_find(tree, one), *second = tree_find(tree, other);
     if (first && second) {
@@ -187,7 +187,7 @@ bool rect_contains(struct rect area, int x, int y)
     return x >= area.x && x < area.x + area.cols && y >= area.y && y < area.y + area.rows;
 }
 
-uint32_t places_neighbour(const struct places *places, uint32_t session, enum side side)
+uint64_t places_neighbour(const struct places *places, uint64_t session, enum side side)
 {
     for (size_t i = 0; i < places->count; i++) {
         struct rect from = places->items[i].area;
@@ -209,7 +209,7 @@ uint32_t places_neighbour(const struct places *places, uint32_t session, enum si
 json_object *tree_to_json(const struct tree *tree)
 {
     if (!tree || tree->session)
-        return tree ? json_object_new_int64(tree->session) : NULL;
+        return tree ? json_object_new_int64((int64_t)tree->session) : NULL;
     json_object *split = json_object_new_object();
     js_set_bool(split, "stacked", tree->stacked);
     js_set_int(split, "share", tree->share);
@@ -225,7 +225,7 @@ static struct tree *read_tree(json_object *json, struct places *seen)
         return join(first, read_tree(js_get(json, "second"), seen), js_bool(json, "stacked"),
                     (int)js_int(json, "share", WHOLE / 2));
     }
-    uint32_t session = (uint32_t)json_object_get_int64(json);
+    uint64_t session = (uint64_t)json_object_get_int64(json);
     for (size_t i = 0; i < seen->count; i++)
         if (seen->items[i].session == session)
             return NULL;

@@ -15,7 +15,7 @@ enum {
 
 struct denials {
     struct dialog dialog;
-    uint32_t session;
+    uint64_t session;
     json_object *reply;
     struct timer *timer;
     int chosen, top, listed;
@@ -55,19 +55,22 @@ static bool is_same(json_object *one, json_object *other)
 static void on_reply(void *context, json_object *reply)
 {
     struct denials *self = context;
+    self->dialog.cockpit->chrome_stale = true;
+    timer_start(self->timer, REFRESH_MS);
+    if (js_bool(reply, "lost"))
+        return;
     AUTO_JS json_object *chosen = json_object_get(denial_at(self, self->chosen));
     json_object_put(self->reply);
     self->reply = json_object_get(reply);
     while (chosen && self->chosen < count(self) && !is_same(chosen, denial_at(self, self->chosen)))
         self->chosen++;
-    self->dialog.cockpit->chrome_stale = true;
-    timer_start(self->timer, REFRESH_MS);
 }
 
 static void renew(void *context)
 {
     struct denials *self = context;
-    link_send(self->dialog.cockpit->link, link_request("denials", self->session), on_reply, self);
+    remote_send(self->dialog.cockpit, self->session, remote_request("denials", self->session),
+                on_reply, self);
 }
 
 static int rows(const struct dialog *dialog, int cols)
@@ -82,8 +85,11 @@ static void draw_engine(const struct denials *self, struct pen pen)
     json_object *block = block_of(self);
     const char *engine = js_str(block, "engine", NULL);
     AUTO_FREE char *why = text_cleaned(js_str(block, "why_not_bpf", ""));
-    pen_printf(&pen, ROLE_STRONG, "%s  ", js_str(js_get(self->reply, "session"), "name", ""));
-    if (js_bool(block, "guard_died"))
+    const struct entry *entry = roster_find(&self->dialog.cockpit->roster, self->session);
+    pen_printf(&pen, ROLE_STRONG, "%s  ", entry ? entry->name : "");
+    if (entry && entry->stale)
+        pen_text(&pen, ROLE_WARN, "is out of reach, so new denials are missing here");
+    else if (js_bool(block, "guard_died"))
         pen_text(&pen, ROLE_WARN, "abx-guard has died, so new denials are missing here");
     else if (engine)
         pen_printf(&pen, ROLE_MUTED, "enforced by %s%s%s", engine, *why ? "; not bpf: " : "", why);
@@ -94,9 +100,11 @@ static void draw_denial(const struct denials *self, json_object *denial, struct 
     const char *rule = js_str(denial, "rule", "");
     AUTO_FREE char *command = text_cleaned(js_str(denial, "command", ""));
     AUTO_FREE char *clean = text_cleaned(rule);
-    char clock[16];
+    char clock[16] = "";
+    struct tm parts;
     time_t when = js_int(denial, "time_ms", 0) / 1000;
-    strftime(clock, sizeof clock, "%H:%M:%S", localtime_r(&when, &(struct tm){0}));
+    if (localtime_r(&when, &parts))
+        strftime(clock, sizeof clock, "%H:%M:%S", &parts);
     pen_fill(&pen, ROLE_TEXT, " ");
     if (*rule && is_among(self, "fixed", rule))
         pen_right(&pen, ROLE_MUTED, " by policy", 0);
@@ -137,9 +145,9 @@ static void lift(struct denials *self)
     const char *rule = js_str(denial_at(self, self->chosen), "rule", "");
     if (!*rule)
         return;
-    json_object *request = link_request("rules", self->session);
+    json_object *request = remote_request("rules", self->session);
     js_set_strv(request, "lift", &(struct strv){(char *[]){(char *)rule, NULL}, 1});
-    remote_ask(self->dialog.cockpit, request);
+    remote_ask(self->dialog.cockpit, self->session, request);
 }
 
 static void on_key(struct dialog *dialog, const struct vt_key *key)

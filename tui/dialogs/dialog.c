@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "tui/cockpit/hosts.h"
+
 void *dialog_open(struct cockpit *cockpit, const struct dialog_type *type, size_t size,
                   const char *title, const char *footer)
 {
@@ -21,7 +23,7 @@ void dialog_close(struct cockpit *cockpit)
         return;
     if (dialog->type->release)
         dialog->type->release(dialog);
-    link_forget(cockpit->link, dialog);
+    hosts_forget(cockpit, dialog);
     free(dialog);
     cockpit->dialog = NULL;
     cockpit->chrome_stale = cockpit->tiles_stale = true;

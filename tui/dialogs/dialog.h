@@ -58,6 +58,7 @@ enum settings_page {
 };
 
 void dialog_open_help(struct cockpit *cockpit);
+void dialog_open_hosts(struct cockpit *cockpit);
 void dialog_open_inbox(struct cockpit *cockpit);
 void dialog_open_launch(struct cockpit *cockpit, enum opening where);
 void dialog_open_message(struct cockpit *cockpit, const char *title, const char *text);

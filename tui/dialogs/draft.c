@@ -2,11 +2,11 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
-#include "backend/base/file.h"
-#include "backend/config/edit.h"
-#include "backend/config/place.h"
+#include "backend/config/counsel.h"
+#include "backend/config/order.h"
+#include "tui/cockpit/remote.h"
+#include "tui/dialogs/parked.h"
 
 #define NO_PROFILE "(none)"
 
@@ -16,8 +16,14 @@ enum {
     MODE
 };
 
+enum {
+    RETRY_MS = 500,
+    PROFILES_MAX = 1000
+};
+
 /* clang-format off */
 static const struct cell_type general_cells[] = {
+    {"Host", "machine", .note = "The agents, folders, settings and keys are that machine's.", {MACHINE_LOCAL}},
     {"Agent", "agent", .note = "Left and Right choose, as does a first letter."},
     {"Profile", "profile", .note = "Profiles are in config.yaml; Ctrl+S makes one.", {NO_PROFILE}},
     {"Folder", "dir", "the current folder", "Right, at the end, completes. Ctrl+R takes the next recent one.", .is_folder = true},
@@ -62,71 +68,130 @@ static const struct cell_type network_cells[] = {
     for (struct cell * (name) = (sheet)->cells; (name) < (sheet)->cells + (sheet)->count; \
          (name) += (sheet)->columns)
 
-static void offer_choices(struct draft *draft)
+static struct cell *general(struct draft *draft, const char *key)
 {
-    const struct paths *paths = draft->cockpit->paths;
-    const struct entry *like = cockpit_focused(draft->cockpit);
+    return sheet_find(&draft->sheets[SETTINGS_GENERAL], key);
+}
+
+/* The Host row is there only with hosts to choose from. */
+static struct cell *host_cell(struct draft *draft)
+{
     struct sheet *sheet = &draft->sheets[SETTINGS_GENERAL];
-    struct cell *agent = sheet_find(sheet, "agent");
-    agent_names(paths, &agent->choices);
+    return sheet->types == general_cells ? sheet->cells : NULL;
+}
+
+static void set_folder(struct draft *draft, struct cell *cell, const char *path)
+{
+    AUTO_FREE char *folder = roster_abbreviate(path, draft->host->home);
+    cell_set(cell, folder);
+}
+
+static const struct entry *model_of(const struct draft *draft)
+{
+    const struct entry *like = cockpit_focused(draft->cockpit);
+    return like && roster_tag(like->id) == draft->host->tag ? like : NULL;
+}
+
+/* The agent that was chosen stays, if this host has it too. */
+static void offer_agents(struct draft *draft)
+{
+    struct cell *agent = general(draft, "agent");
+    const struct entry *like = model_of(draft);
+    AUTO_FREE char *wanted = xstrdup(agent->touched ? cell_value(agent) : like ? like->agent : "");
+    strv_free(&agent->choices);
+    js_strv(draft->opening, "agents", &agent->choices);
     if (agent->choices.len == 0)
         strv_add(&agent->choices, AGENT_PLAIN);
-    cell_set(agent, like && strv_has(&agent->choices, like->agent) ? like->agent : AGENT_PLAIN);
-    AUTO_FREE char *cwd = getcwd(NULL, 0);
-    AUTO_FREE char *folder = roster_abbreviate(like ? like->dir : cwd ? cwd : "", paths->home);
-    cell_set(sheet_find(sheet, "dir"), folder);
-    order_recent_folders(paths, &draft->recents);
+    agent->chosen = 0;
+    cell_set(agent, strv_has(&agent->choices, wanted) ? wanted : AGENT_PLAIN);
 }
 
-static void fill_lists(struct draft *draft, const struct wish *wish)
+static void offer_folder(struct draft *draft)
 {
-    const struct paths *paths = draft->cockpit->paths;
+    const struct entry *like = model_of(draft);
+    AUTO_STRV struct strv recents = {0};
+    js_strv(draft->opening, "recents", &recents);
+    const char *elsewhere = recents.len > 0 ? recents.items[0] : draft->host->home;
+    if (!general(draft, "dir")->touched)
+        set_folder(draft, general(draft, "dir"),
+                   like                       ? like->dir
+                   : host_is_far(draft->host) ? elsewhere
+                                              : js_str(draft->opening, "cwd", ""));
+}
+
+static void fill_lists(struct draft *draft)
+{
+    json_object *mounts = js_get(draft->opening, "mounts");
+    AUTO_STRV struct strv rules = {0};
     struct cell *row;
-    for (size_t i = 0; i < wish->dirs.len && (row = sheet_append(&draft->sheets[SETTINGS_MOUNTS]));
-         i++) {
-        CLEANUP(place_free) struct place place = {0};
-        struct err gone;
-        bool there = place_parse(paths, "/", wish->dirs.items[i], &place, &gone);
-        AUTO_FREE char *folder =
-            roster_abbreviate(there ? place.source : wish->dirs.items[i], paths->home);
-        cell_set(&row[FOLDER], folder);
-        cell_set(&row[NAME], there && place.name ? place.name : "");
-        row[MODE].chosen = there && place.read_only;
+    js_each(mount, mounts) {
+        if (!(row = sheet_append(&draft->sheets[SETTINGS_MOUNTS])))
+            break;
+        set_folder(draft, &row[FOLDER], js_str(mount, "path", ""));
+        cell_set(&row[NAME], js_str(mount, "name", ""));
+        row[MODE].chosen = js_bool(mount, "read_only");
     }
-    for (size_t i = 0; i < wish->rules.len && (row = sheet_append(&draft->sheets[SETTINGS_RULES]));
-         i++)
-        cell_set(row, wish->rules.items[i]);
+    js_strv(js_get(draft->earlier, "wish"), "rules", &rules);
+    for (size_t i = 0; i < rules.len && (row = sheet_append(&draft->sheets[SETTINGS_RULES])); i++)
+        cell_set(row, rules.items[i]);
 }
 
-void draft_init(struct draft *draft, const struct cockpit *cockpit, json_object *earlier)
+static void on_retry(void *context)
 {
-    static const struct cell_type *const types[] = {general_cells, mount_cells, limit_cells,
-                                                    rule_cells, network_cells};
-    CLEANUP(wish_free) struct wish wish = {0};
-    *draft = (struct draft){.cockpit = cockpit, .earlier = json_object_get(earlier)};
+    draft_check(context);
+}
+
+void draft_init(struct draft *draft, struct cockpit *cockpit, uint64_t session,
+                json_object *earlier)
+{
+    const struct cell_type *const types[] = {general_cells + !hosts_any_far(cockpit), mount_cells,
+                                             limit_cells, rule_cells, network_cells};
+    const struct entry *like = cockpit_focused(cockpit);
+    *draft = (struct draft){.cockpit = cockpit,
+                            .host = host_of(cockpit, earlier ? session
+                                                     : like  ? like->id
+                                                             : 0),
+                            .earlier = json_object_get(earlier),
+                            .session = session,
+                            .retry = timer_new(cockpit->loop, on_retry, draft)};
+    if (!earlier && parked_restore(draft)) {
+        general(draft, "agent")->touched = general(draft, "dir")->touched = true;
+        return;
+    }
     for (int page = 0; page < SETTINGS_PAGES; page++)
         sheet_init(&draft->sheets[page], types[page],
                    page != SETTINGS_GENERAL && page != SETTINGS_LIMITS);
-    order_wish(js_get(earlier, "wish"), &wish);
-    fill_lists(draft, &wish);
-    if (!earlier)
-        offer_choices(draft);
-    draft_check(draft);
+    if (earlier)
+        return;
+    if (!like && cockpit->home)
+        draft->host = cockpit->home;
+    offer_agents(draft);
+    if (!host_cell(draft))
+        return;
+    each_host(host, cockpit)
+        cell_set(host_cell(draft), host_name(host));
+    cell_set(host_cell(draft), host_name(draft->host));
 }
 
 void draft_free(struct draft *draft)
 {
+    if (!draft->cockpit)
+        return;
+    hosts_forget(draft->cockpit, draft);
     for (int page = 0; page < SETTINGS_PAGES; page++)
         sheet_free(&draft->sheets[page]);
     json_object_put(draft->earlier);
-    wish_free(&draft->answers);
-    strv_free(&draft->recents);
-    plan_free(&draft->preview);
+    json_object_put(draft->opening);
+    json_object_put(draft->preview);
+    timer_free(draft->retry);
+    free(draft->problem);
+    free(draft->remark);
+    free(draft->completing);
 }
 
-static const char *given(struct sheet *sheet, const char *key)
+static const char *given(struct draft *draft, const char *key)
 {
-    const char *value = cell_value(sheet_find(sheet, key));
+    const char *value = cell_value(general(draft, key));
     return *value && strcmp(value, NO_PROFILE) != 0 ? value : NULL;
 }
 
@@ -137,111 +202,287 @@ static void read_settings(struct sheet *sheet, struct strv *settings)
             strv_setenv(settings, cell->type->key, cell_value(cell));
 }
 
-static void read_lists(struct draft *draft, struct strv *dirs, struct strv *rules)
+static void write_lists(struct draft *draft, json_object *wish)
 {
+    json_object *mounts = json_object_new_array();
+    AUTO_STRV struct strv rules = {0};
     each_cell(row, &draft->sheets[SETTINGS_MOUNTS]) {
-        const char *folder = cell_value(&row[FOLDER]);
-        AUTO_FREE char *path = paths_expand(draft->cockpit->paths, ".", folder);
-        AUTO_FREE char *real = realpath(path, NULL);
-        if (*folder)
-            strv_take(dirs,
-                      order_dir(cell_value(&row[NAME]), real ? real : folder, row[MODE].chosen));
+        if (!*cell_value(&row[FOLDER]))
+            continue;
+        json_object *mount = js_new("path", cell_value(&row[FOLDER]));
+        js_set_str(mount, "name", cell_value(&row[NAME]));
+        js_set_bool(mount, "read_only", row[MODE].chosen);
+        json_object_array_add(mounts, mount);
     }
     each_cell(row, &draft->sheets[SETTINGS_RULES])
         if (*cell_value(row))
-            strv_add(rules, cell_value(row));
+            strv_add(&rules, cell_value(row));
+    js_set(wish, "mounts", mounts);
+    js_set(wish, "dirs", NULL);
+    js_set_strv(wish, "rules", &rules);
 }
 
-static void read_network(struct sheet *sheet, struct wish *wish)
+static bool is_tunnel(const struct draft *draft, struct cell *row)
 {
-    each_cell(row, sheet) {
+    return host_is_far(draft->host) && *cell_value(&row[0]) &&
+           strcmp(cell_value(&row[1]), "forward") == 0;
+}
+
+void draft_tunnels(struct draft *draft, struct strv *forwards)
+{
+    each_cell(row, &draft->sheets[SETTINGS_NETWORK])
+        if (is_tunnel(draft, row))
+            strv_add(forwards, cell_value(row));
+}
+
+static void write_network(struct draft *draft, json_object *wish)
+{
+    AUTO_STRV struct strv presets = {0}, entries = {0};
+    js_strv(wish, "presets", &presets);
+    js_strv(wish, "entries", &entries);
+    each_cell(row, &draft->sheets[SETTINGS_NETWORK]) {
         const char *item = cell_value(&row[0]), *list = cell_value(&row[1]);
+        /* The port in front is this machine's, and means nothing there. */
+        if (is_tunnel(draft, row) && strchr(item, ':'))
+            item = strchr(item, ':') + 1;
         if (*item && strcmp(list, "preset") == 0)
-            strv_add(&wish->presets, item);
+            strv_add(&presets, item);
         else if (*item)
-            strv_addf(&wish->entries, "%s=%s", list, item);
+            strv_addf(&entries, "%s=%s", list, item);
     }
+    js_set_strv(wish, "presets", &presets);
+    js_set_strv(wish, "entries", &entries);
 }
 
-static void read_wish(struct draft *draft, struct wish *wish)
+static json_object *write_wish(struct draft *draft)
 {
-    struct sheet *general = &draft->sheets[SETTINGS_GENERAL];
-    if (draft->earlier) {
-        order_wish(js_get(draft->earlier, "wish"), wish);
-        strv_free(&wish->dirs);
-        strv_free(&wish->rules);
-    } else {
-        wish->agent = given(general, "command") ? NULL : given(general, "agent");
-        wish->dir = given(general, "dir");
-        wish->profile = given(general, "profile");
-        wish->prompt = given(general, "prompt");
-        if (!wish->agent)
-            strv_add_all(&wish->args, "sh", "-c", given(general, "command"));
+    json_object *wish = NULL, *before = js_get(draft->earlier, "wish");
+    AUTO_STRV struct strv args = {0}, settings = {0};
+    if (json_object_is_type(before, json_type_object))
+        json_object_deep_copy(before, &wish, NULL);
+    if (!wish) {
+        wish = js_new("agent", given(draft, "command") ? NULL : given(draft, "agent"));
+        js_set_str(wish, "dir", given(draft, "dir"));
+        js_set_str(wish, "profile", given(draft, "profile"));
+        js_set_str(wish, "prompt", given(draft, "prompt"));
+        if (given(draft, "command"))
+            strv_add_all(&args, "sh", "-c", given(draft, "command"));
+        js_set_strv(wish, "args", &args);
     }
-    for (size_t i = 0; i < draft->answers.settings.len; i++)
-        strv_putenv(&wish->settings, draft->answers.settings.items[i]);
-    strv_append(&wish->confirmed, &draft->answers.confirmed);
-    read_settings(general, &wish->settings);
-    read_settings(&draft->sheets[SETTINGS_LIMITS], &wish->settings);
-    read_network(&draft->sheets[SETTINGS_NETWORK], wish);
-    read_lists(draft, &wish->dirs, &wish->rules);
+    js_strv(wish, "settings", &settings);
+    read_settings(&draft->sheets[SETTINGS_GENERAL], &settings);
+    read_settings(&draft->sheets[SETTINGS_LIMITS], &settings);
+    js_set_strv(wish, "settings", &settings);
+    write_network(draft, wish);
+    write_lists(draft, wish);
+    return wish;
 }
 
-bool draft_plan(struct draft *draft, struct wish *wish, struct plan *plan)
+json_object *draft_request(struct draft *draft, const char *ask)
 {
-    const struct cockpit *cockpit = draft->cockpit;
-    read_wish(draft, wish);
-    bool ok = plan_make(cockpit->paths, wish, plan, &draft->problem);
-    if (ok || plan->question.kind != QUESTION_NONE)
-        draft->problem.text[0] = '\0';
-    if (ok && wish->prompt &&
-        !(wish->agent && js_get(js_get(plan->agent.file, "conversation"), "prompt")))
-        return fail(&draft->problem, "%s takes no first prompt", plan->spec.agent);
-    return ok && (draft->earlier || !plan->spec.name ||
-                  !roster_find_name(&cockpit->roster, plan->spec.name) ||
-                  fail(&draft->problem, "a session named %s already exists", plan->spec.name));
+    json_object *request = js_new("op", "counsel");
+    js_set_str(request, "ask", ask);
+    js_set(request, "wish", write_wish(draft));
+    js_set(request, "earlier", json_object_get(draft->earlier));
+    return request;
+}
+
+void draft_ask(struct draft *draft, json_object *request, link_answer *answer, void *context)
+{
+    if (host_is_far(draft->host)) {
+        host_send(draft->host, request, answer, context);
+        return;
+    }
+    AUTO_JS json_object *unused = NULL;
+    AUTO_JS json_object *reply = counsel_answer(draft->cockpit->paths, request, &unused);
+    json_object_put(request);
+    answer(context, reply);
 }
 
 static void follow_configuration(struct draft *draft, struct sheet *sheet)
 {
     each_cell(cell, sheet) {
-        AUTO_FREE char *planned = spec_get(&draft->preview.spec, cell->type->key);
+        const char *planned = js_str(js_get(draft->preview, "values"), cell->type->key, NULL);
         const char *value = js_str(js_get(draft->earlier, "spec"), cell->type->key, planned);
-        if (value && !cell->touched && (cell->choices.len > 0 || sheet->types == limit_cells))
+        if (value && !cell->touched && spec_find_option(cell->type->key) &&
+            (cell->choices.len > 0 || sheet->types == limit_cells))
             cell_set(cell, value);
     }
 }
 
-void draft_check(struct draft *draft)
+static void offer_profiles(struct draft *draft)
 {
-    /* A key that is missing here must not stand in the way of changing a limit. */
-    CLEANUP(wish_free) struct wish wish = {.purpose = draft->earlier ? FOR_REPORT : FOR_PREVIEW};
-    struct plan *plan = &draft->preview;
-    struct cell *profile = sheet_find(&draft->sheets[SETTINGS_GENERAL], "profile");
-    wish_free(&draft->answers);
-    plan_free(plan);
-    if (draft_plan(draft, &wish, plan) && plan->notes.len > 0 && !draft->earlier)
-        fail(&draft->problem, "%s", plan->notes.items[0]);
+    struct cell *profile = general(draft, "profile");
+    AUTO_STRV struct strv names = {0};
+    js_strv(draft->preview, "profiles", &names);
+    for (size_t i = 0; i < names.len && profile->choices.len < PROFILES_MAX; i++)
+        if (!strv_has(&profile->choices, names.items[i]))
+            strv_add(&profile->choices, names.items[i]);
+}
+
+/* The page whose current cell is a folder that is being typed or completed; or NULL. */
+static struct sheet *folder_sheet(struct draft *draft)
+{
+    struct sheet *sheet = &draft->sheets[draft->page];
+    const struct cell *cell = &sheet->cells[sheet->current];
+    return cell->type->is_folder && (cell->touched || cell->completes) ? sheet : NULL;
+}
+
+static void take_completions(struct draft *draft)
+{
+    struct sheet *sheet = folder_sheet(draft);
+    struct cell *cell = sheet ? &sheet->cells[sheet->current] : NULL;
+    if (!cell || !draft->completing || strcmp(draft->completing, cell_value(cell)) != 0)
+        return;
+    strv_free(&cell->completions);
+    js_strv(draft->preview, "completions", &cell->completions);
+    draft->outdated |= cell->completes && sheet_complete(sheet);
+}
+
+bool draft_name_is_taken(const struct draft *draft)
+{
+    const char *name = draft->earlier ? NULL : js_str(draft->preview, "name", NULL);
+    AUTO_FREE char *label = name ? host_label(draft->host, name) : NULL;
+    return label && roster_find_name(&draft->host->roster, label);
+}
+
+static void set_problem(struct draft *draft, const char *text)
+{
+    free(draft->problem);
+    draft->problem =
+        !text && draft_name_is_taken(draft)
+            ? xasprintf("a session named %s already exists", js_str(draft->preview, "name", ""))
+            : xstrdup(text);
+}
+
+/* False when the host could not answer. It is asked again, since its link may come back. */
+static bool take_answer(struct draft *draft, json_object *reply, json_object **kept)
+{
+    draft->asking = false;
+    draft->cockpit->chrome_stale = true;
+    if (!js_str(reply, "error", NULL)) {
+        json_object_put(*kept);
+        *kept = json_object_get(reply);
+        return true;
+    }
+    draft->outdated = true;
+    set_problem(draft, js_bool(reply, "lost") && draft->host->why ? draft->host->why
+                                                                  : js_str(reply, "error", NULL));
+    timer_start(draft->retry, RETRY_MS);
+    draft->checked(draft->context, false);
+    return false;
+}
+
+static void on_preview(void *context, json_object *reply)
+{
+    struct draft *draft = context;
+    if (!take_answer(draft, reply, &draft->preview))
+        return;
+    set_problem(draft, js_str(reply, "problem", NULL));
     follow_configuration(draft, &draft->sheets[SETTINGS_GENERAL]);
     follow_configuration(draft, &draft->sheets[SETTINGS_LIMITS]);
-    for (size_t i = 0; i < plan->user.profiles.len; i++)
-        if (!strv_has(&profile->choices, plan->user.profiles.items[i]))
-            strv_add(&profile->choices, plan->user.profiles.items[i]);
+    offer_profiles(draft);
+    take_completions(draft);
+    if (draft->outdated)
+        draft_check(draft);
+    else
+        draft->checked(draft->context, true);
+}
+
+static void on_opening(void *context, json_object *reply)
+{
+    struct draft *draft = context;
+    if (!take_answer(draft, reply, &draft->opening))
+        return;
+    if (draft->earlier) {
+        fill_lists(draft);
+    } else {
+        offer_agents(draft);
+        offer_folder(draft);
+    }
+    draft_check(draft);
+}
+
+void draft_check(struct draft *draft)
+{
+    draft->outdated = draft->asking;
+    if (draft->asking)
+        return;
+    struct sheet *sheet = folder_sheet(draft);
+    json_object *request = draft_request(draft, draft->opening ? "preview" : "opening");
+    free(draft->completing);
+    draft->completing = sheet ? xstrdup(cell_value(&sheet->cells[sheet->current])) : NULL;
+    js_set_str(request, "complete", draft->completing);
+    timer_stop(draft->retry);
+    draft->asking = true;
+    draft_ask(draft, request, draft->opening ? on_preview : on_opening, draft);
+}
+
+bool draft_is_checked(const struct draft *draft)
+{
+    return draft->preview && !draft->asking && !draft->outdated;
+}
+
+void draft_remark(struct draft *draft, const char *text)
+{
+    free(draft->remark);
+    draft->remark = xstrdup(text);
+}
+
+/* What the other host said is forgotten: its folder too, unless the user typed that. */
+static void move_to(struct draft *draft, struct host *host)
+{
+    struct cell *profile = general(draft, "profile"), *folder = general(draft, "dir");
+    hosts_forget(draft->cockpit, draft);
+    draft->host = host;
+    draft->asking = false;
+    js_release(&draft->opening);
+    js_release(&draft->preview);
+    mem_free_at(&draft->problem);
+    strv_free(&profile->choices);
+    strv_add(&profile->choices, NO_PROFILE);
+    profile->chosen = 0;
+    strv_free(&folder->completions);
+    if (!folder->touched)
+        cell_set(folder, "");
+}
+
+void draft_edited(struct draft *draft)
+{
+    struct cell *cell = draft->earlier ? NULL : host_cell(draft);
+    struct host *host = cell ? hosts_find(draft->cockpit, cell_value(cell)) : NULL;
+    draft_remark(draft, NULL);
+    if (host && host != draft->host)
+        move_to(draft, host);
+    else if (cell)
+        cell_set(cell, host_name(draft->host));
+    draft_check(draft);
+}
+
+void draft_place(struct draft *draft, struct host *host, const char *folder)
+{
+    if (!host_cell(draft))
+        return;
+    move_to(draft, host);
+    cell_set(host_cell(draft), host_name(host));
+    set_folder(draft, general(draft, "dir"), folder);
+    cell_set(general(draft, "sandbox"), "required");
+    general(draft, "agent")->touched = general(draft, "dir")->touched = true;
+    general(draft, "sandbox")->touched = true;
 }
 
 void draft_next_recent(struct draft *draft)
 {
-    struct cell *folder = sheet_find(&draft->sheets[SETTINGS_GENERAL], "dir");
-    const char *now = draft->preview.spec.dir;
+    const char *now = js_str(draft->preview, "dir", "");
+    AUTO_STRV struct strv recents = {0};
     size_t next = 0;
-    if (draft->recents.len == 0)
+    js_strv(draft->opening, "recents", &recents);
+    if (recents.len == 0)
         return;
-    for (size_t i = 0; now && i < draft->recents.len; i++)
-        next = strcmp(draft->recents.items[i], now) == 0 ? (i + 1) % draft->recents.len : next;
-    AUTO_FREE char *text =
-        roster_abbreviate(draft->recents.items[next], draft->cockpit->paths->home);
-    cell_set(folder, text);
-    draft_check(draft);
+    for (size_t i = 0; i < recents.len; i++)
+        next = strcmp(recents.items[i], now) == 0 ? (i + 1) % recents.len : next;
+    set_folder(draft, general(draft, "dir"), recents.items[next]);
+    draft_edited(draft);
 }
 
 static json_object *protection(const struct draft *draft, const char *name)
@@ -249,14 +490,13 @@ static json_object *protection(const struct draft *draft, const char *name)
     return js_get(js_get(js_get(draft->earlier, "session"), "protections"), name);
 }
 
-/* The limit's new value, or NULL when it is as it was. The caller frees it. */
-static char *changed_limit(const struct draft *draft, const struct cell *cell)
+/* The limit's new value, or NULL when it is as it was. */
+static const char *changed_limit(const struct draft *draft, const struct cell *cell)
 {
-    char *value = cell->touched ? spec_get(&draft->preview.spec, cell->type->key) : NULL;
-    if (value && strcmp(value, js_str(js_get(draft->earlier, "spec"), cell->type->key, "")) != 0)
-        return value;
-    free(value);
-    return NULL;
+    const char *key = cell->type->key;
+    const char *value = cell->touched ? js_str(js_get(draft->preview, "values"), key, NULL) : NULL;
+    return value && strcmp(value, js_str(js_get(draft->earlier, "spec"), key, "")) != 0 ? value
+                                                                                        : NULL;
 }
 
 const char *draft_needs_restart(struct draft *draft)
@@ -265,12 +505,10 @@ const char *draft_needs_restart(struct draft *draft)
         return "A session that has exited";
     if (draft->sheets[SETTINGS_MOUNTS].changed)
         return "A change of mounts";
-    each_cell(cell, &draft->sheets[SETTINGS_LIMITS]) {
-        AUTO_FREE char *value = changed_limit(draft, cell);
-        if (value && !js_bool(protection(draft, cell->type->key), "live"))
+    each_cell(cell, &draft->sheets[SETTINGS_LIMITS])
+        if (changed_limit(draft, cell) && !js_bool(protection(draft, cell->type->key), "live"))
             return "That limit";
-    }
-    if (draft->preview.spec.rules.len > 0 && draft->sheets[SETTINGS_RULES].changed &&
+    if (js_len(js_get(draft->preview, "rules")) > 0 && draft->sheets[SETTINGS_RULES].changed &&
         !protection(draft, "block"))
         return "A session's first rule";
     return NULL;
@@ -278,12 +516,12 @@ const char *draft_needs_restart(struct draft *draft)
 
 static json_object *live_request(struct draft *draft, const char *op, json_object *requests)
 {
-    CLEANUP(wish_free) struct wish wish = {0};
-    read_wish(draft, &wish);
-    json_object *order = order_of(draft->cockpit->paths, &wish, &draft->preview);
-    json_object *request = link_request(op, js_int(js_get(draft->earlier, "session"), "id", 0));
-    js_set_str(order, "conversation", js_str(js_get(draft->earlier, "wish"), "conversation", NULL));
-    js_set(request, "wish", order);
+    json_object *order = js_get(draft->preview, "order");
+    json_object *request = remote_request(op, draft->session);
+    if (json_object_is_type(order, json_type_object))
+        js_set_str(order, "conversation",
+                   js_str(js_get(draft->earlier, "wish"), "conversation", NULL));
+    js_set(request, "wish", json_object_get(order));
     json_object_array_add(requests, request);
     return request;
 }
@@ -291,55 +529,12 @@ static json_object *live_request(struct draft *draft, const char *op, json_objec
 void draft_live_requests(struct draft *draft, json_object *requests)
 {
     AUTO_JS json_object *limits = json_object_new_object();
-    each_cell(cell, &draft->sheets[SETTINGS_LIMITS]) {
-        AUTO_FREE char *value = changed_limit(draft, cell);
-        if (value)
-            js_set_str(limits, cell->type->key, value);
-    }
+    each_cell(cell, &draft->sheets[SETTINGS_LIMITS])
+        if (changed_limit(draft, cell))
+            js_set_str(limits, cell->type->key, changed_limit(draft, cell));
     if (json_object_object_length(limits) > 0)
         js_set(live_request(draft, "limit", requests), "limits", json_object_get(limits));
     if (draft->sheets[SETTINGS_RULES].changed && protection(draft, "block"))
-        js_set_strv(live_request(draft, "rules", requests), "rules", &draft->preview.spec.rules);
-}
-
-static json_object *savable(struct draft *draft)
-{
-    CLEANUP(wish_free) struct wish wish = {0};
-    json_object *changes = json_object_new_object();
-    read_wish(draft, &wish);
-    each_cell(cell, &draft->sheets[SETTINGS_LIMITS]) {
-        AUTO_FREE char *key = xstrdup(cell->type->key),
-                       *value = spec_get(&draft->preview.spec, key);
-        if (!strv_getenv(&wish.settings, key))
-            continue;
-        for (char *dash = key; (dash = strchr(dash, '-'));)
-            *dash = '_';
-        js_set_str(changes, key, value);
-    }
-    if (wish.dirs.len > 0)
-        js_set_strv(changes, "dirs", &wish.dirs);
-    if (wish.rules.len > 0)
-        js_set_strv(changes, "block_cmd", &wish.rules);
-    return changes;
-}
-
-char *draft_save(struct draft *draft, const char *profile, struct err *err)
-{
-    const struct plan *plan = &draft->preview;
-    AUTO_JS json_object *changes = savable(draft);
-    AUTO_FREE char *path = *profile ? xasprintf("%s/" PREFS_FILE, draft->cockpit->paths->config)
-                           : plan->project.path
-                               ? xstrdup(plan->project.path)
-                               : xasprintf("%s/%s", plan->spec.dir, conf_project_names[0]);
-    bool ok = json_object_object_length(changes) > 0 ||
-              fail(err, "no mount, limit or rule has been set here");
-    const char *const outer_keys[] = {profile, "profiles"};
-    for (size_t i = 0; *profile && i < COUNT(outer_keys); i++) {
-        json_object *inner = changes;
-        changes = json_object_new_object();
-        js_set(changes, outer_keys[i], inner);
-    }
-    ok = ok && (!*profile || spec_check_name(profile, err)) &&
-         edit_file(path, *profile, changes, err);
-    return ok ? xstrdup(path) : NULL;
+        js_set(live_request(draft, "rules", requests), "rules",
+               json_object_get(js_get(draft->preview, "rules")));
 }

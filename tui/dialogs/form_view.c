@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "backend/base/file.h"
 #include "backend/base/text.h"
 
 enum {
@@ -23,9 +22,15 @@ enum settings_page form_first_page(const struct form *form)
     return form->draft.earlier ? SETTINGS_MOUNTS : SETTINGS_GENERAL;
 }
 
+enum question_kind form_question_kind(json_object *question)
+{
+    int64_t kind = js_int(question, "kind", 0);
+    return kind > QUESTION_NONE && kind <= QUESTION_LINKED_GIT ? kind : QUESTION_NONE;
+}
+
 bool form_shows_traffic(const struct form *form)
 {
-    return form->step == STEP_PAGES && form->page == SETTINGS_NETWORK && form->traffic.dialog;
+    return form->step == STEP_PAGES && form->draft.page == SETTINGS_NETWORK && form->traffic.dialog;
 }
 
 static int text_rows(const struct form *self, int cols)
@@ -48,10 +53,12 @@ int form_rows(const struct dialog *dialog, int cols)
 const char *form_footer(const struct dialog *dialog)
 {
     const struct form *self = (const struct form *)dialog;
-    if (self->step == STEP_QUESTION && self->question.kind == QUESTION_SIGN_IN)
+    if (self->step == STEP_QUESTION && form_question_kind(self->question) == QUESTION_SIGN_IN)
         return "o own   h host   c copy   Esc cancel";
     if (self->step == STEP_QUESTION || self->step == STEP_RESTART)
         return "y yes   n no   Esc cancel";
+    if (self->step == STEP_WAITING || self->step == STEP_LOADING)
+        return "Esc close";
     if (self->step != STEP_PAGES)
         return "Enter go on   Esc cancel";
     if (form_shows_traffic(self))
@@ -86,14 +93,14 @@ static void draw_text(struct form *self, struct dialog_body body)
 static void draw_tabs(const struct form *self, struct pen pen)
 {
     for (enum settings_page page = form_first_page(self); page < SETTINGS_PAGES; page++)
-        pen_printf(&pen, page == self->page ? ROLE_BADGE : ROLE_MUTED, " %s ", page_titles[page]);
+        pen_printf(&pen, page == self->draft.page ? ROLE_BADGE : ROLE_MUTED, " %s ",
+                   page_titles[page]);
 }
 
 static void draw_use(struct form *self, struct pen pen, int rows)
 {
     json_object *session = js_get(self->draft.earlier, "session");
-    const struct entry *entry =
-        roster_find(&self->dialog.cockpit->roster, js_int(session, "id", 0));
+    const struct entry *entry = roster_find(&self->dialog.cockpit->roster, self->session);
     const struct sheet *sheet = &self->draft.sheets[SETTINGS_LIMITS];
     AUTO_STRV struct strv uses = {0};
     if (entry && entry->pids > 0) {
@@ -117,42 +124,41 @@ static void draw_use(struct form *self, struct pen pen, int rows)
 /* What the page cannot change, because it is the project or comes from a file. */
 static void list_fixed(struct form *self, struct strv *lines)
 {
-    const struct plan *plan = &self->draft.preview;
-    const char *home = self->dialog.cockpit->paths->home;
-    if (self->page == SETTINGS_MOUNTS && plan->spec.mount_count > 0) {
-        AUTO_FREE char *source = roster_abbreviate(plan->spec.mounts[0].source, home);
-        strv_addf(lines, "%s is at %s", source, plan->spec.mounts[0].target);
+    json_object *preview = self->draft.preview, *fixed = js_get(preview, "fixed");
+    enum settings_page page = self->draft.page;
+    const char *home = self->draft.host->home;
+    AUTO_STRV struct strv allowed = {0};
+    js_strv(preview, "allow", &allowed);
+    if (page == SETTINGS_MOUNTS && js_str(preview, "source", NULL)) {
+        AUTO_FREE char *source = roster_abbreviate(js_str(preview, "source", NULL), home);
+        strv_addf(lines, "%s is at %s", source, js_str(preview, "target", ""));
     }
-    if (self->page == SETTINGS_NETWORK && plan->spec.allow.len > 0) {
+    if (page == SETTINGS_NETWORK && allowed.len > 0) {
         AUTO_BUF struct buf hosts = {0};
-        strv_quote(&plan->spec.allow, &hosts);
+        strv_quote(&allowed, &hosts);
         strv_addf(lines, "Allowed: %s", buf_str(&hosts));
     }
-    for (size_t i = 0; i < plan->item_count; i++) {
-        const struct conf_item *item = plan->items[i];
-        bool mount = item->kind == CONF_MOUNT || item->kind == CONF_DIR;
-        if (self->page == SETTINGS_MOUNTS ? !mount
-                                          : self->page != SETTINGS_RULES || item->kind != CONF_RULE)
+    js_each(item, fixed) {
+        if (page != (js_bool(item, "is_rule") ? SETTINGS_RULES : SETTINGS_MOUNTS))
             continue;
-        AUTO_FREE char *origin = plan_origin(plan, item),
-                       *what = roster_abbreviate(item->value, home);
-        strv_addf(lines, "%s%s, from %s", what, item->read_only ? " (read-only)" : "",
-                  path_base(origin));
+        AUTO_FREE char *what = roster_abbreviate(js_str(item, "value", ""), home);
+        strv_addf(lines, "%s%s, from %s", what, js_bool(item, "read_only") ? " (read-only)" : "",
+                  js_str(item, "from", ""));
     }
 }
 
 /* The folders that what is typed could become; before any typing, the recent ones. */
 static bool draw_suggestions(struct form *self, struct pen pen)
 {
-    const struct paths *paths = self->dialog.cockpit->paths;
-    struct sheet *sheet = &self->draft.sheets[self->page];
+    struct sheet *sheet = &self->draft.sheets[self->draft.page];
     struct cell *cell = &sheet->cells[sheet->current];
-    AUTO_STRV struct strv names = {0};
+    AUTO_STRV struct strv names = {0}, recents = {0};
     if (cell->type->is_folder && cell->touched)
-        cell_completions(cell, paths, &names);
-    else if (cell->type->is_folder && self->page == SETTINGS_GENERAL)
-        for (size_t i = 0; i < self->draft.recents.len; i++)
-            strv_take(&names, roster_abbreviate(self->draft.recents.items[i], paths->home));
+        strv_append(&names, &cell->completions);
+    else if (cell->type->is_folder && self->draft.page == SETTINGS_GENERAL)
+        js_strv(self->draft.opening, "recents", &recents);
+    for (size_t i = 0; i < recents.len; i++)
+        strv_take(&names, roster_abbreviate(recents.items[i], self->draft.host->home));
     for (size_t i = 0; i < names.len && pen.x < pen.end; i++) {
         AUTO_FREE char *name = text_cleaned(names.items[i]);
         pen_printf(&pen, ROLE_TEXT, "%s  ", name);
@@ -163,15 +169,21 @@ static bool draw_suggestions(struct form *self, struct pen pen)
 static void draw_note(struct form *self, struct pen pen, int rows)
 {
     struct draft *draft = &self->draft;
-    const struct sheet *sheet = &draft->sheets[self->page];
+    const struct sheet *sheet = &draft->sheets[self->draft.page];
     const char *cause = draft->earlier ? draft_needs_restart(draft) : NULL;
-    AUTO_FREE char *problem = text_cleaned(draft->problem.text);
+    AUTO_FREE char *problem = text_cleaned(draft->remark    ? draft->remark
+                                           : draft->problem ? draft->problem
+                                                            : "");
     if (rows > 1 && !cause && draw_suggestions(self, pen)) {
         pen.y++;
         rows--;
     }
     if (*problem) {
         pen_paragraph(pen, ROLE_WARN, problem, rows);
+        return;
+    }
+    if (!draft->preview) {
+        pen_printf(&pen, ROLE_MUTED, "Asking %s...", host_name(draft->host));
         return;
     }
     if (cause && rows > 0) {
@@ -189,7 +201,7 @@ static int tab_rows(int rows)
 void form_draw(struct dialog *dialog, struct dialog_body body)
 {
     struct form *self = (struct form *)dialog;
-    struct sheet *sheet = &self->draft.sheets[self->page];
+    struct sheet *sheet = &self->draft.sheets[self->draft.page];
     if (self->step != STEP_PAGES) {
         if (self->text)
             draw_text(self, body);
@@ -204,11 +216,11 @@ void form_draw(struct dialog *dialog, struct dialog_body body)
         traffic_draw(&self->traffic, pen, body.rows - top);
         return;
     }
-    narrow.end = self->page == SETTINGS_LIMITS ? imin(pen.end, pen.x + LIMIT_COLS) : pen.end;
+    narrow.end = self->draft.page == SETTINGS_LIMITS ? imin(pen.end, pen.x + LIMIT_COLS) : pen.end;
     struct vt_cursor cursor = sheet_draw(sheet, narrow, rows);
     if (cursor.visible)
         dialog_put_cursor(dialog, cursor.x, cursor.y);
-    if (self->page == SETTINGS_LIMITS)
+    if (self->draft.page == SETTINGS_LIMITS)
         draw_use(self, pen, rows);
     AUTO_STRV struct strv fixed = {0};
     list_fixed(self, &fixed);
@@ -231,11 +243,11 @@ void form_click(struct dialog *dialog, int x, int y)
         return;
     if (form_shows_traffic(self))
         traffic_click(&self->traffic, y - top);
-    else if (sheet_click(&self->draft.sheets[self->page], x, y - top, dialog->inside.cols))
-        draft_check(&self->draft);
+    else if (sheet_click(&self->draft.sheets[self->draft.page], x, y - top, dialog->inside.cols))
+        draft_edited(&self->draft);
     for (enum settings_page page = form_first_page(self);
          y < top && x >= 0 && page < SETTINGS_PAGES; page++) {
-        self->page = page;
+        self->draft.page = page;
         x -= (int)strlen(page_titles[page]) + 2;
     }
 }

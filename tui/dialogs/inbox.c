@@ -16,15 +16,16 @@ enum {
     LIST_ROWS = 6,
     PREVIEW_ROWS = 14,
     QUESTION_ROWS = 8,
+    PREVIEW_MAX = 1 << 16, /* bytes, from the end of the screen */
     REFRESH_MS = 400
 };
 
 struct inbox {
     struct dialog dialog;
-    uint32_t chosen;
+    uint64_t chosen;
     int64_t question; /* of that session; 0 for the session itself */
     char footer[128];
-    uint32_t previewed; /* only what has been shown can be answered */
+    uint64_t previewed; /* only what has been shown can be answered */
     struct strv preview;
     json_object *status; /* of the previewed session's agent */
     struct timer *timer;
@@ -59,13 +60,14 @@ static void on_status(void *context, json_object *reply)
 static void on_preview(void *context, json_object *reply)
 {
     struct inbox *self = context;
-    struct buf *text = link_text(self->dialog.cockpit->link);
+    struct buf *text = host_text(host_of(self->dialog.cockpit, self->chosen));
     strv_free(&self->preview);
+    buf_drop(text, text->len - zmin(text->len, PREVIEW_MAX));
     for (char *rest = buf_str(text), *line; (line = strsep(&rest, "\n"));)
         if (*line)
             strv_take(&self->preview, text_cleaned(line));
     text->len = 0;
-    self->previewed = js_int(js_get(reply, "session"), "id", 0);
+    self->previewed = js_get(reply, "session") ? self->chosen : 0;
     self->dialog.cockpit->chrome_stale = true;
     timer_start(self->timer, REFRESH_MS);
 }
@@ -79,13 +81,13 @@ static void renew(void *context)
     AUTO_FREE struct inbox_item *items = roster_inbox(&cockpit->roster, &count);
     if (!self->chosen && count > 0)
         choose(self, items);
-    link_forget(cockpit->link, self);
+    hosts_forget(cockpit, self);
     if (chosen_index(self, items, count) < 0) {
         timer_start(self->timer, REFRESH_MS);
         return;
     }
-    link_send(cockpit->link, link_request("inspect", self->chosen), on_status, self);
-    link_send(cockpit->link, link_request("capture", self->chosen), on_preview, self);
+    remote_send(cockpit, self->chosen, remote_request("inspect", self->chosen), on_status, self);
+    remote_send(cockpit, self->chosen, remote_request("capture", self->chosen), on_preview, self);
 }
 
 static int rows(const struct dialog *dialog, int cols)
@@ -155,8 +157,10 @@ static void draw(struct dialog *dialog, struct dialog_body body)
     if (y++ < body.rows)
         pen_fill(&pen, ROLE_LINE, pen.symbols->across);
     pen = pen_at(body.pen, body.pen.x, body.pen.y + y);
+    const struct entry *gone = roster_find(&dialog->cockpit->roster, self->chosen);
     if (chosen < 0 && y < body.rows)
-        pen_text(&pen, ROLE_MUTED, "That one no longer waits. Down chooses the next.");
+        pen_printf(&pen, ROLE_MUTED, "That one %s. Down chooses the next.",
+                   gone && gone->stale ? "is out of reach" : "no longer waits");
     else if (chosen >= 0 && self->question && y < body.rows)
         y += draw_question(&items[chosen], pen, imin(QUESTION_ROWS, body.rows - y));
     int shown = chosen >= 0 && self->previewed == self->chosen
@@ -203,11 +207,11 @@ static void answer_question(struct inbox *self, const struct inbox_item *item,
         if (!key_is(key, (char[]){*answers.items[i], '\0'}) && !(i == 0 && key_is(key, "y")) &&
             !(i + 1 == answers.len && key_is(key, "n")))
             continue;
-        json_object *request = link_request("answer", item->entry->id);
+        json_object *request = remote_request("answer", item->entry->id);
         js_set_int(request, "question", self->question);
         js_set_str(request, "subject", js_str(item->question, "subject", NULL));
         js_set_str(request, "answer", answers.items[i]);
-        remote_ask(self->dialog.cockpit, request);
+        remote_ask(self->dialog.cockpit, item->entry->id, request);
         self->previewed = 0;
         return;
     }
@@ -235,8 +239,9 @@ static void on_reply_key(struct inbox *self, const struct vt_key *key)
         return;
     }
     if (self->reply.text.len > 0) {
-        remote_input(self->dialog.cockpit, PROTO_PASTE, self->chosen, self->reply.text.data,
-                     self->reply.text.len);
+        if (!remote_input(self->dialog.cockpit, PROTO_PASTE, self->chosen, self->reply.text.data,
+                          self->reply.text.len))
+            return;
         remote_key(self->dialog.cockpit, self->chosen, &(struct vt_key){.code = VT_KEY_ENTER});
     }
     field_free(&self->reply);
@@ -256,7 +261,7 @@ static void answer(struct inbox *self, const struct entry *entry, const struct v
     else
         return;
     self->previewed = 0;
-    link_forget(self->dialog.cockpit->link, self);
+    hosts_forget(self->dialog.cockpit, self);
     timer_start(self->timer, REFRESH_MS);
 }
 

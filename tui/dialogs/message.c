@@ -14,7 +14,7 @@ enum {
 struct message {
     struct dialog dialog;
     struct buf text;
-    uint32_t doomed; /* the session that "y" stops */
+    uint64_t doomed; /* the session that "y" stops */
 };
 
 static int rows(const struct dialog *dialog, int cols)
@@ -30,7 +30,7 @@ static void draw(struct dialog *dialog, struct dialog_body body)
 
 static void on_key(struct dialog *dialog, const struct vt_key *key)
 {
-    uint32_t doomed = ((struct message *)dialog)->doomed;
+    uint64_t doomed = ((struct message *)dialog)->doomed;
     if (doomed && key_is(key, "y Y"))
         remote_stop(dialog->cockpit, doomed);
     if (key_is(key, doomed ? "y Y n N q Enter" : "Enter"))

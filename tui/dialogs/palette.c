@@ -12,7 +12,7 @@ static void fill(struct picker *picker)
     }
 }
 
-static void choose(struct picker *picker, uint32_t index)
+static void choose(struct picker *picker, uint64_t index)
 {
     struct cockpit *cockpit = picker->dialog.cockpit;
     dialog_close(cockpit);

@@ -1,14 +1,15 @@
 /* The password that sudo wants for abx-guard. It goes to the server once, and is kept nowhere. */
 #include <string.h>
 
+#include "backend/config/spec.h"
 #include "tui/cockpit/remote.h"
 #include "tui/dialogs/field.h"
 #include "tui/dialogs/rules.h"
 
 struct password {
     struct dialog dialog;
-    uint32_t session;
-    char *text;
+    uint64_t session;
+    char *title, *text;
     struct field secret;
     bool again, given;
 };
@@ -40,10 +41,10 @@ static void on_key(struct dialog *dialog, const struct vt_key *key)
     struct password *self = (struct password *)dialog;
     if (field_key(&self->secret, key) || !key_is(key, "Enter") || self->secret.text.len == 0)
         return;
-    json_object *request = link_request("password", self->session);
+    json_object *request = remote_request("password", self->session);
     js_set_str(request, "password", field_text(&self->secret));
     self->given = true;
-    remote_ask(dialog->cockpit, request);
+    remote_ask(dialog->cockpit, self->session, request);
     dialog_close(dialog->cockpit);
 }
 
@@ -58,31 +59,68 @@ static void on_paste(struct dialog *dialog, const char *text, size_t len)
 static void release(struct dialog *dialog)
 {
     struct password *self = (struct password *)dialog;
-    if (!self->given && link_alive(dialog->cockpit->link))
-        link_send(dialog->cockpit->link, link_request("password", self->session), NULL, NULL);
+    if (!self->given)
+        remote_send(dialog->cockpit, self->session, remote_request("password", self->session), NULL,
+                    NULL);
     if (self->secret.text.data)
         explicit_bzero(self->secret.text.data, self->secret.text.cap);
     field_free(&self->secret);
     mem_free_at(&self->text);
+    mem_free_at(&self->title);
 }
 
-void dialog_open_password(struct cockpit *cockpit, json_object *event)
+void dialog_defer_password(struct host *host, json_object *event)
+{
+    json_object *request = link_request("password", js_int(js_get(event, "about"), "id", 0));
+    js_set_bool(request, "later", true);
+    host_send(host, request, NULL, NULL);
+}
+
+/* The words are ours alone: a far host could otherwise ask for another machine's password. */
+static void word_prompt(struct password *self, const struct host *host, const char *name)
+{
+    const char *again = self->again ? "That was not accepted. " : "";
+    struct err ignored;
+    self->title = hosts_any_far(host->cockpit)
+                      ? xasprintf("Password for sudo on %s",
+                                  host_is_far(host) ? host_name(host) : "this machine")
+                      : xstrdup("Password for sudo");
+    AUTO_FREE char *label = host_label(host, spec_check_name(name, &ignored) ? name : "unnamed");
+    AUTO_FREE char *where =
+        xasprintf("\nWhat you type goes to %s. Give only your password there.", host_name(host));
+    self->text =
+        xasprintf("%sThe block rules of %s are enforced by abx-guard, which runs as root.%s", again,
+                  label, host_is_far(host) ? where : "");
+}
+
+void dialog_open_password(struct host *host, json_object *event)
 {
     static const struct dialog_type type = {66, rows, draw, on_key, on_paste, .release = release};
     json_object *about = js_get(event, "about");
+    uint64_t session = host_session(host, js_int(about, "id", 0));
     /* Never in place of a dialog that the user is typing in, which may be another such. */
-    if (cockpit->dialog) {
-        json_object *request = link_request("password", js_int(about, "id", 0));
-        js_set_bool(request, "later", true);
-        link_send(cockpit->link, request, NULL, NULL);
+    if (host->cockpit->dialog || !session) {
+        dialog_defer_password(host, event);
         return;
     }
     struct password *self =
-        dialog_open(cockpit, &type, sizeof *self, "Password for sudo",
+        dialog_open(host->cockpit, &type, sizeof *self, NULL,
                     js_bool(event, "optional") ? "Enter send   Esc use seccomp instead"
                                                : "Enter send   Esc cancel");
-    self->session = js_int(about, "id", 0);
+    self->session = session;
     self->again = js_bool(event, "again");
-    self->text = xasprintf("%sThe block rules of %s are enforced by abx-guard, which runs as root.",
-                           self->again ? "That was not accepted. " : "", js_str(about, "name", ""));
+    word_prompt(self, host, js_str(about, "name", ""));
+    self->dialog.title = self->title;
+}
+
+void dialog_open_waiting_password(struct cockpit *cockpit)
+{
+    struct host *host = hosts_wanting_password(cockpit);
+    if (!host) {
+        cockpit_notify(cockpit, "No host waits for a password");
+        return;
+    }
+    AUTO_JS json_object *event = host->password;
+    host->password = NULL;
+    dialog_open_password(host, event);
 }

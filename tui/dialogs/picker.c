@@ -11,7 +11,7 @@ enum {
     FIELD_ROWS = 2
 };
 
-void picker_add(struct picker *picker, uint32_t value, char *text)
+void picker_add(struct picker *picker, uint64_t value, char *text)
 {
     int score = picker->type->own_search ? 0 : fuzzy_score(field_text(&picker->query), text);
     if (score < 0) {
@@ -178,7 +178,7 @@ static void release(struct dialog *dialog)
 }
 
 void *picker_open(struct cockpit *cockpit, const struct picker_type *type, size_t size,
-                  uint32_t chosen)
+                  uint64_t chosen)
 {
     static const struct dialog_type dialog = {
         76, rows, draw, on_key, on_paste, on_click, .release = release};

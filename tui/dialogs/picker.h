@@ -6,7 +6,7 @@
 
 struct picker_line {
     char *text;
-    uint32_t value;
+    uint64_t value;
     int score, order;
 };
 
@@ -17,7 +17,7 @@ struct picker {
     struct field query;
     struct picker_line *lines; /* those that fit the query, best first */
     int count, most;           /* `most` is the largest count so far */
-    uint32_t chosen;
+    uint64_t chosen;
     int top;
 };
 
@@ -26,14 +26,14 @@ struct picker_type {
     /* Calls picker_add. It is called again for each picture, unless `own_search`. */
     void (*fill)(struct picker *picker);
     /* It closes the dialog, or opens another. */
-    void (*choose)(struct picker *picker, uint32_t value);
-    void (*highlight)(struct picker *picker, uint32_t value); /* optional */
+    void (*choose)(struct picker *picker, uint64_t value);
+    void (*highlight)(struct picker *picker, uint64_t value); /* optional */
     void (*release)(struct picker *picker);                   /* optional */
     bool own_search;                                          /* `fill` applies the query itself */
 };
 
 void *picker_open(struct cockpit *cockpit, const struct picker_type *type, size_t size,
-                  uint32_t chosen);
+                  uint64_t chosen);
 /* Takes over `text`. */
-void picker_add(struct picker *picker, uint32_t value, char *text);
+void picker_add(struct picker *picker, uint64_t value, char *text);
 void picker_refill(struct picker *picker);

@@ -5,14 +5,15 @@
 
 struct rename {
     struct dialog dialog;
-    uint32_t session;
+    uint64_t session;
     struct field name;
 };
 
 static bool check(struct rename *self, struct err *err)
 {
     const char *name = field_text(&self->name);
-    const struct entry *other = roster_find_name(&self->dialog.cockpit->roster, name);
+    AUTO_FREE char *label = host_label(host_of(self->dialog.cockpit, self->session), name);
+    const struct entry *other = roster_find_name(&self->dialog.cockpit->roster, label);
     return spec_check_name(name, err) && (!other || other->id == self->session ||
                                           fail(err, "a session named %s already exists", name));
 }
@@ -40,9 +41,9 @@ static void on_key(struct dialog *dialog, const struct vt_key *key)
     struct err err;
     if (field_key(&self->name, key) || !key_is(key, "Enter") || !check(self, &err))
         return;
-    json_object *request = link_request("rename", self->session);
+    json_object *request = remote_request("rename", self->session);
     js_set_str(request, "name", field_text(&self->name));
-    remote_ask(dialog->cockpit, request);
+    remote_ask(dialog->cockpit, self->session, request);
     dialog_close(dialog->cockpit);
 }
 
@@ -62,5 +63,5 @@ void dialog_open_rename(struct cockpit *cockpit, const struct entry *entry)
     struct rename *self =
         dialog_open(cockpit, &type, sizeof *self, "Rename", "Enter rename   Esc cancel");
     self->session = entry->id;
-    field_set(&self->name, entry->name);
+    field_set(&self->name, entry->own_name);
 }

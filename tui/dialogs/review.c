@@ -58,7 +58,8 @@ static void run(struct review *self, const char *const *args,
     const struct cockpit *cockpit = self->dialog.cockpit;
     AUTO_STRV struct strv argv = {0};
     drop_child(self);
-    strv_add_all(&argv, cockpit->paths->self, args[0], self->name);
+    hosts_command(self->host, &argv);
+    strv_add_all(&argv, args[0], self->name);
     strv_extend(&argv, args + 1);
     self->child = child_start(cockpit->loop, &(struct child_options){.argv = &argv,
                                                                      .output = on_output,
@@ -128,7 +129,7 @@ static void on_discarded(void *context, const struct child_result *result)
     const char *advice = strstr(result->why, ". See it with ");
     self->child = NULL;
     if (result->status == 0) {
-        cockpit_notify(self->dialog.cockpit, "Discarded %s", self->name);
+        cockpit_notify(self->dialog.cockpit, "Discarded %s", self->label);
         dialog_close(self->dialog.cockpit);
         return;
     }
@@ -148,7 +149,7 @@ static void discard(struct review *self, bool force)
 
 static void ask_discard(struct review *self)
 {
-    AUTO_FREE char *text = xasprintf("Discard %s, with its checkout and its branch?", self->name);
+    AUTO_FREE char *text = xasprintf("Discard %s, with its checkout and its branch?", self->label);
     self->step = REVIEW_DISCARD;
     say(self, ROLE_WARN, text);
 }
@@ -157,11 +158,13 @@ static void ask_discard(struct review *self)
 static void send_comment(struct review *self)
 {
     struct cockpit *cockpit = self->dialog.cockpit;
-    const struct entry *entry = roster_find_name(&cockpit->roster, self->name);
+    const struct entry *entry = roster_find_name(&cockpit->roster, self->label);
     if (self->entry.text.len == 0 || self->patch.line_count == 0) {
         self->step = REVIEW_READING;
     } else if (!entry || entry->state == STATE_EXITED) {
         say(self, ROLE_WARN, "Not sent: the session has ended. Restart it first.");
+    } else if (entry->stale) {
+        say(self, ROLE_WARN, "Not sent: its host is out of reach.");
     } else if (entry->state == STATE_BLOCKED) {
         /* The Enter would take whatever the question has preselected. */
         say(self, ROLE_WARN, "Not sent: the agent is asking a question.");
@@ -309,6 +312,7 @@ static void release(struct dialog *dialog)
     field_free(&self->target);
     free(self->message);
     free(self->name);
+    free(self->label);
     free(self->title);
 }
 
@@ -316,6 +320,10 @@ static struct review *open_review(struct cockpit *cockpit, const struct entry *e
 {
     static const struct dialog_type type = {ANY_SIZE, rows,    review_draw, on_key, on_paste,
                                             on_click, release, footer,      go_back};
+    if (entry->unheard) {
+        cockpit_notify(cockpit, "%s is out of reach", entry->name);
+        return NULL;
+    }
     if (!entry->work.exists) {
         cockpit_notify(cockpit, "%s has no checkout of its own; the Worktree field gives one",
                        entry->name);
@@ -323,7 +331,9 @@ static struct review *open_review(struct cockpit *cockpit, const struct entry *e
     }
     struct review *self = dialog_open(cockpit, &type, sizeof *self, NULL, "");
     self->name = xstrdup(entry->work.owner);
-    self->dialog.title = self->title = xasprintf("Review %s", self->name);
+    self->host = host_of(cockpit, entry->id);
+    self->label = host_label(self->host, self->name);
+    self->dialog.title = self->title = xasprintf("Review %s", self->label);
     field_set(&self->target, entry->work.integration);
     load(self);
     return self;

@@ -17,7 +17,8 @@ enum review_step {
 
 struct review {
     struct dialog dialog;
-    char *name, *title;
+    struct host *host;
+    char *name, *label, *title; /* as its host knows it, and as the user does */
     struct patch patch;
     int line, top, left;           /* the chosen line, and what is scrolled out */
     int rows, list_cols, list_top; /* as last drawn */

@@ -34,7 +34,7 @@ static void draw_status(struct pen *pen, char status)
 static void draw_heading(const struct review *self, struct pen pen)
 {
     const struct patch *patch = &self->patch;
-    const struct entry *entry = roster_find_name(&self->dialog.cockpit->roster, self->name);
+    const struct entry *entry = roster_find_name(&self->dialog.cockpit->roster, self->label);
     int added = 0, removed = 0;
     for (int i = 0; i < patch->file_count; i++) {
         added += patch->files[i].added;

@@ -2,6 +2,10 @@
 #include "tui/cockpit/arrange.h"
 #include "tui/dialogs/picker.h"
 
+enum {
+    AGENT_COLS_MAX = 24
+};
+
 struct switcher {
     struct picker picker;
     enum opening where;
@@ -15,19 +19,19 @@ static void fill(struct picker *picker)
     int name_cols = 0, agent_cols = 0;
     for (const struct entry *e = first; e < end; e++) {
         name_cols = imax(name_cols, draw_width(e->name));
-        agent_cols = imax(agent_cols, draw_width(e->agent));
+        agent_cols = iclamp(draw_width(e->agent), agent_cols, AGENT_COLS_MAX);
     }
     for (const struct entry *e = first; e < end; e++)
         if (!splitting || !tree_find(cockpit->tab->tree, e->id))
             picker_add(picker, e->id,
                        xasprintf("%2td  %-*s  %-*s  %-10s %s%s %s", e - first + 1, name_cols,
-                                 e->name, agent_cols, e->agent, e->state_text,
-                                 e->sandboxed ? "" : "host  ", e->folder, e->branch));
+                                 e->name, agent_cols, e->agent, e->stale ? "stale" : e->state_text,
+                                 e->sandboxed || e->unheard ? "" : "host  ", e->folder, e->branch));
     if (splitting || first == end)
         picker_add(picker, 0, xstrdup(" +  A new session"));
 }
 
-static void choose(struct picker *picker, uint32_t session)
+static void choose(struct picker *picker, uint64_t session)
 {
     struct cockpit *cockpit = picker->dialog.cockpit;
     enum opening where = ((struct switcher *)picker)->where;

@@ -1,6 +1,5 @@
 #include "tui/dialogs/sheet.h"
 
-#include <glob.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -34,6 +33,7 @@ static void free_cells(struct cell *cells, int count)
     for (int i = 0; i < count; i++) {
         field_free(&cells[i].field);
         strv_free(&cells[i].choices);
+        strv_free(&cells[i].completions);
     }
 }
 
@@ -82,46 +82,27 @@ void cell_set(struct cell *cell, const char *value)
         cell->chosen++;
 }
 
-void cell_completions(struct cell *cell, const struct paths *paths, struct strv *names)
-{
-    AUTO_FREE char *path = paths_expand(paths, ".", cell_value(cell));
-    AUTO_BUF struct buf pattern = {0};
-    for (const char *c = path; *c; c++)
-        buf_printf(&pattern, "%s%c", strchr("*?[\\", *c) ? "\\" : "", *c);
-    buf_puts(&pattern, "*/");
-    glob_t found;
-    if (strcmp(cell_value(cell), "~") == 0 || glob(buf_str(&pattern), 0, NULL, &found) != 0)
-        return;
-    for (size_t i = 0; i < found.gl_pathc; i++) {
-        char *name = found.gl_pathv[i];
-        name[strlen(name) - 1] = '\0';
-        if (text_is_clean(name))
-            strv_addf(names, "%s/", path_base(name));
-    }
-    globfree(&found);
-}
-
-/* Adds as much as all the folders that begin this way have in common. */
-static void complete_folder(struct cell *cell, const struct paths *paths)
-{
-    AUTO_STRV struct strv names = {0};
-    cell_completions(cell, paths, &names);
-    size_t typed = strlen(path_base(cell_value(cell))),
-           common = names.len ? strlen(names.items[0]) : 0;
-    for (size_t i = 1; i < names.len; i++)
-        while (strncmp(names.items[0], names.items[i], common) != 0)
-            common--;
-    if (common > typed)
-        field_insert(&cell->field, names.items[0] + typed,
-                     common - typed - text_partial_tail(names.items[0] + typed, common - typed));
-}
-
 static bool note_change(struct sheet *sheet)
 {
     sheet->cells[sheet->current].touched = sheet->changed = true;
     if (sheet->is_list && sheet->cells[sheet->count - sheet->columns].field.text.len > 0)
         sheet_append(sheet);
     return true;
+}
+
+bool sheet_complete(struct sheet *sheet)
+{
+    struct cell *cell = &sheet->cells[sheet->current];
+    char **names = cell->completions.items;
+    size_t typed = strlen(path_base(cell_value(cell)));
+    size_t common = cell->completions.len ? strlen(names[0]) : 0;
+    cell->completes = false;
+    for (size_t i = 1; i < cell->completions.len; i++)
+        while (strncmp(names[0], names[i], common) != 0)
+            common--;
+    size_t more = common > typed ? common - typed : 0;
+    more -= more ? text_partial_tail(names[0] + typed, more) : 0;
+    return more > 0 && field_insert(&cell->field, names[0] + typed, more) && note_change(sheet);
 }
 
 static bool remove_row(struct sheet *sheet)
@@ -155,12 +136,13 @@ static int steps_to_letter(const struct cell *cell, uint32_t letter)
     return 0;
 }
 
-bool sheet_key(struct sheet *sheet, const struct paths *paths, const struct vt_key *key)
+bool sheet_key(struct sheet *sheet, const struct vt_key *key)
 {
     struct cell *cell = &sheet->cells[sheet->current];
     AUTO_FREE char *before = xstrdup(cell_value(cell));
     int step = key_is(key, "Tab") - key_is(key, "S-Tab") +
                sheet->columns * (key_is(key, "Down C-n") - key_is(key, "Up C-p"));
+    cell->completes = false;
     if (step) {
         sheet->current = (sheet->current + sheet->count + step) % sheet->count;
         return false;
@@ -171,9 +153,8 @@ bool sheet_key(struct sheet *sheet, const struct paths *paths, const struct vt_k
         return step_choice(sheet, key_is(key, "Right Space") - key_is(key, "Left") +
                                       steps_to_letter(cell, vt_key_char(key)));
     if (cell->type->is_folder && key_is(key, "Right") && cell->field.cursor == cell->field.text.len)
-        complete_folder(cell, paths);
-    else
-        field_key(&cell->field, key);
+        return cell->completes = true;
+    field_key(&cell->field, key);
     return strcmp(before, cell_value(cell)) != 0 && note_change(sheet);
 }
 

@@ -1,7 +1,7 @@
 /* One page of a form: rows of cells, each a text field or a choice. */
 #pragma once
 
-#include "backend/base/paths.h"
+#include "backend/base/strv.h"
 #include "tui/dialogs/field.h"
 
 enum {
@@ -22,7 +22,10 @@ struct cell {
     struct field field;
     struct strv choices;
     size_t chosen;
-    bool touched; /* one that was left alone follows the configuration */
+    struct strv
+        completions; /* of a folder: the names that its text could go on to, each with "/" */
+    bool completes;  /* the user has asked for that, and it waits for the names */
+    bool touched;    /* one that was left alone follows the configuration */
 };
 
 /* Either fixed rows of one labelled cell, or a list whose last row is always blank. */
@@ -46,11 +49,11 @@ const char *cell_value(struct cell *cell);
 /* A choice that it lacks is added. */
 void cell_set(struct cell *cell, const char *value);
 
-/* Appends the names of the folders that its text could go on to, each with a slash. */
-void cell_completions(struct cell *cell, const struct paths *paths, struct strv *names);
+/* Adds to the current cell as much as all its completions have in common, if there is any. */
+bool sheet_complete(struct sheet *sheet);
 
-/* True when a value may have changed. */
-bool sheet_key(struct sheet *sheet, const struct paths *paths, const struct vt_key *key);
+/* True when a value may have changed, or completions are wanted. */
+bool sheet_key(struct sheet *sheet, const struct vt_key *key);
 bool sheet_paste(struct sheet *sheet, const char *text, size_t len);
 bool sheet_click(struct sheet *sheet, int x, int y, int cols);
 /* Gives the place of the cursor in the pen's window, if a text field has it. */

@@ -31,13 +31,13 @@ static void fill(struct picker *picker)
     }
 }
 
-static void highlight(struct picker *picker, uint32_t index)
+static void highlight(struct picker *picker, uint64_t index)
 {
     struct err ignored;
     load((struct themes *)picker, index, &picker->dialog.cockpit->theme, &ignored);
 }
 
-static void choose(struct picker *picker, uint32_t index)
+static void choose(struct picker *picker, uint64_t index)
 {
     struct themes *self = (struct themes *)picker;
     struct cockpit *cockpit = picker->dialog.cockpit;

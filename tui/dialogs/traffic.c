@@ -4,10 +4,13 @@
 #include <string.h>
 
 #include "backend/base/text.h"
+#include "backend/remote/tunnel.h"
+#include "tui/cockpit/remote.h"
 
 enum {
     REFRESH_MS = 700,
     HEAD_ROWS = 2,
+    FORWARDS_MAX = 64,
     FIGURE_COLS = 30
 };
 
@@ -69,6 +72,19 @@ static void add_rules(struct buf *rows, json_object *policy, const char *key, co
     }
 }
 
+/* A far host's forward ends on its own loopback, unless the user has asked for it here. */
+static char *name_forward(const struct draft *draft, json_object *forward)
+{
+    const struct host *host = draft->host;
+    int port = (int)js_int(forward, "port", 0), there = (int)js_int(forward, "host_port", 0);
+    if (!host_is_far(host))
+        return xasprintf("127.0.0.1:%d to %d", there, port);
+    unsigned here =
+        tunnel_local_port(host->cockpit->paths, &host->machine, (uint32_t)draft->session, port);
+    return here ? xasprintf("127.0.0.1:%u to %d", here, port)
+                : xasprintf("%s:%d to %d (f offers it here)", host_name(host), there, port);
+}
+
 static void list_rows(const struct traffic *self, struct buf *rows)
 {
     json_object *hosts = js_get(self->reply, "hosts"), *policy = js_get(self->reply, "policy");
@@ -80,7 +96,9 @@ static void list_rows(const struct traffic *self, struct buf *rows)
     }
     js_each(forward, forwards) {
         struct row row = {.verdict = "forward", .port = (int)js_int(forward, "port", 0)};
-        row.name = xasprintf("127.0.0.1:%d to %d", (int)js_int(forward, "host_port", 0), row.port);
+        if (forward_at == FORWARDS_MAX)
+            break;
+        row.name = name_forward(self->draft, forward);
         buf_add(rows, &row, sizeof row);
     }
     add_rules(rows, policy, "deny", "deny");
@@ -96,8 +114,12 @@ static void on_reply(void *context, json_object *reply)
     if (js_get(reply, "error")) {
         free(self->error);
         self->error = text_cleaned(js_str(reply, "error", ""));
+        self->lost = js_bool(reply, "lost");
         return;
     }
+    if (self->lost)
+        mem_free_at(&self->error);
+    self->lost = false;
     json_object_put(self->reply);
     self->reply = json_object_get(reply);
     if (js_get(reply, "wish"))
@@ -106,13 +128,13 @@ static void on_reply(void *context, json_object *reply)
 
 static json_object *new_request(const struct traffic *self)
 {
-    return link_request("network", js_int(js_get(self->draft->earlier, "session"), "id", 0));
+    return remote_request("network", self->draft->session);
 }
 
 static void renew(void *context)
 {
     struct traffic *self = context;
-    link_send(self->dialog->cockpit->link, new_request(self), on_reply, self);
+    host_send(self->draft->host, new_request(self), on_reply, self);
 }
 
 static void edit(struct traffic *self, const char *key, const char *text, bool is_list, bool always)
@@ -123,7 +145,7 @@ static void edit(struct traffic *self, const char *key, const char *text, bool i
     else
         js_set_str(request, key, text);
     js_set_bool(request, "always", always);
-    link_send(self->dialog->cockpit->link, request, on_reply, self);
+    host_send(self->draft->host, request, on_reply, self);
 }
 
 void traffic_open(struct traffic *self, struct dialog *dialog, struct draft *draft)
@@ -138,7 +160,7 @@ void traffic_close(struct traffic *self)
 {
     if (!self->dialog)
         return;
-    link_forget(self->dialog->cockpit->link, self);
+    host_forget(self->draft->host, self);
     timer_free(self->timer);
     json_object_put(self->reply);
     free(self->error);
@@ -159,7 +181,11 @@ static void on_prompt_key(struct traffic *self, const struct vt_key *key)
 {
     if (field_key(&self->entry, key) || !key_is(key, "Enter"))
         return;
-    if (self->entry.text.len > 0)
+    bool tunnels =
+        host_is_far(self->draft->host) && strcmp(self->prompt->request_key, "forward") == 0;
+    if (self->entry.text.len > 0 && tunnels)
+        host_forward(self->draft->host, self->draft->session, field_text(&self->entry));
+    else if (self->entry.text.len > 0)
         edit(self, self->prompt->request_key, field_text(&self->entry), self->prompt->is_list,
              false);
     field_free(&self->entry);

@@ -10,6 +10,7 @@ struct traffic {
     struct timer *timer;
     json_object *reply; /* the latest */
     char *error;
+    bool lost;    /* the error is that of the link, and goes when that is back */
     char *chosen; /* a row's name */
     int top;
     const struct traffic_prompt *prompt; /* while a host or a port is being typed */

@@ -24,9 +24,10 @@ enum role draw_state_role(enum state state, int exit_code)
 /* Steps over one code point. What the locale cannot show becomes "?". */
 static int next_point(const char **text, wchar_t *point)
 {
-    utf8proc_int32_t code;
+    utf8proc_int32_t code = 0;
     ssize_t len = utf8proc_iterate((const uint8_t *)*text, (ssize_t)strnlen(*text, 4), &code);
-    int width = len > 0 ? wcwidth(code) : -1;
+    bool turns_text = (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
+    int width = len > 0 && !turns_text ? wcwidth(code) : -1;
     *text += len > 0 ? len : 1;
     *point = width < 0 ? '?' : code;
     return width < 0 ? 1 : width;

@@ -4,6 +4,9 @@
 #include "backend/proto/state.h"
 #include "tui/views/chrome.h"
 
+/* In place of the symbol of a state, for a session whose host is out of reach. */
+#define DRAW_STALE "?"
+
 /* The characters that the interface is drawn with: Unicode, or else ASCII. */
 struct symbols {
     const char *across, *down, *corners[4], *ellipsis, *dot, *mark, *left, *right;

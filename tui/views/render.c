@@ -63,7 +63,7 @@ static void put_tile(struct tile *tile, bool whole, struct frame *frame)
 static struct vt_cursor find_cursor(struct cockpit *cockpit, const struct tile *tile)
 {
     const struct entry *entry = cockpit_focused(cockpit);
-    if (!tile || !entry || entry->state == STATE_EXITED)
+    if (!tile || !entry || entry->state == STATE_EXITED || entry->stale)
         return (struct vt_cursor){0};
     struct vt_cursor cursor = tile->screen.cursor;
     cursor.x += tile->body.x - tile->left;
@@ -111,6 +111,9 @@ void render(struct cockpit *cockpit)
         compose_chrome(cockpit);
         copy_chrome(cockpit, frame);
     }
+    for (size_t i = 0; i < cockpit->tile_count; i++)
+        if (stage_covers(cockpit, &cockpit->tiles[i]))
+            chrome_copy(cockpit->chrome, cockpit->tiles[i].body, frame);
     chrome_copy(cockpit->chrome, cockpit->overlay, frame);
     bool covered = cockpit->overlay.rows > 0 || cockpit->chrome_cursor.visible;
     frame_set_cursor(frame, covered ? cockpit->chrome_cursor : cursor);

@@ -5,6 +5,7 @@
 #include "backend/base/clock.h"
 #include "tui/cockpit/action.h"
 #include "tui/cockpit/arrange.h"
+#include "tui/cockpit/hosts.h"
 #include "tui/dialogs/review.h"
 
 enum {
@@ -18,6 +19,7 @@ struct column {
     struct pen pen;
     int row, top, rows;
     int64_t now;
+    const struct host *above; /* that of the first row, if its heading is scrolled out */
 };
 
 static bool next_row(struct column *column, struct pen *pen)
@@ -25,12 +27,6 @@ static bool next_row(struct column *column, struct pen *pen)
     int y = column->row++ - column->top;
     *pen = pen_at(column->pen, 0, HEADER_ROWS + y);
     return y >= 0 && y < column->rows;
-}
-
-static void open_session(struct cockpit *cockpit, int session)
-{
-    if (roster_find(&cockpit->roster, (uint32_t)session))
-        arrange_open(cockpit, (uint32_t)session, OPEN_HERE);
 }
 
 static void begin_entry_row(struct cockpit *cockpit, const struct entry *entry, struct pen *pen)
@@ -46,8 +42,8 @@ static bool next_entry_row(struct column *column, const struct entry *entry, str
 {
     if (!next_row(column, pen))
         return false;
-    cockpit_add_spot(column->cockpit, (struct rect){0, pen->y, pen->end, 1}, open_session,
-                     (int)entry->id);
+    cockpit_add_session_spot(column->cockpit, (struct rect){0, pen->y, pen->end, 1}, arrange_visit,
+                             entry->id);
     begin_entry_row(column->cockpit, entry, pen);
     return true;
 }
@@ -75,13 +71,6 @@ static void draw_facts(const struct entry *entry, struct pen *pen)
         pen_text(pen, ROLE_MUTED, tokens);
 }
 
-static void review_session(struct cockpit *cockpit, int session)
-{
-    const struct entry *entry = roster_find(&cockpit->roster, (uint32_t)session);
-    if (entry)
-        dialog_open_review(cockpit, entry);
-}
-
 static void draw_figures(const struct work *work, struct pen *pen)
 {
     AUTO_FREE char *added = roster_count_text(work->added);
@@ -99,14 +88,25 @@ static void draw_work(struct column *column, const struct entry *entry)
     const char *const flags[] = {work->overlap, work->error};
     struct pen pen;
     if (next_row(column, &pen)) {
-        cockpit_add_spot(column->cockpit, (struct rect){0, pen.y, pen.end, 1}, review_session,
-                         (int)entry->id);
+        cockpit_add_session_spot(column->cockpit, (struct rect){0, pen.y, pen.end, 1},
+                                 dialog_open_review, entry->id);
         begin_entry_row(column->cockpit, entry, &pen);
         draw_figures(work, &pen);
     }
     for (size_t i = 0; i < COUNT(flags); i++)
         if (*flags[i] && next_entry_row(column, entry, &pen))
             pen_printf(&pen, ROLE_WARN, "  %s", flags[i]);
+}
+
+/* What it was doing is not shown, since that may no longer be so. */
+static void draw_stale_entry(struct column *column, const struct entry *entry)
+{
+    struct pen pen;
+    if (!next_entry_row(column, entry, &pen))
+        return;
+    pen_printf(&pen, ROLE_MUTED, "%-2td", entry - column->cockpit->roster.entries + 1);
+    pen_right(&pen, ROLE_WARN, " " DRAW_STALE " stale", NAME_MIN_COLS);
+    pen_text(&pen, ROLE_MUTED, entry->own_name);
 }
 
 static void draw_entry(struct column *column, const struct entry *entry)
@@ -123,7 +123,7 @@ static void draw_entry(struct column *column, const struct entry *entry)
         pen_printf(&pen, ROLE_MUTED, "%-2td", entry - cockpit->roster.entries + 1);
         pen_right(&pen, ROLE_MUTED, padded, 0);
         pen_right(&pen, state, label, NAME_MIN_COLS);
-        pen_text(&pen, pen.raised || entry_waits(entry) ? ROLE_STRONG : ROLE_TEXT, entry->name);
+        pen_text(&pen, pen.raised || entry_waits(entry) ? ROLE_STRONG : ROLE_TEXT, entry->own_name);
     }
     if (*news && next_entry_row(column, entry, &pen))
         pen_printf(&pen,
@@ -143,7 +143,6 @@ static void draw_entry(struct column *column, const struct entry *entry)
 static void draw_project(struct column *column, const struct entry *entry)
 {
     struct pen pen;
-    column->row++;
     if (!next_row(column, &pen))
         return;
     pen.x++;
@@ -154,28 +153,67 @@ static void draw_project(struct column *column, const struct entry *entry)
     pen_tail(&pen, ROLE_ACCENT, entry->folder);
 }
 
+static void draw_host_name(const struct host *host, struct pen pen)
+{
+    AUTO_FREE char *state = xasprintf(" %s", host_state_text(host));
+    bool differs = host_is_far(host) && host->link && dial_version_note(host->link);
+    pen.x++;
+    pen.end--;
+    if (host->stale)
+        pen_right(&pen, host->brief ? ROLE_WARN : ROLE_MUTED, state, NAME_MIN_COLS);
+    else if (differs)
+        pen_right(&pen, ROLE_WARN, " other version", NAME_MIN_COLS);
+    pen_printf(&pen, ROLE_STRONG, "%s ", host_name(host));
+    pen_fill(&pen, ROLE_LINE, pen.symbols->across);
+}
+
+static void draw_host(struct column *column, const struct host *host)
+{
+    struct pen pen;
+    column->row++;
+    if (column->row < column->top)
+        column->above = host;
+    else if (column->row == column->top)
+        column->above = NULL;
+    if (!next_row(column, &pen))
+        return;
+    cockpit_add_spot(column->cockpit, (struct rect){0, pen.y, pen.end, 1},
+                     action_named("hosts")->run, 0);
+    draw_host_name(host, pen);
+}
+
 /* With no rows to draw in, it only measures. Returns the focused entry's rows. */
 static struct rect draw_list(struct column *column)
 {
-    const struct roster *roster = &column->cockpit->roster;
+    const struct entry *entry = column->cockpit->roster.entries;
+    bool has_headings = hosts_any_far(column->cockpit);
     struct rect focused = {0};
-    for (const struct entry *entry = roster->entries; entry < roster->entries + roster->count;
-         entry++) {
+    each_host(host, column->cockpit) {
         int start = column->row;
-        if (entry == roster->entries || strcmp(entry->dir, entry[-1].dir) != 0)
-            draw_project(column, entry);
-        draw_entry(column, entry);
-        if (entry->id == column->cockpit->tab->focus)
-            focused = (struct rect){.y = start, .rows = column->row - start};
+        if (has_headings)
+            draw_host(column, host);
+        for (size_t i = 0; i < host->roster.count; i++, entry++, start = column->row) {
+            if (i == 0 || strcmp(entry->dir, entry[-1].dir) != 0) {
+                column->row += i > 0 || !has_headings;
+                draw_project(column, entry);
+            }
+            if (entry->stale)
+                draw_stale_entry(column, entry);
+            else
+                draw_entry(column, entry);
+            if (entry->id == column->cockpit->tab->focus)
+                focused = (struct rect){.y = start, .rows = column->row - start};
+        }
     }
     return focused;
 }
 
-static void draw_header(struct cockpit *cockpit, struct pen pen, bool more)
+static void draw_header(struct cockpit *cockpit, struct pen pen, bool more,
+                        const struct host *above)
 {
     size_t count = roster_count_waiting(&cockpit->roster);
     AUTO_FREE char *label = xasprintf(" %zu waiting ", count);
-    pen_text(&pen, ROLE_STRONG, "Sessions");
+    pen_text(&pen, ROLE_STRONG, above ? host_name(above) : "Sessions");
     if (more)
         pen_printf(&pen, ROLE_MUTED, " %zu %s", cockpit->roster.count, pen.symbols->ellipsis);
     if (count > 0 && pen_right(&pen, ROLE_BADGE_WARN, label, 0))
@@ -202,7 +240,7 @@ void sidebar_draw(struct cockpit *cockpit, struct pen pen)
         top = iclamp(top, focused.y + focused.rows - rows, focused.y);
     cockpit->sidebar_focus = cockpit->tab->focus;
     cockpit->sidebar_top = iclamp(top, 0, column.row - rows);
-    draw_header(cockpit, pen_at(pen, 1, 0), column.row > rows);
-    column = (struct column){cockpit, pen, 0, cockpit->sidebar_top, rows, column.now};
+    column = (struct column){cockpit, pen, 0, cockpit->sidebar_top, rows, column.now, NULL};
     draw_list(&column);
+    draw_header(cockpit, pen_at(pen, 1, 0), column.row > rows, column.above);
 }

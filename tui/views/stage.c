@@ -2,9 +2,12 @@
 
 #include "backend/base/clock.h"
 #include "tui/cockpit/action.h"
+#include "tui/cockpit/copy.h"
+#include "tui/cockpit/hosts.h"
 
 enum {
     NAME_MIN_COLS = 6,
+    REASON_ROWS = 5,
     WELCOME_COLS = 54
 };
 
@@ -52,6 +55,44 @@ static void draw_title(const struct cockpit *cockpit, const struct tile *tile,
                    *news ? news : tile->screen.title);
 }
 
+static void draw_stale_title(const struct cockpit *cockpit, const struct entry *entry,
+                             struct pen pen)
+{
+    pen.raised = entry->id == cockpit->tab->focus;
+    pen_fill(&pen, ROLE_TEXT, " ");
+    pen_right(&pen, ROLE_BADGE_WARN, " STALE ", NAME_MIN_COLS);
+    pen_printf(&pen, pen.raised ? ROLE_BADGE : ROLE_STRONG, " %s ", entry->name);
+    pen_printf(&pen, ROLE_WARN, " " DRAW_STALE " %s", host_state_text(host_of(cockpit, entry->id)));
+}
+
+/* Why a host is out of reach, and what to do, over the last rows of `area`. */
+static void draw_reason(const struct cockpit *cockpit, const struct host *host, struct rect area,
+                        struct pen pen)
+{
+    AUTO_FREE char *chord = action_chord(cockpit, "reconnect");
+    const char *why = host->why ? host->why : "";
+    int most = imin(REASON_ROWS, area.rows / 2);
+    int rows = pen_paragraph((struct pen){.end = area.cols - 2}, ROLE_TEXT, why, most);
+    int top = area.y + area.rows - rows - 1;
+    pen.end = area.x + area.cols;
+    for (int y = top; y <= top + rows; y++) {
+        struct pen row = pen_at(pen, area.x, y);
+        pen_fill(&row, ROLE_TEXT, " ");
+    }
+    pen.end--;
+    pen_paragraph(pen_at(pen, area.x + 1, top), ROLE_WARN, why, rows);
+    pen = pen_at(pen, area.x + 1, top + rows);
+    if (host->state == HOST_CONNECTING && !host->why)
+        pen_printf(&pen, ROLE_MUTED, "Connecting to %s", host_name(host));
+    else
+        pen_printf(&pen, ROLE_MUTED, "Typing is dropped. %s tries now.", chord);
+}
+
+bool stage_covers(const struct cockpit *cockpit, const struct tile *tile)
+{
+    return host_of(cockpit, tile->session)->stale && !copy_is_in(cockpit, tile->session);
+}
+
 static void draw_welcome(struct cockpit *cockpit, struct pen pen)
 {
     static const char *const keys[][3] = {{"Enter", "start a session", "new"},
@@ -89,8 +130,12 @@ void stage_draw(struct cockpit *cockpit, struct pen pen)
         const struct entry *entry = roster_find(&cockpit->roster, tile->session);
         struct rect area = tile->area;
         pen.end = area.x + area.cols;
-        if (entry && tile->body.y > area.y)
+        if (entry && tile->body.y > area.y && entry->stale)
+            draw_stale_title(cockpit, entry, pen_at(pen, area.x, area.y));
+        else if (entry && tile->body.y > area.y)
             draw_title(cockpit, tile, entry, pen_at(pen, area.x, area.y));
+        if (stage_covers(cockpit, tile))
+            draw_reason(cockpit, host_of(cockpit, tile->session), tile->body, pen);
         for (int y = area.y; pen.end < cockpit->cols && y < area.y + area.rows; y++) {
             struct pen divider = pen_at(pen, pen.end, y);
             divider.end++;

@@ -3,6 +3,7 @@
 #include "tui/cockpit/action.h"
 #include "tui/cockpit/arrange.h"
 #include "tui/cockpit/copy.h"
+#include "tui/cockpit/hosts.h"
 
 enum {
     HINT_COLS = 19,
@@ -45,12 +46,6 @@ struct rect status_draw_hints(struct cockpit *cockpit, struct pen pen)
     return area;
 }
 
-static void open_index(struct cockpit *cockpit, int index)
-{
-    if ((size_t)index < cockpit->roster.count)
-        arrange_open(cockpit, cockpit->roster.entries[index].id, OPEN_HERE);
-}
-
 static void show_tab(struct cockpit *cockpit, int index)
 {
     if (index < cockpit->tab_count)
@@ -91,14 +86,17 @@ static void draw_strip(struct cockpit *cockpit, struct pen *pen)
         if (!tabs)
             pen_printf(pen, ROLE_MUTED, " %d", i + 1);
         pen_text(pen, ROLE_MUTED, brief && !tabs ? "" : " ");
-        pen_text(pen, draw_state_role(entry->state, entry->exit_code),
-                 pen->symbols->states[entry->state]);
+        pen_text(pen, entry->stale ? ROLE_WARN : draw_state_role(entry->state, entry->exit_code),
+                 entry->stale ? DRAW_STALE : pen->symbols->states[entry->state]);
         if (!brief || i == current)
             pen_printf(pen, pen->raised ? ROLE_STRONG : ROLE_TEXT, " %s ", entry->name);
         if (others > 0)
             pen_printf(pen, ROLE_MUTED, "+%zu ", others);
-        cockpit_add_spot(cockpit, (struct rect){x, pen->y, pen->x - x, 1},
-                         tabs ? show_tab : open_index, i);
+        struct rect area = {x, pen->y, pen->x - x, 1};
+        if (tabs)
+            cockpit_add_spot(cockpit, area, show_tab, i);
+        else
+            cockpit_add_session_spot(cockpit, area, arrange_visit, entry->id);
     }
 }
 
@@ -110,6 +108,29 @@ static void draw_button(struct cockpit *cockpit, struct pen *pen, enum role role
     if (pen_right(pen, role, label, STRIP_MIN_COLS))
         cockpit_add_spot(cockpit, (struct rect){pen->end, pen->y, draw_width(label), 1}, run_action,
                          (int)(action_named(action) - actions));
+}
+
+static void draw_password_button(struct cockpit *cockpit, struct pen *pen)
+{
+    const struct host *host = hosts_wanting_password(cockpit);
+    AUTO_FREE char *words = host ? xasprintf("password for %.20s", host_name(host)) : NULL;
+    if (words)
+        draw_button(cockpit, pen, ROLE_BADGE_WARN, words, "password");
+}
+
+static void draw_hosts_button(struct cockpit *cockpit, struct pen *pen)
+{
+    const struct host *down = NULL;
+    int count = 0;
+    each_host(host, cockpit) {
+        down = host->stale && host->brief ? host : down;
+        count += down == host;
+    }
+    if (!down)
+        return;
+    AUTO_FREE char *words = count > 1 ? xasprintf("%d hosts down", count)
+                                      : xasprintf("%.20s: %s", host_name(down), down->brief);
+    draw_button(cockpit, pen, ROLE_WARN, words, "hosts");
 }
 
 static struct vt_cursor draw_copy_mode(struct copy_mode *copy, struct pen pen)
@@ -140,6 +161,7 @@ struct vt_cursor status_draw(struct cockpit *cockpit, struct pen pen)
     pen_fill(&pen, ROLE_TEXT, " ");
     size_t questions = roster_count_questions(&cockpit->roster);
     AUTO_FREE char *plea = xasprintf("answer (%zu)", questions);
+    draw_password_button(cockpit, &pen);
     if (questions > 0)
         draw_button(cockpit, &pen, ROLE_BADGE_WARN, plea, "inbox");
     if (count > 0)
@@ -156,6 +178,7 @@ struct vt_cursor status_draw(struct cockpit *cockpit, struct pen pen)
     } else if (cockpit->config_error) {
         pen_printf(&pen, ROLE_BAD, " %s", cockpit->config_error);
     } else {
+        draw_hosts_button(cockpit, &pen);
         draw_button(cockpit, &pen, ROLE_MUTED, "help", "help");
         if (cockpit->tab == &cockpit->grid)
             pen_text(&pen, ROLE_BADGE, " GRID ");
