@@ -56,11 +56,13 @@ static bool run_command(struct cli *cli, const char *name, char **argv, char **l
     const struct command *command = command_find(cli, name, err);
     if (!command && !cli->machine)
         return false;
-    command = command ? command : &command_agent;
+    bool known = command != NULL;
+    command = known ? command : &command_agent;
     AUTO_FREE struct flag *flags = command_flags(command);
     cli->agent = command == &command_agent ? name : NULL;
     bool ok = args_parse(argv, flags, command->takes_rest, &cli->args, err);
-    if (!ok && cli->machine) {
+    if (cli->machine &&
+        (!ok || (!known && (cli->args.words.len > 1 || args_get(&cli->args, "help"))))) {
         args_free(&cli->args);
         return far_unparsed(cli, line, err);
     }

@@ -24,7 +24,7 @@ enum {
     JSON_MAX = 4 << 20,
     TEXT_MAX = 64 << 20,
     MESSAGES_PER_SECOND = 1000,
-    PAINTS_PER_SECOND = 1000,
+    FRAMES_PER_SECOND = 20000,
     ALERTS_PER_SECOND = 20
 };
 
@@ -47,7 +47,7 @@ struct dial {
     void *hearer;
     struct dial_failure failure; /* what the deadline will tell */
     char *home, *version_note;
-    struct ration messages, paints, alerts;
+    struct ration messages, frames, alerts;
 };
 
 static void release(struct link_carrier *carrier)
@@ -167,9 +167,7 @@ static bool admit(struct link_carrier *carrier, uint8_t type, struct reader payl
     struct dial *dial = (struct dial *)carrier;
     uint64_t now = uv_now(dial->loop);
     uint64_t wait = type == PROTO_JSON ? ration_take(&dial->messages, now, MESSAGES_PER_SECOND)
-                    : type == PROTO_PAINT || type == PROTO_BEAT
-                        ? ration_take(&dial->paints, now, PAINTS_PER_SECOND)
-                        : 0;
+                                       : ration_take(&dial->frames, now, FRAMES_PER_SECOND);
     if (wait) {
         conn_pause(link_conn(dial->link), true);
         timer_start(dial->rest, wait);

@@ -14,5 +14,8 @@ libtui_a_SOURCES += \
 	tui/cli/far_run.c tui/cli/far_run.h \
 	tui/cli/send.h
 
-E2E_TESTS += tests/e2e/test_hosts.py
-EXTRA_DIST += tests/e2e/machines.py
+check_PROGRAMS += tests/unit/test_remote
+tests_unit_test_remote_LDADD = $(BACKEND_LINK) $(CMOCKA_LIBS)
+E2E_TESTS += tests/e2e/test_bridge.py tests/e2e/test_hosts.py
+EXTRA_DIST += tests/e2e/impostor.py tests/e2e/machines.py
+nobase_dist_doc_DATA += docs/machines.md

@@ -9,6 +9,7 @@
 #include "backend/base/text.h"
 #include "config.h"
 
+#define NO_SSH "ssh is not installed here; install OpenSSH's client"
 #define NO_PROGRAM "no-abx-tui-here"
 
 enum {
@@ -87,6 +88,9 @@ void ssh_explain(const struct machine *machine, const struct child_result *resul
 {
     if (result->status == SSH_FAILED) {
         explain_ssh(machine, result, failure);
+    } else if (says(result, NO_SSH)) {
+        *failure = (struct dial_failure){DIAL_PROGRAM, .brief = "no ssh"};
+        fail(&failure->why, "cannot reach %s: " NO_SSH, machine->name);
     } else if (says(result, NO_PROGRAM)) {
         *failure = (struct dial_failure){DIAL_PROGRAM, .brief = "no abx-tui"};
         fail(
@@ -122,6 +126,5 @@ bool ssh_become(char *const *arguments, struct err *err)
     signal(SIGQUIT, SIG_IGN);
     prctl(PR_SET_PDEATHSIG, SIGTERM);
     execvp(argv.items[0], argv.items);
-    return errno == ENOENT ? fail(err, "ssh is not installed here; install OpenSSH's client")
-                           : fail_errno(err, "cannot run ssh");
+    return errno == ENOENT ? fail(err, NO_SSH) : fail_errno(err, "cannot run ssh");
 }

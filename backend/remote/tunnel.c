@@ -6,7 +6,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -29,6 +28,7 @@ struct tunnel {
     uint32_t session;
     unsigned port, far_port, local_port;
     struct link *link;
+    char *path;
     int record; /* locked while we live; it holds the local port */
 };
 
@@ -46,13 +46,11 @@ struct child *tunnel_open(uv_loop_t *loop, const struct paths *paths, const stru
                        &(struct child_options){.argv = &argv, .done = done, .context = context});
 }
 
-static int open_record(const struct paths *paths, const struct machine *machine, uint32_t session,
-                       unsigned port, int flags)
+static char *record_path(const struct paths *paths, const struct machine *machine, uint32_t session,
+                         unsigned port)
 {
-    AUTO_FREE char *path =
-        xasprintf("%s/tunnel-%016" PRIx64 "-%" PRIu32 "-%u", paths->run,
-                  hash_add(HASH_START, machine->name, strlen(machine->name)), session, port);
-    return open(path, flags | O_CLOEXEC | O_NOFOLLOW, 0600);
+    return xasprintf("%s/tunnel-%016" PRIx64 "-%" PRIu32 "-%u", paths->run,
+                     hash_add(HASH_START, machine->name, strlen(machine->name)), session, port);
 }
 
 /* Unlike flock, this kind of lock can be looked at without taking it. */
@@ -66,7 +64,8 @@ unsigned tunnel_local_port(const struct paths *paths, const struct machine *mach
                            uint32_t session, unsigned port)
 {
     char text[8] = "";
-    AUTO_CLOSE int record = open_record(paths, machine, session, port, O_RDONLY);
+    AUTO_FREE char *path = record_path(paths, machine, session, port);
+    AUTO_CLOSE int record = open(path, O_RDONLY | O_CLOEXEC);
     return is_locked(record) && read(record, text, sizeof text - 1) > 0 ? strtoul(text, NULL, 10)
                                                                         : 0;
 }
@@ -185,29 +184,41 @@ static void keep(struct tunnel *tunnel)
     }
 }
 
-/* Leaves `record` closed if another process keeps this tunnel. */
+/* Takes the record, unless another process keeps this tunnel. One that is coming or going is
+ * awaited. */
+static bool claim(struct tunnel *tunnel, struct err *err)
+{
+    for (; look(tunnel, err); rest(LOOK_MS)) {
+        tunnel->local_port =
+            tunnel_local_port(tunnel->paths, &tunnel->machine, tunnel->session, tunnel->port);
+        if (tunnel->local_port && tunnel->far_port)
+            return true;
+        tunnel->record = open(tunnel->path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+        if (tunnel->record < 0)
+            return fail_errno(err, "cannot write %s", tunnel->path);
+        if (fcntl(tunnel->record, F_OFD_SETLK, &(struct flock){.l_type = F_WRLCK}) == 0 &&
+            is_wanted(tunnel))
+            return ftruncate(tunnel->record, 0) == 0 ||
+                   fail_errno(err, "cannot write %s", tunnel->path);
+        fd_close(&tunnel->record);
+    }
+    return false;
+}
+
 static bool establish(struct tunnel *tunnel, unsigned asked, struct err *err)
 {
-    const struct paths *paths = tunnel->paths;
-    if (!paths_prepare(paths, err) || !dial(tunnel, false, err) || !look(tunnel, err))
+    if (!paths_prepare(tunnel->paths, err) || !dial(tunnel, false, err) || !claim(tunnel, err))
         return false;
-    tunnel->local_port = tunnel_local_port(paths, &tunnel->machine, tunnel->session, tunnel->port);
-    if (tunnel->local_port && tunnel->far_port)
+    if (tunnel->record < 0)
         return !asked || asked == tunnel->local_port ||
                fail(err, "that port is already at 127.0.0.1:%u; unforward it first",
                     tunnel->local_port);
-    /* One whose forward has just gone is about to notice. */
-    tunnel->record =
-        open_record(paths, &tunnel->machine, tunnel->session, tunnel->port, O_RDWR | O_CREAT);
-    if (fcntl(tunnel->record, F_OFD_SETLKW, &(struct flock){.l_type = F_WRLCK}) < 0 ||
-        ftruncate(tunnel->record, 0) < 0)
-        return fail_errno(err, "cannot write in %s", paths->run);
     if (asked && !try_port(asked))
         return fail(err, "port %u of this machine is taken, or not yours to use", asked);
     tunnel->local_port = asked ? asked : try_port(tunnel->port) ? tunnel->port : try_port(0);
     return (tunnel->far_port || ask_for_forward(tunnel, err)) && listen_here(tunnel, err) &&
            (dprintf(tunnel->record, "%u\n", tunnel->local_port) > 0 ||
-            fail_errno(err, "cannot write in %s", paths->run));
+            fail_errno(err, "cannot write %s", tunnel->path));
 }
 
 /* Says "+" and where the port is, or "-" and why it is not. */
@@ -226,6 +237,8 @@ static void serve(struct tunnel *tunnel, unsigned asked, int report)
     if (ok && tunnel->record >= 0)
         keep(tunnel);
     hang_up(tunnel);
+    if (is_wanted(tunnel))
+        unlink(tunnel->path);
 }
 
 bool tunnel_run(const struct paths *paths, char *const *words, struct err *err)
@@ -241,6 +254,7 @@ bool tunnel_run(const struct paths *paths, char *const *words, struct err *err)
     if (!reach_parse_forward(words[2], &tunnel.port, &asked, err) ||
         !machine_find(paths, words[0], &tunnel.machine, err))
         return false;
+    tunnel.path = record_path(paths, &tunnel.machine, tunnel.session, tunnel.port);
     pid_t keeper = pipe2(report, O_CLOEXEC) < 0 ? -1 : fork();
     if (keeper < 0)
         return fail_errno(err, "cannot start a process");

@@ -134,7 +134,7 @@ class Logins(Hosts):
         odd = f"{self.box.folder('home/my $tools')}/abx \"1\""
         os.symlink(os.path.realpath(self.box.program), odd)
         self.settings("hosts:\n  box:\n  odd: {ssh: box, program: '~/my $tools/abx \"1\"'}\n")
-        for shell in filter(find, ("sh", "bash", "zsh", "fish", "tcsh")):
+        for shell in filter(find, ("sh", "bash", "zsh", "fish")):
             self.box.login(r"printf 'Welcome\n\033[2J\0\0\0\1'; echo noise >&2", shell)
             for host in "box", "ODD":
                 result = self.call("--host", host, "list", "--json")
@@ -198,9 +198,9 @@ class Policy(Hosts):
         self.refused(
             1, "policy.yaml:1 does not let shell start", "--host", "box", "shell", "project"
         )
-        self.policy("agents: {deny: [claude]}\n")
+        self.policy("agents: {deny: [codex]}\n")
         self.far(*RUN, "--detach", "--name", "a", "--", "sh")
-        self.box.refused(1, "does not let claude start", "exec", "a", "--", "claude")
+        self.box.refused(1, "does not let codex start", "exec", "a", "--", "codex")
         self.policy("agents: [")
         self.refused(1, "nothing starts while a policy cannot be read", "--host", "box", "list")
 

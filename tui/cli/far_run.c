@@ -34,7 +34,7 @@ struct output {
     bool closed, coloured;
 };
 
-struct session {
+struct caller {
     struct cli *cli;
     const struct far_run *run;
     struct output outputs[3];
@@ -56,7 +56,7 @@ void far_run_free(struct far_run *run)
     strv_free(&run->forwards);
 }
 
-static void send_stream(struct session *self, int fd, const char *bytes, size_t len)
+static void send_stream(struct caller *self, int fd, const char *bytes, size_t len)
 {
     AUTO_BUF struct buf frame = {0};
     buf_u8(&frame, fd);
@@ -67,7 +67,7 @@ static void send_stream(struct session *self, int fd, const char *bytes, size_t 
 /* The third one ends us, in case nothing there listens. */
 static void on_signal(void *context, int events)
 {
-    struct session *self = context;
+    struct caller *self = context;
     struct signalfd_siginfo info;
     (void)events;
     if (read(watch_fd(self->signals), &info, sizeof info) != sizeof info)
@@ -81,7 +81,7 @@ static void on_signal(void *context, int events)
     }
 }
 
-static void catch_signals(struct session *self, bool catching)
+static void catch_signals(struct caller *self, bool catching)
 {
     watch_free(self->signals);
     self->signals = NULL;
@@ -95,7 +95,7 @@ static void catch_signals(struct session *self, bool catching)
 
 /* In pieces that cannot block, so that a reader that has stalled does not make us deaf to signals.
  */
-static bool write_out(struct session *self, int fd, const char *bytes, size_t len)
+static bool write_out(struct caller *self, int fd, const char *bytes, size_t len)
 {
     while (len > 0) {
         struct pollfd fds[] = {{fd, POLLOUT, 0},
@@ -117,7 +117,7 @@ static bool write_out(struct session *self, int fd, const char *bytes, size_t le
 
 static void on_frame(void *context, uint8_t type, struct reader *payload)
 {
-    struct session *self = context;
+    struct caller *self = context;
     int fd = reader_u8(payload);
     if (type != PROTO_STREAM || (fd != STDOUT_FILENO && fd != STDERR_FILENO) ||
         self->outputs[fd].closed)
@@ -136,7 +136,7 @@ static void on_frame(void *context, uint8_t type, struct reader *payload)
 
 static void on_input(void *context, int events)
 {
-    struct session *self = context;
+    struct caller *self = context;
     char bytes[CHUNK];
     ssize_t n = read(watch_fd(self->input), bytes, sizeof bytes);
     (void)events;
@@ -174,7 +174,7 @@ static void run_pump(void *context)
     close(pump->to);
 }
 
-static void begin_input(struct session *self)
+static void begin_input(struct caller *self)
 {
     static struct pump pump; /* the thread outlives us */
     pthread_t thread;
@@ -197,7 +197,7 @@ static void begin_input(struct session *self)
 
 static void on_event(void *context, const char *name, json_object *message)
 {
-    struct session *self = context;
+    struct caller *self = context;
     if (strcmp(name, "exit") == 0) {
         self->cli->status = (uint8_t)js_int(message, "status", 1);
         self->exited = true;
@@ -205,6 +205,7 @@ static void on_event(void *context, const char *name, json_object *message)
         begin_input(self);
     } else if (strcmp(name, "taken") == 0 && self->input) {
         self->credit += (uint32_t)js_int(message, "bytes", 0);
+        self->credit = self->credit < JOB_INPUT_WINDOW ? self->credit : JOB_INPUT_WINDOW;
         if (self->credit > 0 &&
             conn_backlog(link_conn(self->cli->link)) < 2 * (size_t)JOB_INPUT_WINDOW)
             watch_want(self->input, UV_READABLE);
@@ -217,14 +218,14 @@ static const struct link_events events = {.event = on_event, .frame = on_frame};
 
 static void on_tunnel(void *context, const struct child_result *result)
 {
-    struct session *self = context;
+    struct caller *self = context;
     self->tunnels--;
     self->forward_failed |= result->status != 0;
     buf_printf(&self->about_ports, "%s%s%s", result->status == 0 && self->run ? "abx-tui: " : "",
                result->status == 0 ? result->out : result->why, result->status == 0 ? "" : "\n");
 }
 
-static void open_tunnel(struct session *self, uint32_t id, const char *forward)
+static void open_tunnel(struct caller *self, uint32_t id, const char *forward)
 {
     self->tunnels++;
     tunnel_open(uv_default_loop(), &self->cli->paths, self->cli->machine, id, forward, on_tunnel,
@@ -234,7 +235,7 @@ static void open_tunnel(struct session *self, uint32_t id, const char *forward)
 /* The other machine says only which session it is. The ports are those that were typed here. */
 static void overhear(void *context, json_object *message)
 {
-    struct session *self = context;
+    struct caller *self = context;
     if (self->forwarded || strcmp(js_str(message, "event", ""), "started") != 0)
         return;
     self->forwarded = true;
@@ -242,14 +243,14 @@ static void overhear(void *context, json_object *message)
         open_tunnel(self, js_int(js_get(message, "about"), "id", 0), self->run->forwards.items[i]);
 }
 
-static void tell_of_ports(struct session *self, FILE *out)
+static void tell_of_ports(struct caller *self, FILE *out)
 {
     if (self->about_ports.len > 0)
         fputs(buf_str(&self->about_ports), out);
     buf_free(&self->about_ports);
 }
 
-static void await_tunnels(struct session *self)
+static void await_tunnels(struct caller *self)
 {
     while (self->tunnels > 0)
         uv_run(uv_default_loop(), UV_RUN_ONCE);
@@ -260,14 +261,23 @@ static void await_tunnels(struct session *self)
 
 bool far_run_forward(struct cli *cli, uint32_t session, const char *forward)
 {
-    struct session self = {.cli = cli};
+    struct caller self = {.cli = cli};
     open_tunnel(&self, session, forward);
     await_tunnels(&self);
     return true;
 }
 
+static void reset_colours(struct caller *self)
+{
+    for (int fd = 1; fd < 3; fd++) {
+        if (self->outputs[fd].coloured)
+            fd_write_all(fd, "\033[m", 3);
+        self->outputs[fd].coloured = false;
+    }
+}
+
 /* A question always says whose it is, so that it cannot pass for one of this machine. */
-static void answer_prompt(struct session *self, json_object *question, json_object *answer)
+static void answer_prompt(struct caller *self, json_object *question, json_object *answer)
 {
     struct err cancelled;
     AUTO_BUF struct buf text = {0};
@@ -281,7 +291,7 @@ static void answer_prompt(struct session *self, json_object *question, json_obje
     js_set_str(answer, "text", line);
 }
 
-static bool show_cockpit(struct session *self, json_object *question, json_object *answer,
+static bool show_cockpit(struct caller *self, json_object *question, json_object *answer,
                          struct err *err)
 {
     struct cli *cli = self->cli;
@@ -316,7 +326,7 @@ static bool show_cockpit(struct session *self, json_object *question, json_objec
     return told || !outcome.finished || !cli->link || start_take_leave(cli, outcome.finished, err);
 }
 
-static bool answer_question(struct session *self, struct err *err)
+static bool answer_question(struct caller *self, struct err *err)
 {
     AUTO_JS json_object *question = self->question, *answer = js_new("op", "tell");
     bool ok = true;
@@ -325,6 +335,7 @@ static bool answer_question(struct session *self, struct err *err)
         return fail(err, "%s has asked more than %d questions", self->cli->machine->name,
                     QUESTIONS_MAX);
     catch_signals(self, false);
+    reset_colours(self);
     if (js_bool(question, "cockpit")) {
         ok = show_cockpit(self, question, answer, err);
     } else {
@@ -335,7 +346,18 @@ static bool answer_question(struct session *self, struct err *err)
     return ok;
 }
 
-static bool follow(struct session *self, struct err *err)
+static void on_begun(void *context, json_object *reply)
+{
+    struct caller *self = context;
+    struct err err;
+    if (link_check(reply, &err))
+        return;
+    cli_say("%s: %s", self->cli->machine->name, err.text);
+    self->cli->status = 1;
+    self->exited = true;
+}
+
+static bool follow(struct caller *self, struct err *err)
 {
     struct cli *cli = self->cli;
     json_object *request = js_new("op", "run");
@@ -344,8 +366,8 @@ static bool follow(struct session *self, struct err *err)
     js_set_bool(request, "prepared", self->run->input.len > 0);
     js_set_int(request, "terminals",
                isatty(STDIN_FILENO) | isatty(STDOUT_FILENO) << 1 | isatty(STDERR_FILENO) << 2);
-    AUTO_JS json_object *reply = link_call(cli->link, request, err);
-    bool ok = reply != NULL;
+    link_send(cli->link, request, on_begun, self);
+    bool ok = true;
     while (ok && !self->exited) {
         ok = self->question ? answer_question(self, err) : link_turn(cli->link, err);
         tell_of_ports(self, stderr);
@@ -355,7 +377,7 @@ static bool follow(struct session *self, struct err *err)
 
 bool far_run(struct cli *cli, const struct far_run *run, struct err *err)
 {
-    struct session self = {.cli = cli, .run = run, .credit = JOB_INPUT_WINDOW};
+    struct caller self = {.cli = cli, .run = run, .credit = JOB_INPUT_WINDOW};
     if (dial_version_note(cli->link))
         cli_say("%s", dial_version_note(cli->link));
     sigprocmask(SIG_BLOCK, NULL, &self.mask);
@@ -367,11 +389,9 @@ bool far_run(struct cli *cli, const struct far_run *run, struct err *err)
     watch_free(self.input);
     link_close(cli->link);
     cli->link = NULL;
-    for (int fd = 1; fd < 3; fd++) {
-        if (self.outputs[fd].coloured)
-            fd_write_all(fd, "\033[m", 3);
+    reset_colours(&self);
+    for (int fd = 1; fd < 3; fd++)
         buf_free(&self.outputs[fd].held);
-    }
     json_object_put(self.question);
     await_tunnels(&self);
     errno = self.write_error;
