@@ -122,10 +122,8 @@ static void lose(struct egress *egress, const char *why)
     disconnect(egress);
     consent_follow(session, NULL);
     answer_clients(egress, egress->finishing ? NULL : text);
-    if (!expected) {
-        log_line("%s: %s", session->spec.name, text);
+    if (!expected)
         timer_start(egress->mourner, MOURN_MS);
-    }
     be_ready(egress, text);
     server_touch_list(session->server);
 }
@@ -170,6 +168,12 @@ static void on_mourned(void *context)
     uint64_t now = uv_now(session->server->loop);
     if (egress->finishing)
         return;
+    /* A start that first has to get its image tries again, and starts a proxy of its own. */
+    if (session->phase == PHASE_STARTING) {
+        timer_start(egress->mourner, MOURN_MS);
+        return;
+    }
+    log_line("%s: its proxy has ended", session->spec.name);
     if (now >= egress->revivals_until) {
         egress->revivals_until = now + REVIVALS_MS;
         egress->revivals = 0;

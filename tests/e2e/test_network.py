@@ -270,6 +270,18 @@ class Asking(NetworkCase):
         os.kill(self.proxy_pid(), signal.SIGKILL)
         self.expect_warning("a", "has ended, so it reaches nothing")
 
+    def test_a_start_that_waits_for_its_image_has_one_proxy(self):
+        self.start("first")
+        self.write("fragment", f"RUN sleep 1 # {self.root}\n")
+        self.settings(
+            f"image: {BUSYBOX_IMAGE}\nprepare: {{dockerfiles: [{self.project}/fragment], network: off}}\n"
+        )
+        self.start("a", "--allow", "a.test")
+        self.addCleanup(self.podman, "rmi", "--force", self.sessions()["a"]["image"])
+        self.reaches("a", "a.test")
+        self.assertNotIn("proxy", self.read(f"{self.state}/server.log"))
+        self.abx("stop", "a")
+
     def test_a_proxy_that_died_with_the_server_comes_back(self):
         self.start("a", "--allow", "a.test")
         proxy = self.proxy_pid()
