@@ -273,9 +273,8 @@ class Asking(NetworkCase):
     def test_a_start_that_waits_for_its_image_has_one_proxy(self):
         self.start("first")
         self.write("fragment", f"RUN sleep 1 # {self.root}\n")
-        self.settings(
-            f"image: {BUSYBOX_IMAGE}\nprepare: {{dockerfiles: [{self.project}/fragment], network: off}}\n"
-        )
+        prepare = f"prepare: {{dockerfiles: [{self.project}/fragment], network: off}}"
+        self.settings(f"image: {BUSYBOX_IMAGE}\n{prepare}\n")
         self.start("a", "--allow", "a.test")
         self.addCleanup(self.podman, "rmi", "--force", self.sessions()["a"]["image"])
         self.reaches("a", "a.test")
