@@ -305,8 +305,11 @@ json_object *counsel_answer(const struct paths *paths, json_object *request, jso
                         .reply = json_object_new_object()};
     if (!dispatch(&c))
         js_set_str(c.reply, "error", c.err.text);
-    if (c.plan.needs_host)
+    AUTO_STRV struct strv policy = {0};
+    if (c.plan.needs_host && policy_export(paths, c.plan.spec.dir, &policy, &c.err)) {
         js_set_bool(c.reply, "needs_host", true);
+        js_set_strv(c.reply, "policy", &policy);
+    }
     plan_free(&c.plan);
     wish_free(&c.wish);
     *forward = c.forward;

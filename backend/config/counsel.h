@@ -9,6 +9,8 @@
  *   launch   takes a form, "size", "settled" and "keys"; is forwarded, or gives a "question"
  *   save     takes a form and "profile"; gives "path"
  *   shell    takes "session" and "size"; is forwarded
+ * A launch that fails with "needs_host" also gives the "policy" here. A bridge holds a request that
+ * has it to that too.
  * A form is "wish", as order.h has it but with "prompt" and "mounts" ([{path, name, read_only}]),
  * and for a session that exists "earlier", its "inspect" reply.
  */

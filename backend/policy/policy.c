@@ -301,6 +301,7 @@ static struct strv imports;
 
 void policy_import(const struct strv *clauses)
 {
+    strv_free(&imports);
     strv_append(&imports, clauses);
 }
 

@@ -65,7 +65,7 @@ void policy_keep(const struct policy *policy, struct spec *spec);
 /* Appends the clauses that hold here, in `dir` if that is not NULL, for another machine. */
 bool policy_export(const struct paths *paths, const char *dir, struct strv *clauses,
                    struct err *err);
-/* From now on they hold for all that this process plans, and sessions keep them. */
+/* Until the next call they hold for all that this process plans, and sessions keep them. */
 void policy_import(const struct strv *clauses);
 void policy_free(struct policy *policy);
 

@@ -11,6 +11,7 @@
 #include "backend/config/counsel.h"
 #include "backend/config/place.h"
 #include "backend/login/ssh_agent.h"
+#include "backend/policy/policy.h"
 #include "backend/proto/version.h"
 #include "backend/proto/wire.h"
 #include "backend/remote/console.h"
@@ -334,6 +335,10 @@ bool bridge_counsel(const struct paths *paths, struct err *err)
     AUTO_JS json_object *start = console_open(err);
     for (json_object *request; start && (request = console_receive()); json_object_put(request)) {
         json_object *forwarded = NULL, *message = json_object_new_object();
+        AUTO_STRV struct strv policy = {0};
+        js_strv(start, "policy", &policy);
+        js_strv(request, "policy", &policy);
+        policy_import(&policy);
         js_set(message, "reply",
                strcmp(js_str(request, "op", ""), "sandbox") == 0
                    ? offer_sandbox(paths, request)

@@ -17,6 +17,7 @@
 
 enum {
     LOOK_MS = 500,
+    LOOKS_AFTER_LOSS = 20,
     CALL_MS = 60000,
     RETRY_MAX_MS = 30000,
     GIVE_UP_MS = 3600 * 1000
@@ -28,6 +29,8 @@ struct tunnel {
     uint32_t session;
     unsigned port, far_port, local_port;
     struct link *link;
+    unsigned open_to; /* the far port that this link's ssh leads to, or 0 */
+    int patience;     /* how many more looks may miss the forward */
     char *path;
     int record; /* locked while we live; it holds the local port */
 };
@@ -102,6 +105,7 @@ static void hang_up(struct tunnel *tunnel)
 {
     link_close(tunnel->link);
     tunnel->link = NULL;
+    tunnel->open_to = 0;
 }
 
 static bool dial(struct tunnel *tunnel, bool forwarding, struct err *err)
@@ -112,6 +116,7 @@ static bool dial(struct tunnel *tunnel, bool forwarding, struct err *err)
     tunnel->link = dial_wait(
         uv_default_loop(), tunnel->paths,
         (struct dial_options){&tunnel->machine, .forward = forwarding ? forward : NULL}, err);
+    tunnel->open_to = tunnel->link && forwarding ? tunnel->far_port : 0;
     return tunnel->link != NULL;
 }
 
@@ -163,24 +168,35 @@ static bool is_wanted(const struct tunnel *tunnel)
     return fstat(tunnel->record, &info) == 0 && info.st_nlink > 0;
 }
 
+/* False when there is nothing more to keep. A server that has just started takes a while to tell.
+ */
+static bool tend(struct tunnel *tunnel, bool *is_away)
+{
+    struct err err;
+    if (!tunnel->link)
+        tunnel->patience = LOOKS_AFTER_LOSS;
+    bool found = (tunnel->link || dial(tunnel, false, &err)) && look(tunnel, &err);
+    *is_away = !tunnel->link || !link_alive(tunnel->link);
+    if (*is_away)
+        return true;
+    if (!tunnel->far_port)
+        return found && tunnel->patience-- > 0;
+    tunnel->patience = 1;
+    *is_away =
+        tunnel->far_port != tunnel->open_to && (tunnel->open_to || !listen_here(tunnel, &err));
+    return true;
+}
+
 /* Until the forward goes, the run folder is deleted, or the host has been away for an hour. */
 static void keep(struct tunnel *tunnel)
 {
-    struct err err;
-    for (uint64_t away = 0, pause = LOOK_MS; is_wanted(tunnel) && away < GIVE_UP_MS;) {
-        unsigned open_to = tunnel->link ? tunnel->far_port : 0;
-        rest(pause);
-        bool seen = (tunnel->link || dial(tunnel, false, &err)) && look(tunnel, &err);
-        if (!tunnel->far_port && tunnel->link && link_alive(tunnel->link))
-            return;
-        if (seen && (tunnel->far_port == open_to || (!open_to && listen_here(tunnel, &err)))) {
-            away = 0;
-            pause = LOOK_MS;
-        } else {
+    bool is_away = false;
+    for (uint64_t away = 0; away < GIVE_UP_MS && is_wanted(tunnel) && tend(tunnel, &is_away);) {
+        uint64_t pause = is_away ? zmin(LOOK_MS + away, RETRY_MAX_MS) : LOOK_MS;
+        away = is_away ? away + pause : 0;
+        if (is_away)
             hang_up(tunnel);
-            away += pause;
-            pause = zmin(2 * pause, RETRY_MAX_MS);
-        }
+        rest(pause);
     }
 }
 
