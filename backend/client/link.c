@@ -222,6 +222,17 @@ struct link *link_open(uv_loop_t *loop, const struct paths *paths, struct err *e
     return fd < 0 ? NULL : link_adopt(loop, paths, fd, err);
 }
 
+bool link_reopen(struct link **link, struct err *err)
+{
+    struct link *fresh = link_open((*link)->loop, (*link)->paths, err);
+    if (!fresh)
+        return false;
+    link_listen(fresh, (*link)->events, (*link)->context);
+    link_close(*link);
+    *link = fresh;
+    return true;
+}
+
 void link_close(struct link *link)
 {
     if (!link)

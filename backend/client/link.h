@@ -25,6 +25,8 @@ struct link *link_open(uv_loop_t *loop, const struct paths *paths, struct err *e
 struct link *link_adopt(uv_loop_t *loop, const struct paths *paths, int fd, struct err *err);
 /* A socket that is connected to the server, for a caller that speaks for itself. -1 on failure. */
 int link_connect(const struct paths *paths, struct err *err);
+/* Replaces a lost link to this machine's server. The new one has the same listener. */
+bool link_reopen(struct link **link, struct err *err);
 /* Safe inside an event. NULL is allowed. */
 void link_close(struct link *link);
 void link_listen(struct link *link, const struct link_events *events, void *context);

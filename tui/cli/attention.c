@@ -80,17 +80,22 @@ static void on_event(void *context, const char *name, json_object *event)
 static bool run_events(struct cli *cli, struct err *err)
 {
     static const struct link_events events = {.event = on_event};
+    enum {
+        TRIES = 10
+    };
     struct listener listener = {.cli = cli};
-    while (!listener.server_stopped && !ferror(stdout)) {
+    for (int failures = 0; !listener.server_stopped && !ferror(stdout);) {
         if (!cli_connect(cli, err))
             return false;
         link_listen(cli->link, &events, &listener);
         AUTO_JS json_object *reply = link_call(cli->link, js_new("op", "subscribe"), err);
         while (reply && !ferror(stdout) && link_turn(cli->link, err))
             continue;
+        /* A server that goes before it has answered is followed by another. */
+        failures = reply ? 0 : link_alive(cli->link) ? TRIES : failures + 1;
         link_close(cli->link);
         cli->link = NULL;
-        if (!reply)
+        if (failures == TRIES)
             return false;
     }
     return true;

@@ -114,7 +114,8 @@ static bool reconnect(struct cli *cli, struct err *err)
 json_object *cli_call(struct cli *cli, json_object *request, struct err *err)
 {
     enum {
-        TRIES = 4
+        TRIES = 20,       /* a crash can cost two, since its socket closes last */
+        STEADY_MS = 10000 /* a server that lasts this long was no failed try */
     };
     static const char *const questions[] = {"get", "list", "status", "inspect", "capture", "wait"};
     AUTO_JS json_object *owned = request;
@@ -124,7 +125,9 @@ json_object *cli_call(struct cli *cli, json_object *request, struct err *err)
     if (!cli_connect(cli, err))
         return NULL;
     for (int tries = 1;; tries++) {
+        uint64_t asked = uv_hrtime();
         json_object *reply = link_call(cli->link, json_object_get(owned), err);
+        tries = uv_hrtime() - asked > STEADY_MS * 1000000ULL ? 1 : tries;
         if (reply || link_alive(cli->link) || !repeatable || tries == TRIES || !reconnect(cli, err))
             return reply;
     }

@@ -6,6 +6,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
@@ -16,7 +17,8 @@
 enum {
     CHUNK = 65536,
     DRAIN_READS = 64,
-    PATIENCE_MS = 1000
+    PATIENCE_MS = 1000,
+    RECLAIM_TRIES = 10
 };
 
 /* Not on libuv: the standard streams may be files, and must stay blocking for their other users. */
@@ -29,7 +31,7 @@ struct stream {
 struct relay {
     struct cli *cli;
     uint32_t session;
-    int signals, write_error;
+    int signals, tether, write_error;
     bool signalled;
 };
 
@@ -50,14 +52,43 @@ static void feed(struct stream *input)
         fd_close(&input->pipe);
 }
 
+/* While this is held, a later server waits for us: backend/server/tether.h. An exec has no folder.
+ */
+static int tether(const struct cli *cli, uint32_t session)
+{
+    AUTO_FREE char *folder = xasprintf("%s/sessions/%08x", cli->paths.state, (unsigned)session);
+    AUTO_CLOSE int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    return fd >= 0 && flock(fd, LOCK_EX) == 0 ? fd_take(&fd) : -1;
+}
+
+static bool reclaim(const struct relay *relay, struct err *err)
+{
+    struct link **link = &relay->cli->link;
+    if (relay->tether < 0)
+        return link_turn(*link, err);
+    for (int tries = 0; tries < RECLAIM_TRIES && !link_alive(*link); tries++) {
+        if (!link_reopen(link, err))
+            return false;
+        AUTO_JS json_object *reply = link_call(*link, link_request("reclaim", relay->session), err);
+        if (reply)
+            return true;
+    }
+    return fail_wrap(err, "the server ended, and the next one has no exit code for the command");
+}
+
 static void forward_signal(struct relay *relay)
 {
     struct signalfd_siginfo info;
     if (read(relay->signals, &info, sizeof info) != sizeof info)
         return;
-    json_object *request = link_request("signal", relay->session);
-    js_set_int(request, "signal", info.ssi_signo);
-    link_send(relay->cli->link, request, NULL, NULL);
+    /* Only a reply shows that the server has not gone while our reader was stalled. */
+    for (struct err ignored;;) {
+        json_object *request = link_request("signal", relay->session);
+        js_set_int(request, "signal", info.ssi_signo);
+        AUTO_JS json_object *reply = link_call(relay->cli->link, request, &ignored);
+        if (reply || link_alive(relay->cli->link) || !reclaim(relay, &ignored))
+            break;
+    }
     relay->signalled = true;
 }
 
@@ -122,7 +153,8 @@ int relay_catch_signals(void)
 bool relay_run(struct cli *cli, uint32_t session, int pipes[3], const bool *ended, struct err *err)
 {
     AUTO_CLOSE int signals = relay_catch_signals();
-    struct relay relay = {cli, session, .signals = signals};
+    AUTO_CLOSE int lock = tether(cli, session);
+    struct relay relay = {cli, session, .signals = signals, .tether = lock};
     struct stream streams[3];
     for (int fd = 0; fd < 3; fd++) {
         streams[fd] =
@@ -134,7 +166,12 @@ bool relay_run(struct cli *cli, uint32_t session, int pipes[3], const bool *ende
         fd_close(&streams[0].pipe);
     else
         console_want_input();
-    while (!*ended && link_alive(cli->link)) {
+    while (!*ended) {
+        if (!link_alive(cli->link)) {
+            if (!reclaim(&relay, err))
+                break;
+            continue;
+        }
         bool full = streams[0].held.len > 0 || streams[0].pipe < 0;
         struct pollfd fds[] = {{full ? streams[0].pipe : STDIN_FILENO, full ? POLLOUT : POLLIN, 0},
                                {streams[1].pipe, POLLIN, 0},
@@ -163,5 +200,5 @@ bool relay_run(struct cli *cli, uint32_t session, int pipes[3], const bool *ende
     errno = relay.write_error;
     if (errno)
         return fail_errno(err, "cannot write the output");
-    return *ended || link_turn(cli->link, err);
+    return *ended;
 }
