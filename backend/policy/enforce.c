@@ -285,6 +285,13 @@ static void list_arguments(const struct agent *agent, const struct spec *spec, s
     size_t same = 0;
     strv_append(&head, &agent->command);
     permission_arguments(agent, spec, &head);
+    /* A script of ours holds those words, and its "-c" is none of the agent's options. */
+    char *const *words = spec->command.items;
+    if (!runs_anything(spec->agent) && spec->command.len >= 4 && strcmp(words[0], "sh") == 0 &&
+        strcmp(words[1], "-c") == 0 && strcmp(words[3], spec->agent) == 0) {
+        strv_extend(args, (const char *const *)words + 4);
+        return;
+    }
     while (same < zmin(head.len, spec->command.len) &&
            strcmp(head.items[same], spec->command.items[same]) == 0)
         same++;
