@@ -159,10 +159,8 @@ bool route_admit(struct peer *peer)
     AUTO_BUF struct buf others = {0};
     const struct route *route = peer->route = find_route(peer, &others);
     peer->access = gate_access(&web->gate, http);
-    /* The page's own files are asked for with no key, and cost little. */
-    bool counts = text_starts(peer->path, API);
-    if (counts && !rate_allows(peer->access == ACCESS_FULL ? &web->members : &web->strangers,
-                               uv_now(web->loop), REQUESTS_PER_S, REQUESTS_BURST))
+    if (!rate_allows(peer->access == ACCESS_NONE ? &web->strangers : &web->members,
+                     uv_now(web->loop), REQUESTS_PER_S, REQUESTS_BURST))
         return peer_refuse(peer, 429, "more than %d requests a second", REQUESTS_PER_S);
     if (!check_access(peer, route ? route->needs : ACCESS_FULL))
         return false;

@@ -56,6 +56,15 @@ export async function call(method, path, body) {
   return answer;
 }
 
+/**
+ * Any link can bring a key, so one that is refused does not replace the one that works.
+ * @param {string} key
+ */
+export async function tryKey(key) {
+  const response = await fetch("/api/options", { headers: { "X-Abx-Web": key } });
+  if (response.status !== 401) kept.set("key", key);
+}
+
 /** A WebSocket that connects again until it is closed, or its session is gone. */
 export class Channel {
   /** @type {WebSocket | undefined} */

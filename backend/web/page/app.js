@@ -1,5 +1,5 @@
 // Signing in, and keeping the page in step with the list of sessions and with the address.
-import { call, Channel, signIn } from "./api.js";
+import { call, Channel, signIn, tryKey } from "./api.js";
 import { byId, complain, kept, reason, typed } from "./dom.js";
 import { initLaunch } from "./launch.js";
 import { place, showList, showQuestions, stateText, waits } from "./list.js";
@@ -128,12 +128,12 @@ function confirmStop({ name }) {
 }
 
 /** The exchange for "?t=" hands over the key in the fragment. A wrong token is still in the query. */
-function readAddress() {
+async function readAddress() {
   const key = /^#key=([0-9a-f]+)$/.exec(location.hash)?.[1];
   const refused = new URLSearchParams(location.search).has("t");
-  if (key) kept.set("key", key);
   if (refused) byId("login-error").textContent = "that is not the token";
   if (key || refused) history.replaceState(null, "", "/");
+  if (key) await tryKey(key);
 }
 
 function listen() {
@@ -158,7 +158,7 @@ function listen() {
   });
 }
 
-readAddress();
 listen();
+await readAddress();
 if (!kept.get("key")) showLogin();
 else connect().catch((error) => byId("login").hidden && complain(reason(error)));

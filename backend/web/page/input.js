@@ -142,8 +142,11 @@ export function listenToInput(pane, expectPaste) {
   terminal.attachCustomKeyEventHandler((event) => onKey(pane, event, expectPaste));
   terminal.onData((text) => onData(pane, text));
   listenToScrolling(pane);
-  // The terminal keeps the focus, and a phone its keyboard.
-  byId("keys").onmousedown = (event) => event.preventDefault();
+  // Through a click on a button the terminal keeps the focus, and a phone its keyboard.
+  byId("app").onmousedown = ({ target }) => !(target instanceof HTMLButtonElement);
+  byId("sessions").onclick = ({ target }) => {
+    if (target instanceof Element && target.closest("[aria-current]")) pane.focus();
+  };
   byId("stage").onclick = () => terminal.focus();
   for (const button of byId("keys").querySelectorAll("button"))
     button.onclick = () => {

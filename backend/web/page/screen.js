@@ -41,27 +41,20 @@ function styleStandIn() {
   });
 }
 
-/** @param {string} tag */
-function createElement(tag) {
-  if (tag === "style") return styleStandIn();
-  const element = document.createElement(tag);
-  element.setAttribute = (name, value) => {
-    if (name === "style") element.style.cssText = value;
-    else Element.prototype.setAttribute.call(element, name, value);
-  };
-  return element;
-}
-
 /**
- * xterm.js writes style elements and attributes, which the policy forbids. The document that it is
- * given turns both into calls on the CSS object model, which only our own scripts can make.
+ * xterm.js writes style elements and attributes, which the policy forbids. This turns both into
+ * calls on the CSS object model, which a script may make and injected markup cannot.
  */
-const strictDocument = new Proxy(document, {
-  get(target, name) {
-    const value = name === "createElement" ? createElement : Reflect.get(target, name);
-    return typeof value === "function" ? value.bind(target) : value;
-  },
-});
+function rerouteStyles() {
+  const create = document.createElement.bind(document);
+  Object.assign(document, {
+    createElement: (/** @type {string} */ tag) => (tag === "style" ? styleStandIn() : create(tag)),
+  });
+  HTMLSpanElement.prototype.setAttribute = function (name, value) {
+    if (name === "style") this.style.cssText = value;
+    else Element.prototype.setAttribute.call(this, name, value);
+  };
+}
 
 /**
  * The server says how wide each cell is: see draw.h.
@@ -97,10 +90,10 @@ export class Screen {
     /** @type {typeof import("@xterm/xterm")} */
     const xterm = await import(library);
     await styled;
+    rerouteStyles();
     return new Screen(
       new xterm.Terminal({
         allowProposedApi: true,
-        documentOverride: strictDocument,
         fontFamily: 'ui-monospace, Menlo, Consolas, "DejaVu Sans Mono", monospace',
         macOptionClickForcesSelection: true,
         // The program may have been told the colours of a light terminal.

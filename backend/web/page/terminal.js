@@ -65,9 +65,12 @@ export class Pane {
         byId("link").hidden = false;
       },
     });
-    // On a phone that would raise the keyboard over what there is to read.
-    if (matchMedia("(pointer: coarse)").matches) return;
-    this.screen.terminal.focus();
+    this.focus();
+  }
+
+  /** Not on a phone, where it would raise the keyboard over what there is to read. */
+  focus() {
+    if (!matchMedia("(pointer: coarse)").matches) this.screen.terminal.focus();
   }
 
   /** @param {object} message */

@@ -1,0 +1,628 @@
+"""The API of "abx-tui web", and each thing that it refuses."""
+
+import hashlib
+import hmac
+import json
+import os
+import random
+import re
+import shutil
+import socket
+import subprocess
+import urllib.parse
+
+from site_case import Site, Socket, harness, png
+from harness import BUSYBOX_IMAGE, Case, SandboxCase, until
+from terminals import Tmux
+
+STRANGER = {"Authorization": None}
+
+
+class Door(Site, Case):
+    def sign_in(self):
+        """The headers of a page that has."""
+        reply = self.request("GET", f"/?t={self.token}", headers=STRANGER)
+        self.assertEqual(reply.status, 303)
+        self.cookie = reply.headers["Set-Cookie"]
+        key = re.fullmatch("/#key=([0-9a-f]{64})", reply.headers["Location"])[1]
+        own = {"Cookie": self.cookie.split(";")[0], "X-Abx-Web": key, "Origin": self.url}
+        return {**STRANGER, **own}
+
+    def test_only_a_loopback_address_is_bound(self):
+        for address in "0.0.0.0", "::", "192.0.2.1", "::ffff:127.0.0.1", "example.com", "127.1", "":
+            self.refused(2, "is not a loopback address", "web", "--bind", address)
+        self.refused(2, "--port", "web", "--port", "65536")
+        self.refused(2, "is not an origin", "web", "--port", "0", "--origin", "https://a.test/x")
+        self.serve("--bind", "127.0.0.2")
+        self.assertEqual((self.address.split(":")[0], self.names()), ("127.0.0.2", []))
+        self.refused(1, "is in use", "web", "--bind", "127.0.0.2", "--port", str(self.port))
+
+    def test_the_token_is_made_once_and_kept_private(self):
+        self.serve()
+        first = self.token
+        self.assertRegex(first, "^[0-9a-f]{64}$")
+        self.assertEqual(os.stat(self.token_path).st_mode & 0o777, 0o600)
+        self.assertNotIn(first, self.said)
+        self.serve_again()
+        self.assertEqual(self.token, first)
+        self.write(self.token_path, f"\ufeff {first.upper()} \r\n", 0o600)
+        self.serve_again()
+        self.api("GET", "sessions", headers={"Authorization": f"bearer {first}"})
+        self.write(self.token_path, first, 0o644)
+        self.refused(1, "is not yours alone", "web", "--port", "0")
+        self.write(self.token_path, first[:-1], 0o600)
+        self.refused(1, "64 hexadecimal digits", "web", "--port", "0")
+
+    def test_nothing_but_the_page_is_served_without_the_token(self):
+        self.serve()
+        self.host("a", "exec sh", "--web")
+        reads = "sessions", "sessions/a", "dirs", "options", "nothing"
+        changes = "sessions", "sessions/a/answer", "sessions/a/image"
+        for method, paths in ("GET", reads), ("POST", changes), ("DELETE", ["sessions/a"]):
+            for path in paths:
+                self.denied(401, "sign in", method, path, headers=STRANGER)
+        for path in "live", "sessions/a/terminal":
+            self.assertEqual(Socket(self, path, STRANGER).status, 401)
+        other = self.token[:-1] + ("0" if self.token[-1] != "0" else "1")
+        for token in other, self.token[:-1], self.token + "0", '""':
+            self.denied(401, "", "GET", "sessions", headers={"Authorization": f"Bearer {token}"})
+        self.denied(401, "", "GET", f"sessions?t={self.token}", headers=STRANGER)
+        self.denied(401, "not the token", "POST", "login", {"token": other}, STRANGER)
+        wrong = self.request("GET", f"/?t={other}", headers=STRANGER)
+        self.assertEqual((wrong.status, wrong.headers["Set-Cookie"]), (401, None))
+        self.assertEqual(self.names(), ["a"])
+
+    def test_the_cookie_alone_only_lists(self):
+        self.serve()
+        self.host("a", "exec sh", "--web")
+        page, other = self.sign_in(), self.sign_in()
+        self.assertRegex(self.cookie, f"^abx_web_{self.port}=.*; HttpOnly; SameSite=Strict$")
+        self.assertNotIn(self.token, self.cookie)
+        for key in "1", other["X-Abx-Web"]:
+            thief = {**page, "X-Abx-Web": key}
+            self.assertEqual(len(self.api("GET", "sessions", headers=thief)), 1)
+            self.denied(401, "without its key", "DELETE", "sessions/a", headers=thief)
+            self.denied(401, "without its key", "GET", "dirs", headers=thief)
+            self.assertEqual(Socket(self, "sessions/a/terminal", thief).status, 401)
+        self.denied(401, "", "GET", "sessions", headers={**page, "Cookie": None})
+        tossed = f"abx_web_{self.port}=junk; {other['Cookie']}; {page['Cookie']}"
+        self.api("DELETE", "sessions/a", headers={**page, "Cookie": tossed})
+
+    def test_a_sign_in_lasts_until_it_expires_or_the_token_changes(self):
+        self.serve()
+        page = self.sign_in()
+        self.serve_again()
+        self.api("GET", "options", headers=page)
+        for expiry, status in (1 << 40, 200), (1000, 401):
+            claim = f"{expiry}-00"
+            mac = hmac.new(self.token.encode(), f"cookie 1 {claim}".encode(), hashlib.sha256)
+            made = {**STRANGER, "Cookie": f"abx_web_{self.port}={claim}.{mac.hexdigest()}"}
+            self.assertEqual(self.request("GET", "/api/sessions", headers=made).status, status)
+        os.remove(self.token_path)
+        self.serve_again()
+        self.denied(401, "sign in", "GET", "sessions", headers=page)
+
+    def test_host_origin_and_the_custom_header(self):
+        self.serve()
+        self.host("a", "exec sh", "--web")
+        page = self.sign_in()
+        for host in (
+            "evil.test",
+            f"evil.test:{self.port}",
+            f"127.0.0.1:{self.port + 1}",
+            "localhost",
+        ):
+            self.denied(403, "the Host is not", "GET", "sessions", headers={"Host": host})
+            self.assertEqual(self.request("GET", "/", headers={"Host": host}).status, 403)
+        self.api("GET", "sessions", headers={"Host": f"LocalHost:{self.port}"})
+        neighbour = f"http://127.0.0.1:{self.port + 1}"
+        for origin in (
+            "null",
+            "http://evil.test",
+            neighbour,
+            f"https://{self.address}",
+            self.url + "0",
+        ):
+            for headers in {"Origin": origin}, {**page, "Origin": origin}:
+                self.denied(403, "Origin", "DELETE", "sessions/a", headers=headers)
+                self.assertEqual(Socket(self, "sessions/a/terminal", headers).status, 403)
+        self.denied(403, "no Origin", "DELETE", "sessions/a", headers={**page, "Origin": None})
+        self.assertEqual(Socket(self, "live", {**page, "Origin": None}).status, 403)
+        self.denied(403, "another site", "GET", "sessions", headers={"Sec-Fetch-Site": "same-site"})
+        for method, path in ("DELETE", "sessions/a"), ("POST", "sessions"), ("POST", "login"):
+            self.denied(403, "X-Abx-Web", method, path, {}, {"X-Abx-Web": None})
+        self.assertEqual(Socket(self, "live", page).status, 101)
+        self.assertEqual(self.names(), ["a"])
+
+    def test_a_reverse_proxy_is_named_with_origin(self):
+        self.serve("--origin", " HTTPS://Box.test:443/ ")
+        for host in "box.test", self.address:
+            headers = {**STRANGER, "Host": host, "Origin": "https://box.test"}
+            reply = self.request("POST", "/api/login", {"token": self.token}, headers)
+            self.assertTrue(reply.headers["Set-Cookie"].endswith("; Secure"))
+        plain = {"Host": "box.test", "Origin": "http://box.test"}
+        self.denied(403, "Origin", "GET", "sessions", headers=plain)
+
+    def test_only_the_pages_own_files_are_served(self):
+        self.serve()
+        reply = self.request("GET", "/", headers=STRANGER)
+        policy = reply.headers["Content-Security-Policy"]
+        self.assertIn("default-src 'self';", policy)
+        self.assertEqual(set(re.findall(r" (\S+?)(?:;|$)", policy)), {"'self'", "'none'"})
+        self.assertEqual(self.request("HEAD", "/app.js").text, "")
+        for path in "/../api.c", "/%2e%2e/package.json", "/page/app.js", "//app.js", "/web-token":
+            self.assertEqual(self.request("GET", path).status, 404)
+        self.denied(405, "GET, POST", "PUT", "sessions")
+
+    def test_without_xterm_it_lists_and_says_what_is_missing(self):
+        own = re.search("^data (.*)", self.abx("version", "-v"), re.M)[1]
+        tools = os.path.dirname(re.search("^init (.*)", self.abx("version", "-v"), re.M)[1])
+        copy = self.folder("bare")
+        for program in harness.PROGRAM, *(f"{tools}/abx-{name}" for name in ("web", "egress")):
+            shutil.copy(program, copy)
+        shutil.copytree(f"{own}/backend/web/page", f"{copy}/abx-data/backend/web/page")
+        self.host("a", "exec sh", "--web")
+        self.program = f"{copy}/abx-tui"
+        self.serve()
+        self.assertIn("xterm.js is missing", self.said)
+        self.assertIn("setup.sh install", self.api("GET", "options")["missing"])
+        self.assertIn("xterm.js is missing", self.request("GET", "/xterm.mjs").text)
+        self.assertEqual((self.request("GET", "/app.js").status, self.names()), (200, ["a"]))
+
+
+class Limits(Site, Case):
+    def raw(self, data):
+        link = self.connect()
+        link.sendall(data)
+        link.shutdown(socket.SHUT_WR)
+        with link, link.makefile("rb") as stream:
+            return stream.read()
+
+    def head(self, line, **more):
+        fields = "".join(f"{name}: {value}\r\n" for name, value in self.headers(more).items())
+        return f"{line} HTTP/1.1\r\n{fields}\r\n".encode()
+
+    def test_sizes(self):
+        self.serve()
+        self.host("a", "exec sh", "--web")
+        self.denied(413, "256 KiB", "POST", "sessions", b" " * (256 * 1024 + 1))
+        self.denied(413, "256 KiB", "POST", "sessions", iter([b" " * 65536] * 5))
+        self.denied(413, "1 KiB", "POST", "login", b" " * 1025, STRANGER)
+        huge = {"Content-Length": (10 << 20) + 1, "Expect": "100-continue"}
+        self.assertRegex(
+            self.raw(self.head("POST /api/sessions/a/image", **huge)), b"^HTTP/1.1 413"
+        )
+        self.denied(400, "64 KiB", "GET", "sessions", headers={"Padding": "x" * 66000})
+        for body in b"", b"[]", b"{", b"[" * 100000, b'{"a": 1} x':
+            self.denied(400, "not a JSON object", "POST", "sessions", body)
+        for frame, code in (Socket.frame(b"{", (4 << 20) + 1), 1009), (Socket.frame(b"[]"), 1008):
+            terminal = Socket(self, "sessions/a/terminal")
+            terminal.link.sendall(frame)
+            self.assertEqual(terminal.expect("closed")["code"], code)
+
+    def test_rates(self):
+        self.serve()
+        wrong = {"Authorization": "Bearer 0"}
+        until(lambda: self.request("GET", "/api/sessions", headers=wrong).status == 429, "a limit")
+        self.assertEqual(self.names(), [])
+
+        def flood(**headers):
+            links = [self.connect() for _ in range(100)]
+            for link in links:
+                link.sendall(self.head("GET /api/nothing", **headers))
+            statuses = [link.recv(12) for link in links]
+            for link in links:
+                link.close()
+            return b"HTTP/1.1 429" in statuses
+
+        until(lambda: flood(**STRANGER), "strangers to be held up")
+        live = Socket(self, "live")
+        live.link.sendall(Socket.frame(b"{}") * 200000)
+        self.assertEqual(live.expect("closed")["code"], 1008)
+        until(flood, "the token's holder to be held up")
+
+    def test_connections(self):
+        self.serve()
+        self.assertEqual(self.names(), [])
+        sockets = [Socket(self, "live") for _ in range(33)]
+        self.assertEqual([one.status for one in sockets], [101] * 32 + [429])
+        idle = [self.connect() for _ in range(128)]
+        self.assertEqual(self.names(), [])
+        self.assertEqual(idle[0].recv(1), b"")
+        self.assertEqual(sockets[0].expect("sessions")["sessions"], [])
+        sockets[0].close()
+        until(lambda: Socket(self, "live").status == 101, "room")
+
+    def test_mangled_requests_and_messages_do_no_harm(self):
+        self.serve()
+        self.recorder("a", "", "--web")
+        chance = random.Random(1)
+        whole = self.head("POST /api/sessions/a/answer?x=%", **{"Content-Length": 2}) + b"{}"
+        for _ in range(200):
+            data = bytearray(whole)
+            for _ in range(3):
+                at = chance.randrange(len(data))
+                data[at : at + chance.randrange(3)] = chance.randbytes(chance.randrange(3))
+            self.assertRegex(self.raw(data), b"^HTTP/1.1 4")
+        terminal = self.terminal("a")
+        values = None, -1, 1 << 62, 1e99, "", "C-", [], {}, True
+        for _ in range(300):
+            fields = "cols", "rows", "key", "x", "y", "button", "mods", "action", "focused"
+            kind = chance.choice(
+                ["size", "key", "mouse", "focus", "history", "redraw", "text", "?"]
+            )
+            terminal.send(kind, **{name: chance.choice(values) for name in fields})
+        terminal.send("text", text="end")
+        self.expect_input("a", b"end")
+
+
+class Sharing(Site, Case):
+    def test_the_list_is_that_of_list_less_the_unshared(self):
+        self.serve()
+        self.host("private")
+        self.host("shared", "exit 3", "--web")
+        self.wait_exit("shared")
+        self.assertEqual(self.api("GET", "sessions"), [self.sessions()["shared"]])
+        self.assertEqual(self.api("GET", "sessions/shared"), self.sessions()["shared"])
+
+    def test_an_unshared_session_reads_as_absent(self):
+        self.serve()
+        self.host("hidden")
+        for name in "hidden", "absent", str(self.sessions()["hidden"]["id"]):
+            said = f"no session is named {name}"
+            self.denied(404, said, "GET", f"sessions/{name}")
+            self.denied(404, said, "DELETE", f"sessions/{name}")
+            self.denied(404, said, "POST", f"sessions/{name}/answer", {"question": 1})
+            self.denied(404, said, "POST", f"sessions/{name}/image", png())
+            self.assertEqual(Socket(self, f"sessions/{name}/terminal").status, 404)
+        self.assertEqual(list(self.sessions()), ["hidden"])
+
+    def test_unsharing_cuts_what_is_open(self):
+        self.serve()
+        self.recorder("a")
+        live = Socket(self, "live")
+        self.assertEqual(live.headers["Sec-WebSocket-Accept"], "s3pPLMBiTxaQ9kYGzzhZRbK+xOo=")
+        self.assertEqual(live.expect("sessions")["sessions"], [])
+        self.assertIn("has no sandbox", self.call("web", "share", "a").stderr)
+        live.expect("sessions", lambda message: message["sessions"])
+        terminal = self.terminal("a")
+        terminal.expect_drawn("ready")
+        self.abx("web", "unshare", "a")
+        self.assertEqual(terminal.expect("closed")["code"], 4404)
+        terminal.send("text", text="late")
+        live.expect("sessions", lambda message: not message["sessions"])
+        self.abx("send", "a", "end")
+        self.expect_input("a", b"end")
+
+    def test_the_cockpit_shares(self):
+        self.serve()
+        self.host("a")
+        cockpit = Tmux(self, "abx-tui attach a")
+        cockpit.expect("UNSANDBOXED")
+        cockpit.prefix("W")
+        cockpit.expect("on the web")
+        self.assertEqual(self.names(), ["a"])
+        cockpit.prefix("W")
+        cockpit.expect_gone("on the web")
+        self.assertEqual(self.names(), [])
+
+    def test_sharing_outlasts_restarts(self):
+        self.serve()
+        self.host("on")
+        self.host("off", "exec sh", "--web")
+        self.abx("web", "share", "on")
+        self.abx("web", "unshare", "off")
+        terminal = self.terminal("on")
+        terminal.expect("screen")
+        self.abx("server", "restart")
+        self.assertEqual(terminal.expect("closed")["code"], 1012)
+        self.assertEqual(self.names(), ["on"])
+        for name in "on", "off":
+            self.abx("restart", name)
+        self.assertEqual(self.names(), ["on"])
+
+    def test_an_open_page_does_not_undo_server_stop(self):
+        self.serve()
+        self.host("a", "exec sh", "--web")
+        self.abx("server", "stop")
+        self.assertEqual(Socket(self, "live").status, 503)
+        self.assertEqual(self.names(), ["a"])
+
+    def test_no_default_shares_the_host(self):
+        launch = ("run", "--sandbox", "off", "--detach", "--name", "a", "--", "sh")
+        self.assertIn("only --web shares", self.call(*launch, env={"AI_SANDBOX_WEB": "1"}).stderr)
+        self.assertFalse(self.sessions()["a"]["web"])
+        self.write(".abx.yaml", "web: on")
+        self.refused(1, "set web to on", "shell", "--dry-run")
+
+    def test_overlaps_name_no_unshared_session(self):
+        harness.require(harness.find("git"), "git is not installed")
+        self.serve()
+        self.write("../.gitconfig", "[user]\nname = Test User\nemail = user@example.com\n")
+        for command in ["init", "-q"], ["commit", "-q", "--allow-empty", "-m", "Begin"]:
+            subprocess.run(["git", *command], cwd=self.project, env=self.env, check=True)
+        self.host("hidden", "echo 1 >file", "--worktree")
+        self.host("shared", "echo 2 >file", "--worktree", "--web")
+        until(lambda: self.sessions()["shared"]["workspace"]["overlaps"], "the overlap")
+        (session,) = self.api("GET", "sessions")
+        self.assertEqual(session["workspace"]["files_changed"], 1)
+        self.assertNotIn("hidden", json.dumps(session))
+
+
+class Terminal(Site, Case):
+    def test_only_cells_reach_the_page(self):
+        self.serve()
+        play = self.player("a", "--web")
+        terminal = self.terminal("a")
+        play(
+            "\x1bP$qm\x1b\\\x1b]0;t\x07\x1b]1337;File=x\x07\x1b[?1004h\x1b[=2w\x1b[31mred\x1b[m 語 "
+        )
+        play("\x1b]8;;javascript:x\x1b\\a\x1b]8;;https://a.test/\x1b\\b\x1b]8;;\x1b\\ end")
+        terminal.expect_drawn("end")
+        terminal.send("redraw")
+        first_row = terminal.expect_drawn("\x1b[24H")["draw"].split("\x1b[2H")[0]
+        self.assertEqual(
+            first_row,
+            "\x1b[1H\x1b[2K\x1b[0;31mred\x1b[0m \x1b[=2w語\x1b[=0w a"
+            "\x1b]8;id=1;https://a.test/\x1b\\b\x1b]8;;\x1b\\ end",
+        )
+
+    def test_input_is_encoded_as_the_program_asked(self):
+        self.serve()
+        self.recorder("a", "\x1b[?2004h\x1b[>1u\x1b[?1000;1006h", "--web")
+        terminal = self.terminal("a")
+        self.assertEqual(terminal.expect("screen")["mouse"], 2)
+        terminal.send("key", key="S-Enter")
+        terminal.send("paste", text="a\x1b[201~\nb")
+        terminal.send("mouse", x=2, y=3, button=0)
+        terminal.send("text", text="é")
+        self.expect_input("a", "\x1b[13;2u\x1b[200~a[201~\nb\x1b[201~\x1b[<0;3;4Mé".encode())
+
+    def test_a_small_browser_shrinks_nobody(self):
+        self.serve()
+        self.recorder("a", "", "--web")
+        phone = self.terminal("a", 40, 20)
+        phone.expect("screen", lambda screen: screen["cols"] == 40)
+        cockpit = Tmux(self, "abx-tui attach a")
+        cockpit.expect("ready")
+        cockpit.text("1")
+        self.expect_input("a", b"1")
+        held = self.size("a")
+        self.assertGreater(held[0], 40)
+        phone.send("size", cols=41, rows=20)
+        phone.send("text", text="2")
+        self.expect_input("a", b"12")
+        self.assertEqual(self.size("a"), held)
+
+        desktop = self.terminal("a", 200, 50)
+        desktop.send("text", text="3")
+        desktop.expect("screen", lambda screen: screen["cols"] == 200)
+        desktop.send("size", cols=50, rows=20)
+        desktop.expect("screen", lambda screen: (screen["cols"], screen["rows"]) == held)
+        cockpit.prefix("d")
+        phone.expect("screen", lambda screen: screen["cols"] == 50)
+        desktop.close()
+        phone.expect("screen", lambda screen: screen["cols"] == 41)
+
+
+class Folders(Site, Case):
+    def offers(self, typed):
+        return self.api("GET", f"dirs?path={urllib.parse.quote(typed)}")["dirs"]
+
+    def refuses(self, status, message, **fields):
+        self.denied(
+            status, message, "POST", "sessions", {"agent": "shell", "dir": "project", **fields}
+        )
+
+    def test_completion(self):
+        self.serve()
+        for name in "Repos/a b/deep", "repos", "Ünits", ".ssh/inner", "../outside/inner":
+            self.folder(f"home/{name}")
+        self.write("../readme", "")
+        for name, target in ("out", "../outside"), ("keys", ".ssh"), ("alias", "repos"):
+            os.symlink(target, f"{self.home}/{name}")
+        everything = ["~/Repos", "~/alias", "~/project", "~/repos", "~/Ünits"]
+        self.assertEqual((self.offers("~/"), self.offers("~")), (everything, everything))
+        self.assertEqual(
+            self.offers(f"{self.home}/RE"), [f"{self.home}/Repos", f"{self.home}/repos"]
+        )
+        self.assertEqual((self.offers("ü"), self.offers("~/Repos/")), (["Ünits"], ["~/Repos/a b"]))
+        self.assertEqual(self.offers(f"{self.root}/"), [self.home])
+        for typed in "~/.", "~/.ssh/", "~/keys/", "~/out/", "~/../outside/", "/etc/", "~/none/":
+            self.assertEqual(self.offers(typed), [], typed)
+        for number in range(501):
+            self.folder(f"home/repos/{number}")
+        many = self.api("GET", "dirs?path=~/repos/")
+        self.assertEqual((len(many["dirs"]), many["truncated"]), (500, True))
+
+    def test_a_folder_lies_strictly_below_a_root_and_is_not_hidden(self):
+        self.serve()
+        for name in "home/.ssh/inner", "home/project/.git", "home-too/inner", "outside":
+            self.folder(name)
+        os.symlink("../outside", f"{self.home}/out")
+        os.symlink(".ssh", f"{self.home}/keys")
+        self.write("file", "")
+        barred = "/", "~", "~/", "project/..", "~/..", f"{self.root}/home-too/inner", "out", "keys"
+        for folder in *barred, "~/.ssh/inner", "project/.git", "/none", "none", "project/file":
+            self.refuses(403, "is not a folder below", dir=folder)
+            self.refuses(403, "is not a folder below", dirs=[f"name={folder}:ro"])
+        self.assertEqual(self.sessions(), {})
+
+    def test_a_folder_that_becomes_a_link_after_the_check(self):
+        """The image is looked up between the check and the plan, so a made-up podman swaps it."""
+        swap = f"#!/bin/sh\ncd {self.home} && rmdir inside && ln -s ../outside inside\n"
+        self.write(f"{self.root}/bin/podman", swap, 0o755)
+        self.folder("outside")
+        self.serve(env={"PATH": f"{self.root}/bin:{self.env['PATH']}"})
+        for fields in {"dir": "inside"}, {"dirs": ["inside"]}:
+            self.folder("home/inside")
+            self.refuses(403, "was replaced", image="any", **fields)
+            os.remove(f"{self.home}/inside")
+
+    def test_the_roots_are_configured(self):
+        first, second = self.folder("first"), self.folder(".second")
+        self.folder(".second/inner")
+        self.refused(1, "cannot use the folder", "web", env={"AI_SANDBOX_WEB_ROOTS": "/none"})
+        self.refused(1, "not an absolute path", "web", env={"AI_SANDBOX_WEB_ROOTS": "relative"})
+        self.write(
+            f"{self.root}/abx/config/env", f'AI_SANDBOX_WEB_ROOTS="{first}/ : {second}:"\r\n'
+        )
+        self.serve()
+        self.assertEqual(self.api("GET", "options")["roots"], [first, second])
+        self.assertEqual(self.offers(f"{second}/"), [f"{second}/inner"])
+        self.refuses(403, "is not a folder below", dir=self.project)
+
+    def test_abx_tuis_own_folders_are_not_mounted(self):
+        self.serve(env={"AI_SANDBOX_WEB_ROOTS": self.root})
+        self.refuses(403, "only a terminal can allow", dir="abx/config")
+        self.refuses(403, "only a terminal can allow", dir="home")
+        self.refuses(400, "no such field", dir="home", confirmed=[self.home])
+
+    def test_a_checkout_is_not_of_a_repository_elsewhere(self):
+        harness.require(harness.find("git"), "git is not installed")
+        self.serve()
+        subprocess.run(["git", "init", "-q", self.home], env=self.env, check=True)
+        self.refuses(403, "the repository of", worktree=True)
+
+    def test_nothing_is_started_unsandboxed_or_looser(self):
+        self.serve()
+        for mode in "off", " Preferred ":
+            self.refuses(403, "starts only sandboxes", sandbox=mode)
+        looser = {
+            "network": "open",
+            "policy": "allow",
+            "dlp": "off",
+            "protect": False,
+            "sign-in": "host",
+            "linked-git": "mount",
+            "base-url": "https://a.test",
+            "dlp-classifier": "/bin/sh",
+            "audit": self.home,
+            "setup": "true",
+        }
+        for name, value in looser.items():
+            self.refuses(403, "opens more than your configuration", **{name: value})
+        for name in "route", "routes", "forward", "secret", "allow-key", "copy", "ceilings":
+            self.refuses(403, "cannot set this", **{name: ["a"]})
+        self.settings("network: off\npermission_mode: ask")
+        self.refuses(403, "opens more", network="proxy")
+        for mode in "full", "auto":
+            self.refuses(403, "opens more", **{"permission-mode": mode})
+        self.settings("network: {policy: {default: deny}}")
+        self.refuses(403, "denies the hosts", allow=["a.test"])
+        self.refuses(403, "denies the hosts", presets=["npm"])
+        self.write(f"{self.root}/abx/config/policy.yaml", "agents: {deny: shell}")
+        self.refuses(403, "does not let shell start")
+        self.assertEqual(self.sessions(), {})
+
+    def test_a_profile_or_a_project_opens_nothing_either(self):
+        self.serve()
+        profiles = {
+            "starts only sandboxes": "sandbox: off",
+            "opens more": "network: open",
+            "mounts a folder": f"dirs: [{self.folder('outside')}]",
+            "passes in a variable": "variables: [GITHUB_TOKEN]",
+        }
+        for message, text in profiles.items():
+            self.settings(f"profiles:\n  p:\n    {text}\n")
+            self.refuses(403, message, profile="p")
+        self.assertEqual(self.api("GET", "options")["profiles"], ["p"])
+        self.write(".abx.yaml", "network: open")
+        self.refuses(403, "only a terminal can allow", network="open")
+
+    def test_fields_go_through_the_validator(self):
+        self.serve()
+        self.refuses(400, "is not a name", name="a; b")
+        self.refuses(400, "memory", memory="much")
+        self.refuses(400, "expected text", name=["a"])
+        self.refuses(400, "expected text", dir="project\0/x")
+        self.refuses(400, "expected a list", rules="git:push")
+        self.refuses(400, "is not a host name", allow=["http://a.test/"])
+        self.refuses(400, "there is no agent", agent="../shell")
+        self.refuses(400, 'give a "dir"', dir=" ")
+
+
+class Sandboxes(Site, SandboxCase):
+    def start(self, **fields):
+        return self.api("POST", "sessions", {"agent": "shell", "dir": "~/project", **fields})
+
+    def test_a_start_has_the_dialogs_fields_and_is_always_sandboxed(self):
+        self.settings("sandbox: off\nprofiles: {small: {pids: 99}}")
+        self.serve()
+        self.write("../other/file", "seen\n")
+        session = self.start(
+            name=" a ",
+            profile="small",
+            network="off",
+            memory="256m",
+            cpus=0.5,
+            size="90x20",
+            dirs=["lib=~/other:ro", ""],
+            rules=["rm:-rf"],
+            branch="",
+        )
+        self.assertEqual((session["name"], session["web"], session["sandboxed"]), ("a", True, True))
+        protections = session["protections"]
+        self.assertEqual((protections["network"], self.size("a")), ("off", (90, 20)))
+        self.assertEqual(protections["block"]["rules"], ["rm:-rf"])
+        self.assertEqual(str(protections["pids"]["limit"]), "99")
+        said = self.inside("a", "cat ../lib/file; touch ../lib/new 2>&1; true")
+        self.assertRegex(said, "seen\n.*Read-only")
+        again = {"agent": "shell", "dir": "project", "name": "a"}
+        self.denied(409, "already exists", "POST", "sessions", again)
+        pulled = {**again, "name": "b", "image": "localhost/none:1"}
+        self.denied(403, "pulls none", "POST", "sessions", pulled)
+        self.start(name="b", command="echo hello; exec cat", image=BUSYBOX_IMAGE, network="off")
+        self.wait_text("b", "hello")
+        self.api("DELETE", "sessions/a")
+        self.assertEqual(list(self.sessions()), ["b"])
+
+    def test_ai_sandboxs_options_share_a_sandbox_but_not_its_other_shells(self):
+        self.serve()
+        options = "--web-name", "a", "--web-size", "100x30"
+        self.abx("shell", "-n", "--detach", *options, env={"AI_SANDBOX_WEB": "1"})
+        self.assertEqual((self.names(), self.size("a")), (["a"], (100, 30)))
+        Tmux(self, "abx-tui exec a")
+        until(lambda: "a-exec" in self.sessions(), "the shell")
+        self.assertEqual(self.names(), ["a"])
+        self.abx("web", "share", "a-exec")
+        self.abx("web", "unshare", "a")
+        self.assertEqual([s["parent"] for s in self.api("GET", "sessions")], [None])
+        self.assertEqual(
+            self.inside("a", "ls /sys/class/net; find / -xdev -name web-token"), "lo\n"
+        )
+
+    def test_an_image_is_checked_and_its_path_typed(self):
+        self.serve()
+        self.start(name="a", network="off", command="stty raw -echo; echo ready; cat >typed")
+        self.wait_text("a", "ready")
+        self.denied(409, "not a PNG", "POST", "sessions/a/image", b"<svg/>")
+        image = png().ljust(10 << 20, b"\0")
+        self.api("POST", "sessions/a/image", image)
+        path = until(lambda: self.read("typed"), "the path")
+        self.assertRegex(path, r"^/tmp/[\w-]+\.png$")
+        self.assertIn(hashlib.sha256(image).hexdigest(), self.inside("a", f"sha256sum {path}"))
+
+    def test_questions_are_answered(self):
+        self.mock_world()
+        self.write(f"{self.root}/abx/config/policy.yaml", "ask: ['touch:']")
+        self.serve()
+        self.start(name="a")
+
+        def answer(line, kind, word):
+            self.type("a", line)
+            (asked,) = until(lambda: self.api("GET", "sessions/a")["questions"], "a question")
+            self.assertEqual(asked["kind"], kind)
+            wrong = {"question": asked["id"], "answer": "maybe"}
+            self.denied(400, "is no answer", "POST", "sessions/a/answer", wrong)
+            self.denied(400, "question", "POST", "sessions/a/answer", {"answer": word})
+            self.api("POST", "sessions/a/answer", {**wrong, "answer": word})
+
+        answer("wget -qO- http://a.test/", "host", "session")
+        self.wait_text("a", "hello from a.test")
+        answer("/bin/touch made", "command", "once")
+        until(lambda: os.path.exists(f"{self.project}/made"), "the command to run")
+
+
+if __name__ == "__main__":
+    harness.main()
