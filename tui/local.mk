@@ -43,6 +43,7 @@ libtui_a_SOURCES = \
 	tui/cockpit/cockpit.c tui/cockpit/cockpit.h \
 	tui/cockpit/copy.c tui/cockpit/copy.h \
 	tui/cockpit/copy_keys.c tui/cockpit/copy_keys.h \
+	tui/cockpit/far_hook.c tui/cockpit/far_hook.h \
 	tui/cockpit/host.c tui/cockpit/host.h \
 	tui/cockpit/hosts.c tui/cockpit/hosts.h \
 	tui/cockpit/input.c tui/cockpit/input.h \
@@ -59,7 +60,7 @@ libtui_a_SOURCES = \
 	tui/cockpit/tree.c tui/cockpit/tree.h \
 	tui/dialogs/denials.c tui/dialogs/password.c tui/dialogs/rules.h \
 	tui/dialogs/dialog.c tui/dialogs/dialog.h \
-	tui/dialogs/draft.c tui/dialogs/draft.h \
+	tui/dialogs/draft.c tui/dialogs/draft.h tui/dialogs/draft_wish.c \
 	tui/dialogs/field.c tui/dialogs/field.h \
 	tui/dialogs/form.c \
 	tui/dialogs/form_view.c tui/dialogs/form_view.h \
@@ -86,6 +87,9 @@ libtui_a_SOURCES = \
 	tui/views/status.c tui/views/status.h \
 	tui/views/theme.c tui/views/theme.h
 TUI_LINK = libtui.a libbackend.a $(TERM_LINK)
+
+E2E_TESTS += tests/e2e/test_cockpit_hosts.py tests/e2e/test_cockpit_trust.py
+EXTRA_DIST += tests/e2e/stand_in.py
 
 bin_PROGRAMS = abx-tui
 abx_tui_SOURCES = tui/main.c

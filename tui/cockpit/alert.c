@@ -5,6 +5,7 @@
 
 #include "backend/base/clock.h"
 #include "backend/base/text.h"
+#include "tui/cockpit/far_hook.h"
 #include "tui/cockpit/hosts.h"
 
 enum {
@@ -30,8 +31,10 @@ void alert_state_changed(struct host *host, json_object *event)
     const char *detail = js_str(event, "detail", "");
     bool watched = session == cockpit->tab->focus && !cockpit->keyboard.away;
     bool ended = state == STATE_EXITED && !js_bool(event, "stopped");
+    if (host_is_far(host) && state != STATE_COUNT)
+        far_hook_run(host, event);
     if (watched || !(state == STATE_BLOCKED || state == STATE_DONE || ended) ||
-        !host_may_interrupt(host))
+        !host_may_interrupt(host, INTERRUPT_ALERT))
         return;
     AUTO_FREE char *exited = xasprintf("exited with %d", (int)code);
     const char *what = state == STATE_BLOCKED ? "needs you"
@@ -71,7 +74,7 @@ static void announce_questions(struct host *host)
                 continue;
             host->last_asked = js_int(question, "asked_ms", 0);
             AUTO_FREE char *text = text_cleaned(js_str(question, "text", ""));
-            if (host_may_interrupt(host))
+            if (host_may_interrupt(host, INTERRUPT_NOTICE))
                 cockpit_notify(host->cockpit, "%s: %s", entry->name, text);
         }
     }

@@ -80,6 +80,8 @@ void arrange_tiles(struct cockpit *cockpit)
     divide_screen(cockpit);
     if (cockpit->tab == &cockpit->grid)
         fill_grid(cockpit);
+    if (!cockpit->starting && cockpit->tab->focus != cockpit->opening_from)
+        launch_let_go(cockpit);
     find_places(cockpit, &places);
     if (cockpit->starting)
         places.count = 0;

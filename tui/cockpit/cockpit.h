@@ -125,6 +125,7 @@ struct cockpit {
     bool starting;           /* its first answer has not come, so the view stays empty for it */
     enum opening opening;    /* for the session that is being started */
     struct host *opening_on; /* until that has made it, typing is kept for it; else NULL */
+    uint64_t opening_from;   /* the pane that had the focus then */
     struct buf typed_ahead;
 
     bool chrome_stale, tiles_stale, frame_owed;

@@ -7,6 +7,7 @@
 #include "backend/proto/wire.h"
 #include "backend/remote/tunnel.h"
 #include "tui/cockpit/arrange.h"
+#include "tui/cockpit/far_hook.h"
 #include "tui/cockpit/hosts.h"
 #include "tui/cockpit/remote.h"
 #include "tui/cockpit/tame.h"
@@ -22,8 +23,8 @@ enum {
     GRACE_MS = 2000,
     START_TIMEOUT_S = 30,
     FAILED_STARTS_MAX = 9,
-    INTERRUPT_MS = 1000,
-    INTERRUPT_BURST = 8
+    BUDGET_MS = 1000,
+    BUDGET_BURST = 8
 };
 
 struct host_request {
@@ -179,14 +180,14 @@ void host_forward(struct host *host, uint64_t session, const char *forward)
                                 (uint32_t)session, forward, on_tunnel, tunnel);
 }
 
-bool host_may_interrupt(struct host *host)
+bool host_may_interrupt(struct host *host, enum interruption kind)
 {
     uint64_t now = uv_now(host->cockpit->loop);
-    if (host->quiet_until < now || !host_is_far(host))
-        host->quiet_until = now;
-    if (host->quiet_until - now >= (uint64_t)INTERRUPT_BURST * INTERRUPT_MS)
+    if (host->quiet_until[kind] < now || !host_is_far(host))
+        host->quiet_until[kind] = now;
+    if (host->quiet_until[kind] - now >= (uint64_t)BUDGET_BURST * BUDGET_MS)
         return false;
-    host->quiet_until += INTERRUPT_MS;
+    host->quiet_until[kind] += BUDGET_MS;
     return true;
 }
 
@@ -242,7 +243,8 @@ void host_drop(struct host *host, enum host_state state, const char *brief, cons
         timer_start(host->retry, back_off(host));
     if (was_up && !host->stale)
         timer_start(host->grace, GRACE_MS);
-    if (was_up && host->stale && why && host->cockpit->outer && host_may_interrupt(host))
+    if (was_up && host->stale && why && host->cockpit->outer &&
+        host_may_interrupt(host, INTERRUPT_NOTICE))
         cockpit_complain(host->cockpit, "%s", host->why);
     hosts_changed(host->cockpit);
 }
@@ -268,6 +270,23 @@ static void on_lost(void *context)
         host_drop(host, HOST_WAITING, "restarting", "The server has ended, and is being replaced.");
 }
 
+/* With other hosts to show, the cockpit stays and goes on trying. */
+static void fail_to_start(struct host *host, const char *why)
+{
+    if (++host->failed_starts >= FAILED_STARTS_MAX && !hosts_any_far(host->cockpit))
+        cockpit_fail(host->cockpit, why);
+    else
+        host_drop(host, HOST_WAITING, "no server", why);
+}
+
+/* A server of another release may refuse us. */
+static void on_watching(void *context, json_object *reply)
+{
+    struct host *host = context;
+    if (js_str(reply, "error", NULL))
+        fail_to_start(host, js_str(reply, "error", NULL));
+}
+
 void host_adopt(struct host *host, struct link *link)
 {
     static const struct link_events events = {on_event, on_frame, on_lost};
@@ -280,7 +299,7 @@ void host_adopt(struct host *host, struct link *link)
         host->home = tame_text(*dial_home(link) == '/' ? dial_home(link) : "/");
         timer_start(host->retry, LIST_MS);
     }
-    link_send(link, js_new("op", "watch"), NULL, NULL);
+    link_send(link, js_new("op", "watch"), on_watching, host);
 }
 
 struct link *host_give_link(struct host *host)
@@ -319,9 +338,10 @@ void host_take_list(struct host *host, json_object *sessions)
     arrange(cockpit);
     conn_send_frames(link_conn(host->link), &host->held);
     buf_free(&host->held);
-    if (host_is_far(host) && dial_version_note(host->link) && host_may_interrupt(host))
+    if (host_is_far(host) && dial_version_note(host->link) &&
+        host_may_interrupt(host, INTERRUPT_NOTICE))
         cockpit_complain(cockpit, "%s", dial_version_note(host->link));
-    else if (host_is_far(host) && was_lost && host_may_interrupt(host))
+    else if (host_is_far(host) && was_lost && host_may_interrupt(host, INTERRUPT_NOTICE))
         cockpit_notify(cockpit, "%s is connected again", host_name(host));
 }
 
@@ -338,7 +358,6 @@ static void on_dialed(void *context, struct link *link, const struct dial_failur
         timer_start(host->retry, REFUSED_MS);
 }
 
-/* With other hosts to show, the cockpit stays and goes on trying. */
 static void on_started(void *context, const struct child_result *result)
 {
     struct host *host = context;
@@ -349,17 +368,16 @@ static void on_started(void *context, const struct child_result *result)
     struct link *link = result->status == 0 ? link_open(cockpit->loop, cockpit->paths, &err) : NULL;
     if (link)
         host_adopt(host, link);
-    else if (++host->failed_starts >= FAILED_STARTS_MAX && !hosts_any_far(cockpit))
-        cockpit_fail(cockpit, err.text);
     else
-        host_drop(host, HOST_WAITING, "cannot start", err.text);
+        fail_to_start(host, err.text);
 }
 
 /* Any command starts a server. A child does the waiting, which may be long, in our place. */
 static void start_local(struct host *host)
 {
     AUTO_STRV struct strv argv = {0};
-    strv_add_all(&argv, host->cockpit->paths->self, "list");
+    hosts_command(host, &argv);
+    strv_add(&argv, "list");
     host->starter = child_start(
         host->cockpit->loop,
         &(struct child_options){
@@ -415,6 +433,7 @@ void host_free(struct host *host)
         host->tunnels = tunnel->next;
         child_abandon(tunnel->child);
     }
+    far_hook_free(host->hook);
     timer_free(host->retry);
     timer_free(host->grace);
     timer_free(host->refusals);

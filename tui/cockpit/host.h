@@ -18,6 +18,15 @@ enum host_state {
     HOST_REMOVED  /* from the configuration; dialogs may still name it */
 };
 
+/* Each has a budget of its own, so that a pane's bells cannot crowd out who needs the user. */
+enum interruption {
+    INTERRUPT_NOTICE,
+    INTERRUPT_ALERT,
+    INTERRUPT_BELL,
+    INTERRUPT_CLIPBOARD,
+    INTERRUPT_KINDS
+};
+
 struct host {
     struct host *next;
     struct cockpit *cockpit;
@@ -44,8 +53,9 @@ struct host {
     struct buf held;             /* input for this machine's server while it is being replaced */
 
     bool ready_owed;
-    int64_t last_asked;    /* when the newest question that was announced came up */
-    uint64_t quiet_until;  /* the budget of notices: host_may_interrupt */
+    int64_t last_asked; /* when the newest question that was announced came up */
+    uint64_t quiet_until[INTERRUPT_KINDS];
+    struct far_hook *hook;
     json_object *password; /* the event, until the user turns to it */
 };
 
@@ -88,4 +98,4 @@ bool host_input(struct host *host, enum proto_type type, uint64_t session, const
 /* Offers a far session's port here. `forward` is as the user typed it. The status bar tells. */
 void host_forward(struct host *host, uint64_t session, const char *forward);
 /* Whether it may ring, notify or write the clipboard now. A far one may a few times in a row. */
-bool host_may_interrupt(struct host *host);
+bool host_may_interrupt(struct host *host, enum interruption kind);

@@ -48,7 +48,7 @@ struct host *hosts_wanting_password(const struct cockpit *cockpit)
 
 void hosts_command(const struct host *host, struct strv *argv)
 {
-    strv_add(argv, host->cockpit->paths->self);
+    strv_take(argv, paths_installed(host->cockpit->paths));
     if (host_is_far(host))
         strv_add_all(argv, "--host", host_name(host));
 }

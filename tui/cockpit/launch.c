@@ -71,7 +71,7 @@ void launch_started(struct host *host, json_object *event)
     js_strv(about, "warnings", &warnings);
     drop_password(host, about);
     parked_succeed(host->cockpit, host_session(host, js_int(about, "id", 0)));
-    if (warnings.len == 0 || !host_may_interrupt(host))
+    if (warnings.len == 0 || !host_may_interrupt(host, INTERRUPT_NOTICE))
         return;
     if (host_is_far(host))
         cockpit_complain(host->cockpit, "%s: %s", host_name(host), warnings.items[0]);
@@ -129,6 +129,7 @@ void launch_start(struct host *host, json_object *request, enum opening where)
         stop_waiting(cockpit);
     cockpit->opening = where;
     cockpit->opening_on = host;
+    cockpit->opening_from = cockpit->tab->focus;
     host_send(host, request, on_made, host);
 }
 

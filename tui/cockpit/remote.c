@@ -38,7 +38,7 @@ void remote_show_failure(struct host *host, const char *title, const char *text)
         AUTO_FREE char *chord = action_chord(cockpit, "hosts");
         free(host->failure);
         host->failure = tame_text(text);
-        if (host_may_interrupt(host))
+        if (host_may_interrupt(host, INTERRUPT_NOTICE))
             cockpit_complain(cockpit, "%s (%s says more): %.*s", host_name(host), chord,
                              (int)strcspn(text, "\n"), text);
     } else if (cockpit->dialog) {
@@ -59,7 +59,7 @@ static void on_bell(struct host *host, json_object *message)
 {
     struct cockpit *cockpit = host->cockpit;
     if (cockpit_tile(cockpit, host_session(host, js_int(message, "session", 0))) &&
-        host_may_interrupt(host)) {
+        host_may_interrupt(host, INTERRUPT_BELL)) {
         outer_bell(cockpit->outer);
         cockpit->frame_owed = true;
     }
@@ -141,7 +141,7 @@ void remote_event(struct host *host, const char *name, json_object *message)
     for (size_t i = 0; i < COUNT(handlers); i++)
         if (strcmp(handlers[i].name, name) == 0 &&
             (host->cockpit->outer || handlers[i].handle == on_sessions) &&
-            (!handlers[i].interrupts || host_may_interrupt(host)))
+            (!handlers[i].interrupts || host_may_interrupt(host, INTERRUPT_NOTICE)))
             handlers[i].handle(host, message);
 }
 
@@ -157,7 +157,8 @@ void remote_frame(struct host *host, uint8_t type, struct reader *payload)
         tile && type == PROTO_CLIPBOARD ? roster_find(&host->roster, tile->session) : NULL;
     if (tile && type == PROTO_SCREEN) {
         screen_apply(&tile->screen, payload);
-    } else if (entry && payload->left <= VT_CLIPBOARD_MAX && host_may_interrupt(host)) {
+    } else if (entry && payload->left <= VT_CLIPBOARD_MAX &&
+               host_may_interrupt(host, INTERRUPT_CLIPBOARD)) {
         outer_set_clipboard(cockpit->outer, (const char *)payload->at, payload->left);
         cockpit_notify(cockpit, "%s copied %zu bytes to the clipboard", entry->name, payload->left);
     }

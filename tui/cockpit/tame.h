@@ -5,7 +5,7 @@
 
 enum {
     TAME_ITEMS_MAX = 1000,    /* of an array; a server has no more sessions than this */
-    TAME_EVENT_TEXT = 4096,   /* bytes of a string in an event */
+    TAME_EVENT_TEXT = 2048,   /* bytes of a string in an event */
     TAME_REPLY_TEXT = 1 << 16 /* and in a reply, which may be a question to be read in full */
 };
 

@@ -8,6 +8,15 @@
 #include "tui/dialogs/dialog.h"
 #include "tui/dialogs/sheet.h"
 
+#define DRAFT_NO_PROFILE "(none)"
+
+/* The cells of a row of the Mounts page. */
+enum {
+    MOUNT_FOLDER,
+    MOUNT_NAME,
+    MOUNT_MODE
+};
+
 struct draft {
     struct cockpit *cockpit;
     struct host *host;

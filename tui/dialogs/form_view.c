@@ -40,7 +40,9 @@ static int text_rows(const struct form *self, int cols)
 
 static int page_rows(const struct dialog *dialog)
 {
-    return dialog->cockpit->rows >= TALL_FROM_ROWS ? SHEET_ROWS_TALL : SHEET_ROWS;
+    int rows = dialog->cockpit->rows;
+    bool host_row = hosts_any_far(dialog->cockpit) && rows > TALL_FROM_ROWS;
+    return rows >= TALL_FROM_ROWS ? SHEET_ROWS_TALL + host_row : SHEET_ROWS;
 }
 
 int form_rows(const struct dialog *dialog, int cols)

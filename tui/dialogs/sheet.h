@@ -37,6 +37,11 @@ struct sheet {
     bool changed;
 };
 
+/* The first cell of each row. */
+#define each_cell(name, sheet)                                                            \
+    for (struct cell * (name) = (sheet)->cells; (name) < (sheet)->cells + (sheet)->count; \
+         (name) += (sheet)->columns)
+
 void sheet_init(struct sheet *sheet, const struct cell_type *types, bool is_list);
 void sheet_free(struct sheet *sheet);
 int sheet_rows(const struct sheet *sheet);
