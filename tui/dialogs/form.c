@@ -131,8 +131,11 @@ static void on_refused(struct form *self, json_object *reply)
                                    ? unsure
                                    : js_str(reply, "error", "The answer names no session."));
     back_to_pages(self);
-    if (js_bool(reply, "needs_host") && !host_is_far(self->draft.host) && !self->draft.earlier)
+    if (js_bool(reply, "needs_host") && !host_is_far(self->draft.host) && !self->draft.earlier) {
+        json_object_put(self->policy);
+        self->policy = json_object_get(js_get(reply, "policy"));
         seek_host(self);
+    }
 }
 
 static void on_far_launch(void *context, json_object *reply)
@@ -206,6 +209,7 @@ static void launch(struct form *self)
     }
     AUTO_JS json_object *ask = draft_request(&self->draft, "launch");
     AUTO_FREE char *size = arrange_size_of(self->dialog.cockpit, self->where);
+    js_set(ask, "policy", json_object_get(self->policy));
     js_set_str(ask, "size", self->draft.earlier ? NULL : size);
     js_set(ask, "settled", json_object_get(self->settled));
     js_set(ask, "keys", json_object_get(self->keys));
@@ -370,6 +374,7 @@ static void release(struct dialog *dialog)
     struct form *self = (struct form *)dialog;
     back_to_pages(self);
     buf_free(&self->early_keys);
+    json_object_put(self->policy);
     traffic_close(&self->traffic);
     draft_free(&self->draft);
     free(self->name);
