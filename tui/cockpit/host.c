@@ -283,7 +283,7 @@ static void fail_to_start(struct host *host, const char *why)
 static void on_watching(void *context, json_object *reply)
 {
     struct host *host = context;
-    if (js_str(reply, "error", NULL))
+    if (js_str(reply, "error", NULL) && !js_bool(reply, "lost"))
         fail_to_start(host, js_str(reply, "error", NULL));
 }
 
