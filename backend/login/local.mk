@@ -6,6 +6,9 @@ libbackend_a_SOURCES += \
 	backend/login/scope.c backend/login/scope.h \
 	backend/login/ssh_agent.c backend/login/ssh_agent.h \
 	backend/login/unit.c backend/login/unit.h
+libtui_a_SOURCES += \
+	tui/cockpit/login.c tui/cockpit/login.h \
+	tui/dialogs/resume.c tui/dialogs/resume.h
 
 pkglibexec_PROGRAMS += abx-scope
 abx_scope_SOURCES = backend/login/main.c

@@ -9,6 +9,7 @@ import subprocess
 import harness
 import outages
 from harness import until
+from terminals import Tmux
 
 # It says how it was started, and then runs what it is sent.
 AGENT = """#!/bin/sh
@@ -164,6 +165,54 @@ class Conversations(Case):
             self.refused(1, f"agent.yaml:4: title: {why}", "own", "--sandbox=off", "--detach")
 
 
+class Cockpit(Case):
+    def test_the_layout_and_history_are_back_and_one_or_all_resume(self):
+        for name in "left", "right", "hidden":
+            self.host(name, f"echo >>{name}; echo {name} run $(wc -l <{name}); exec cat")
+        tmux = Tmux(self, "abx-tui attach left right")
+        tmux.expect("left run 1", "right run 1")
+        tmux.prefix("d")
+        tmux.expect("Detached")
+        outages.reboot(self)
+        tmux = Tmux(self, "abx-tui")
+        screen = tmux.expect("Resume sessions", "left run 1", "right run 1", "a resume all")
+        self.assertRegex(screen, "left run 1 +│right run 1")
+        tmux.keys("Down", "Enter")
+        self.wait_text("right", "run 2")
+        self.assertEqual(self.interrupted(), {"left": "reboot", "right": None, "hidden": "reboot"})
+        tmux.keys("Escape")
+        tmux.expect_gone("Resume sessions")
+        tmux.prefix("u")
+        tmux.expect("Resume sessions")
+        tmux.keys("a")
+        tmux.expect_gone("Resume sessions")
+        tmux.expect("left run 2", "right run 2")
+        self.wait_text("hidden", "run 2")
+
+    def test_a_key_is_asked_for_once_and_a_failure_stays_on_show(self):
+        for name in "one", "two":
+            self.agent("claude", name, env={"ANTHROPIC_API_KEY": "made-up-1"})
+        self.host("homeless", "exec cat", self.folder("gone"))
+        outages.reboot(self)
+        os.rmdir(f"{self.root}/gone")
+        tmux = Tmux(self, "abx-tui")
+        tmux.expect("Resume sessions")
+        tmux.keys("a")
+        tmux.expect("had ANTHROPIC_API_KEY")
+        tmux.text("made-up-2")
+        self.assertNotIn("made-up-2", tmux.expect("(hidden)"))
+        tmux.keys("Enter")
+        for name in "one", "two":
+            self.assertIn("key=made-up-2.", self.runs(name, 2)[1])
+        tmux.expect("not resumed", "No such file")
+
+    def test_a_launch_is_only_told(self):
+        self.host("old")
+        outages.reboot(self)
+        tmux = Tmux(self, "abx-tui shell --sandbox off")
+        self.assertNotIn("Resume sessions", tmux.expect("A reboot ended 1 session;"))
+
+
 class Sandboxed(harness.SandboxCase):
     def test_workspace_and_settings_come_back_past_a_stale_container(self):
         harness.require(harness.find("git"), "git is not installed")
@@ -199,7 +248,7 @@ class SshAgent(harness.Case):
         return {"SSH_AUTH_SOCK": f"{self.root}/{name}"}
 
     def expect_agent(self, session, name):
-        look = ("exec", session, "--", "sh", "-c", 'readlink -f "$SSH_AUTH_SOCK"')
+        look = ("exec", session, "--", "sh", "-c", 'readlink "$SSH_AUTH_SOCK" || :')
         until(lambda: self.abx(*look) == f"{self.root}/{name}\n", lambda: self.abx(*look))
 
     def test_a_shell_follows_the_newest_launch(self):
@@ -210,6 +259,16 @@ class SshAgent(harness.Case):
         self.type("early", "abx-tui shell --sandbox=off --detach --name=nested; echo $?-done")
         self.wait_text("early", "0-done")
         self.expect_agent("nested", "first")
+
+    def test_a_shell_follows_the_newest_cockpit_and_then_the_one_that_is_left(self):
+        self.host("one")
+        Tmux(self, "abx-tui", env=self.login("first"))
+        self.expect_agent("one", "first")
+        Tmux(self, "abx-tui", env=self.login("second"))
+        self.expect_agent("one", "second")
+        os.remove(f"{self.root}/second")
+        self.abx("rename", "one", "same")
+        self.expect_agent("same", "first")
 
     def test_an_agent_that_does_not_declare_it_gets_none(self):
         self.write(f"{self.root}/abx/config/agents/own/agent.yaml", "version: 1\ncommand: [env]\n")

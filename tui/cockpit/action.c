@@ -4,9 +4,11 @@
 #include "tui/cockpit/clipboard.h"
 #include "tui/cockpit/copy.h"
 #include "tui/cockpit/launch.h"
+#include "tui/cockpit/login.h"
 #include "tui/cockpit/remote.h"
 #include "tui/cockpit/tabs.h"
 #include "tui/dialogs/dialog.h"
+#include "tui/dialogs/resume.h"
 #include "tui/dialogs/review.h"
 #include "tui/dialogs/rules.h"
 
@@ -18,10 +20,7 @@ enum {
 static void detach(struct cockpit *cockpit, int unused)
 {
     (void)unused;
-    cockpit_leave(cockpit,
-                  cockpit->roster.count
-                      ? "Detached. The sessions keep running; \"abx-tui\" brings them back."
-                      : "");
+    cockpit_leave(cockpit, login_farewell(cockpit));
 }
 
 static void new_session(struct cockpit *cockpit, int where)
@@ -249,6 +248,7 @@ static void toggle_shared(struct cockpit *cockpit, const struct entry *entry)
 PLAIN(arrange_toggle_grid)
 PLAIN(dialog_open_help)
 PLAIN(dialog_open_hosts)
+PLAIN(dialog_open_resume)
 PLAIN(dialog_open_inbox)
 PLAIN(dialog_open_palette)
 PLAIN(dialog_open_search)
@@ -291,6 +291,7 @@ const struct action actions[] = {
     {"rename", ", $", "Rename this session", "rename", do_dialog_open_rename, 0, NULL},
     {"share", "W", "Share this session with the browser, or stop", NULL, do_toggle_shared, 0, NULL},
     {"restart", "r", "Restart and resume this session", "restart", do_dialog_open_restart, 0, NULL},
+    {"resume", "u", "Resume what a reboot or a logout has ended", NULL, do_dialog_open_resume, 0, NULL},
     {"stop", "x &", "Stop this session", "stop", do_dialog_open_stop, 0, NULL},
 
     {"split-right", "% |", "Split to the right", "split right", split, OPEN_RIGHT, "Panes and tabs"},

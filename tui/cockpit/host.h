@@ -52,6 +52,7 @@ struct host {
     struct host_tunnel *tunnels; /* that are being opened */
     struct buf held;             /* input for this machine's server while it is being replaced */
 
+    bool told_outage, told_lingering; /* for login.h */
     bool ready_owed;
     int64_t last_asked; /* when the newest question that was announced came up */
     uint64_t quiet_until[INTERRUPT_KINDS];

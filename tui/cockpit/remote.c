@@ -8,6 +8,7 @@
 #include "tui/cockpit/alert.h"
 #include "tui/cockpit/arrange.h"
 #include "tui/cockpit/launch.h"
+#include "tui/cockpit/login.h"
 #include "tui/cockpit/tame.h"
 #include "tui/dialogs/dialog.h"
 #include "tui/dialogs/rules.h"
@@ -21,6 +22,7 @@ static void on_sessions(struct host *host, json_object *message)
     alert_follow_roster(cockpit);
     launch_follow_roster(cockpit);
     arrange_follow_roster(cockpit, host);
+    login_follow(host);
 }
 
 /* The session that an event is about, by the name that the user knows. The caller frees it. */

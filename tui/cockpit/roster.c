@@ -96,6 +96,9 @@ static void read_entry(struct entry *entry, json_object *session, const char *ho
                             .is_exec = js_str(session, "parent", NULL) != NULL};
     if (entry->state == STATE_COUNT)
         entry->state = STATE_IDLE;
+    const char *outage = js_str(session, "interrupted", NULL);
+    entry->outage = !outage ? NULL : strcmp(outage, "logout") == 0 ? "logout" : "reboot";
+    entry->needs_lingering = js_get(session, "linger_remedy") != NULL;
     entry->folder = roster_abbreviate(entry->dir, home);
     work_read(&entry->work, session);
     entry->state_text = entry->work.stopped    ? xstrdup("stopped")

@@ -30,7 +30,9 @@ struct entry {
     bool sandboxed, weakened, is_exec, has_network;
     bool stale;   /* its host is out of reach */
     bool unheard; /* only its name and folder are known, from the last view */
-    bool shared;  /* with the browser */
+    bool needs_lingering;
+    const char *outage; /* "reboot" or "logout", if one has ended it and it can be resumed */
+    bool shared;        /* with the browser */
 };
 
 /* All zeros is empty. All its text is clean. */

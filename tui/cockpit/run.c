@@ -10,6 +10,7 @@
 #include "tui/cockpit/copy.h"
 #include "tui/cockpit/input.h"
 #include "tui/cockpit/launch.h"
+#include "tui/cockpit/login.h"
 #include "tui/cockpit/mouse.h"
 #include "tui/cockpit/remote.h"
 #include "tui/cockpit/settings.h"
@@ -220,6 +221,7 @@ static bool run_on_terminal(struct run *run, json_object *layout, struct err *er
     open_view(run, layout);
     settings_load(cockpit);
     alert_follow_roster(cockpit);
+    login_greet(cockpit);
     struct settings_watch *watch = settings_watch_start(cockpit);
     cockpit->chrome = chrome_open(err);
     if (cockpit->chrome) {
