@@ -77,6 +77,7 @@ class Together(Hosts):
         self.write(f"{self.root}/bin/wl-paste", f"#!/bin/sh\ncat {self.write('a', PNG)}\n", 0o755)
         editor = self.write("edit", f'#!/bin/sh\ncp "$1" {self.project}/history\n', 0o755)
         self.env.update(WAYLAND_DISPLAY="made-up", EDITOR=editor)
+        self.host("mine")
         tmux = self.show("--host box", "ready")
         tmux.prefix("v")
         path = until(lambda: self.box.read("r"), tmux.screen)

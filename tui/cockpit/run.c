@@ -101,6 +101,12 @@ static void on_idle(uv_prepare_t *handle)
     }
 }
 
+static void await_list(const struct host *host)
+{
+    while (host_is_far(host) && host->state == HOST_CONNECTING)
+        uv_run(host->cockpit->loop, UV_RUN_ONCE);
+}
+
 /* Waits for the host of NAME or HOST:NAME to answer, and gives the session's id. 0 on failure. */
 static uint64_t find_named(struct run *run, const char *word, struct err *err)
 {
@@ -117,8 +123,7 @@ static uint64_t find_named(struct run *run, const char *word, struct err *err)
         host->named = true;
         host_connect(host);
     }
-    while (host_is_far(host) && host->state == HOST_CONNECTING)
-        uv_run(cockpit->loop, UV_RUN_ONCE);
+    await_list(host);
     AUTO_FREE char *label = host_label(host, name);
     const struct entry *entry = roster_find_name(&host->roster, label);
     if (host->stale)
@@ -140,6 +145,8 @@ static bool find_all_named(struct run *run, const struct strv *names, struct err
         if (at == run->named_count)
             run->named[run->named_count++] = session;
     }
+    if (!run->request)
+        await_list(run->cockpit.home);
     return true;
 }
 
@@ -189,6 +196,21 @@ static json_object *open_hosts(struct run *run, struct link *link, struct err *e
     return await_layout(here, err);
 }
 
+/* With --host, the last view is turned to a session there. */
+static void turn_to_home(struct cockpit *cockpit)
+{
+    const struct roster *roster = &cockpit->home->roster;
+    if (roster->count == 0 || roster_tag(cockpit->tab->focus) == cockpit->home->tag)
+        return;
+    for (size_t i = 0; i < roster->count; i++) {
+        if (tabs_find(cockpit, roster->entries[i].id) >= 0) {
+            arrange_open(cockpit, roster->entries[i].id, OPEN_HERE);
+            return;
+        }
+    }
+    arrange_open(cockpit, roster->entries[0].id, OPEN_TAB);
+}
+
 static void open_view(struct run *run, json_object *layout)
 {
     struct cockpit *cockpit = &run->cockpit;
@@ -198,6 +220,8 @@ static void open_view(struct run *run, json_object *layout)
     tabs_from_json(cockpit, layout);
     tabs_prune(cockpit, NULL);
     arrange_side_by_side(cockpit, run->named, run->named_count);
+    if (host_is_far(cockpit->home) && !run->request && run->named_count == 0)
+        turn_to_home(cockpit);
     arrange_follow_roster(cockpit, NULL);
     arrange(cockpit);
 

@@ -183,8 +183,11 @@ static bool is_held_up(struct form *self)
     const struct host *host = self->draft.host;
     if (host->link)
         return false;
-    draft_remark(&self->draft, host->why ? host->why : "The host is not connected yet.");
     back_to_pages(self);
+    /* A check of a far host fails with the reason, and is repeated until that has gone. */
+    draft_remark(&self->draft, host_is_far(host) ? NULL : "The server is not back yet; try again.");
+    if (host_is_far(host))
+        draft_check(&self->draft);
     return true;
 }
 
