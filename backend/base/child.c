@@ -124,14 +124,18 @@ static bool is_podman(const struct child *child)
     return strcmp(child->program, "podman") == 0;
 }
 
-static unsigned time_limit(const struct child *child)
+bool child_podman_timeout(unsigned *seconds, struct err *err)
 {
-    const char *text = getenv("ABX_PODMAN_TIMEOUT");
-    if (!text || !child->options.timeout_s || !is_podman(child))
-        return child->options.timeout_s;
-    char *end;
-    unsigned long seconds = strtoul(text, &end, 10);
-    return *end || seconds < 1 || seconds > TIMEOUT_MAX_S ? child->options.timeout_s : seconds;
+    AUTO_FREE char *copy = xstrdup(getenv("ABX_PODMAN_TIMEOUT"));
+    char *end, *text = copy ? text_trim(copy) : NULL;
+    if (!text || !*text)
+        return true;
+    unsigned long number = strtoul(text, &end, 10);
+    if (*end || number < 1 || number > TIMEOUT_MAX_S)
+        return fail(err, "ABX_PODMAN_TIMEOUT is \"%.40s\"; give a number of seconds, from 1 to %d",
+                    text, TIMEOUT_MAX_S);
+    *seconds = (unsigned)number;
+    return true;
 }
 
 static void on_timer(void *context)
@@ -213,7 +217,9 @@ struct child *child_start(uv_loop_t *loop, const struct child_options *options)
     AUTO_FREE char *path = strchr(name, '/') ? xstrdup(name) : file_find_program(name);
     child->options = *options;
     child->program = xstrdup(path_base(options->name ? options->name : name));
-    child->options.timeout_s = time_limit(child);
+    struct err checked_by_server;
+    if (options->timeout_s && is_podman(child))
+        child_podman_timeout(&child->options.timeout_s, &checked_by_server);
     child->timer = timer_new(loop, on_timer, child);
 
     int status = path ? spawn(loop, child, path) : 0;

@@ -45,5 +45,7 @@ void child_cancel(struct child *child);
 void child_abandon(struct child *child);
 /* For commands, never the server: waits, and fails unless the status is 0. `out` may be NULL. */
 bool child_run(struct child_options options, struct buf *out, struct err *err);
+/* Sets `seconds` to $ABX_PODMAN_TIMEOUT, if there is one. */
+bool child_podman_timeout(unsigned *seconds, struct err *err);
 /* An `output` function that passes it on, cleaned, to our standard output. */
 void child_show(void *context, const char *bytes, size_t len);

@@ -14,7 +14,8 @@
 #include "backend/server/mismatch.h"
 
 enum {
-    RUN_TIMEOUT_S = 120
+    RUN_TIMEOUT_S = 120,
+    SLOW_MS = 15000
 };
 
 struct boot {
@@ -25,7 +26,7 @@ struct boot {
     char *socket_path;
     const struct boot_events *events;
     void *context;
-    struct timer *kick;
+    struct timer *kick, *slow;
     struct child *child;
     struct facts facts;
     bool checked_out, probed, approved, provided, helping, cancelled;
@@ -78,9 +79,16 @@ static void ask_helper(struct boot *boot, const char *image)
     run_helper(boot, (const char *const[]){"provide", image, NULL}, image != NULL);
 }
 
+static void on_slow(void *context)
+{
+    static const char text[] = "podman is slow to start the sandbox; still waiting\r\n";
+    on_output(context, text, strlen(text));
+}
+
 static void on_ran(void *context, const struct child_result *result)
 {
     struct boot *boot = context;
+    timer_stop(boot->slow);
     boot->child = NULL;
     /* Trying first spares every other launch a question to podman. */
     if (result->status != 0 && !boot->provided && !boot->cancelled &&
@@ -127,6 +135,7 @@ static bool run_init(struct boot *boot, struct err *err)
     if (spec_proxied(boot->spec) && !file_make_dirs(staged, err))
         return false;
     if (spec_sandboxed(boot->spec)) {
+        timer_start(boot->slow, SLOW_MS);
         argv_run(boot->spec, &boot->facts, boot->paths, boot->id, &argv);
     } else {
         strv_add_all(&argv, boot->paths->init, "--host");
@@ -181,7 +190,8 @@ struct boot *boot_start(uv_loop_t *loop, const struct paths *paths, const struct
                           .socket_path = xstrdup(socket_path),
                           .events = events,
                           .context = context,
-                          .kick = timer_new(loop, step, boot)};
+                          .kick = timer_new(loop, step, boot),
+                          .slow = timer_new(loop, on_slow, boot)};
     timer_start(boot->kick, 0);
     return boot;
 }
@@ -200,6 +210,7 @@ void boot_abandon(struct boot *boot)
         child_abandon(boot->child);
     }
     timer_free(boot->kick);
+    timer_free(boot->slow);
     free(boot->socket_path);
     free(boot);
 }

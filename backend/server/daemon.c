@@ -12,6 +12,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "backend/base/child.h"
 #include "backend/base/file.h"
 #include "backend/base/sock.h"
 #include "backend/server/client.h"
@@ -176,6 +177,12 @@ static bool leave_terminal(const struct paths *paths, struct err *err)
     return true;
 }
 
+bool daemon_check(const struct paths *paths, struct err *err)
+{
+    unsigned seconds;
+    return child_podman_timeout(&seconds, err) && reserve_prepare(paths, err);
+}
+
 bool daemon_run(const struct paths *paths, bool background, struct err *err)
 {
     /* Whatever the first client had open must not stay open for the server's whole life. */
@@ -196,7 +203,7 @@ bool daemon_run(const struct paths *paths, bool background, struct err *err)
     if (lock < 0 || flock(lock, LOCK_EX | LOCK_NB) < 0)
         return errno != EWOULDBLOCK ? fail_errno(err, "cannot lock %s", lock_path)
                                     : background || fail(err, "a server is already running");
-    if (!reserve_prepare(paths, err))
+    if (!daemon_check(paths, err))
         return false;
     AUTO_CLOSE int listener = sock_listen(paths->socket);
     if (listener < 0)

@@ -7,7 +7,6 @@
 #include "backend/sandbox/image.h"
 #include "backend/sandbox/probe.h"
 #include "backend/server/daemon.h"
-#include "backend/server/reserve.h"
 #include "backend/workspace/chore.h"
 #include "tui/cli/command.h"
 
@@ -63,8 +62,8 @@ static bool restart(struct cli *cli, struct err *err)
     enum {
         TRIES = 3
     };
-    /* Before the old one goes, since the next may be started under our limit. */
-    if (!reserve_prepare(&cli->paths, err))
+    /* Before the old one goes, since the next may be started by us. */
+    if (!daemon_check(&cli->paths, err))
         return fail_wrap(err, "cannot start a server");
     for (int tries = 1;; tries++) {
         paths_nominate(&cli->paths);
