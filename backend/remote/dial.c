@@ -17,6 +17,8 @@
 
 enum {
     DIAL_TIMEOUT_S = 30,
+    SLOW_LOGIN_MS = 2000,
+    BANNER_MAX = 16384,
     LAST_WORDS_MS = 1000,
     SILENT_BEATS_MAX = 10,
     CHATTER_MAX = 1 << 20, /* from a login script */
@@ -39,6 +41,9 @@ struct dial {
     struct child *ssh;
     struct watch *watch; /* until the marker has come */
     struct buf chatter;
+    struct buf banner; /* what ssh has said of a login that may ask */
+    size_t banner_shown;
+    struct timer *slow;
     struct link *link;
     struct timer *deadline, *rest, *pulse;
     uint64_t received; /* at the last pulse */
@@ -60,6 +65,8 @@ static void release(struct link_carrier *carrier)
     watch_free(dial->watch);
     timer_free(dial->deadline);
     timer_free(dial->rest);
+    timer_free(dial->slow);
+    buf_free(&dial->banner);
     timer_free(dial->pulse);
     machine_free(&dial->machine);
     strv_free(&dial->policy);
@@ -269,6 +276,29 @@ static void on_chatter(void *context, int events)
     }
 }
 
+/* A login that takes long may be waiting for something that only its banner tells of. */
+static void show_banner(void *context)
+{
+    struct dial *dial = context;
+    AUTO_BUF struct buf clean = {0};
+    if (!dial->watch)
+        return;
+    text_clean(buf_str(&dial->banner) + dial->banner_shown, dial->banner.len - dial->banner_shown,
+               "\n\r\t", &clean);
+    dial->banner_shown = dial->banner.len;
+    fd_write_all(STDERR_FILENO, clean.data, clean.len);
+}
+
+static void on_ssh_output(void *context, const char *bytes, size_t len)
+{
+    struct dial *dial = context;
+    if (!dial->watch || !dial->options.prompts)
+        return;
+    buf_add(&dial->banner, bytes, zmin(len, BANNER_MAX - dial->banner.len));
+    if (!timer_running(dial->slow))
+        timer_start(dial->slow, SLOW_LOGIN_MS);
+}
+
 /* With no terminal of its own and no helper, not even a jump host's ssh can ask anything. */
 static bool start_ssh(struct dial *dial, const struct dial_options *options, struct err *err)
 {
@@ -290,6 +320,7 @@ static bool start_ssh(struct dial *dial, const struct dial_options *options, str
                                                                 .env = &env,
                                                                 .pass_fd = theirs,
                                                                 .in_our_group = options->prompts,
+                                                                .output = on_ssh_output,
                                                                 .done = on_ssh_ended,
                                                                 .context = dial});
     return true;
@@ -305,6 +336,7 @@ struct dial *dial_start(uv_loop_t *loop, const struct paths *paths,
                           .paths = paths,
                           .options = *options,
                           .deadline = timer_new(loop, give_up, dial),
+                          .slow = timer_new(loop, show_banner, dial),
                           .rest = timer_new(loop, on_rested, dial),
                           .pulse = timer_new(loop, on_pulse, dial)};
     machine_copy(options->machine, &dial->machine);

@@ -42,6 +42,10 @@ class HostileHost(Case):
         terminal = Pty(self, "--host", "evil", "list", env={"PART": part})
         terminal.expect("é\x1b[31mredlink?]52;c;aGk=??[6n?2J?end\x1b[m".encode())
 
+    def test_a_login_that_waits_shows_its_banner(self):
+        part = f"os.write(2, 'Visit this page{ESCAPES}'.encode())"
+        Pty(self, "--host", "evil", "list", env={"PART": part}).expect(b"Visit this page?]52")
+
     def test_sizes_are_bounded(self):
         self.fails("while True: os.write(1, b'x' * 65536)", "more than 1 MiB")
         self.fails("greet(); os.write(1, b'\\xff' * 5)", "closed the connection")

@@ -88,13 +88,25 @@ class Commands(Hosts):
         self.assertIn("made-up-there", variables)
         self.assertNotIn("made-up-here", variables)
 
-    def test_an_image_is_read_here(self):
+    def test_a_file_and_the_clipboard_are_read_here(self):
         self.box.recorder("r")
         self.write("shot.png", PNG)
-        self.far("send", "r", "--image", "shot.png", "--key", "Enter")
-        path = until(lambda: self.box.read("r").endswith("\r") and self.box.read("r"), "a path")
-        self.addCleanup(os.remove, path.strip())
-        self.assertEqual(self.read(path.strip(), binary=True), PNG)
+        copied = self.write("copied.png", PNG + b"copied")
+        self.write(f"{self.root}/bin/wl-paste", f"#!/bin/sh\nexec cat {copied}\n", 0o755)
+        images = ("--image", "shot.png", " ", "--clipboard-image", "--key", "Enter")
+        self.far("send", "r", *images, env={"WAYLAND_DISPLAY": "mock"})
+        until(lambda: self.box.read("r").endswith("\r"), "the paths")
+        paths = self.box.read("r").split()
+        for path in paths:
+            self.addCleanup(os.remove, path)
+        self.assertEqual([self.read(path, binary=True) for path in paths], [PNG, PNG + b"copied"])
+
+    def test_learning_ends_with_its_list_after_the_cockpit(self):
+        require(find("podman") and find("busybox"), "podman or busybox is not installed")
+        tmux = Tmux(self, "abx-tui --host box network learn shell project; echo status $?")
+        tmux.expect("/workspace/project")
+        tmux.type("exit 4")
+        tmux.expect("shell reached no host", "status 4")
 
     def test_questions_are_asked_here(self):
         self.box.write(".abx.yaml", "sandbox: off\n")
@@ -116,6 +128,16 @@ class Commands(Hosts):
         tmux.expect("status 0", f"at {self.box.project}")
         self.assertEqual(self.box.sessions(), {})
 
+    def test_it_still_returns_after_the_server_there_was_replaced(self):
+        tmux = Tmux(self, f"abx-tui --host box {' '.join(RUN)} --name far -- sh; echo status $?")
+        tmux.expect("UNSANDBOXED")
+        until(lambda: self.box.sessions()["far"]["state"] != "starting", tmux.screen)
+        self.box.abx("server", "restart")
+        tmux.expect("connected again")
+        tmux.type("echo $((6 * 7)); exit")
+        tmux.expect("status 0", "42")
+        self.assertEqual(self.box.sessions(), {})
+
     def test_a_cut_link_ends_a_command_with_the_reason(self):
         self.box.host("a")
         with self.spawn(
@@ -134,11 +156,22 @@ class Logins(Hosts):
         odd = f"{self.box.folder('home/my $tools')}/abx \"1\""
         os.symlink(os.path.realpath(self.box.program), odd)
         self.settings("hosts:\n  box:\n  odd: {ssh: box, program: '~/my $tools/abx \"1\"'}\n")
-        for shell in filter(find, ("sh", "bash", "zsh", "fish")):
+        for shell in filter(find, ("sh", "bash", "zsh", "fish", "tcsh")):
             self.box.login(r"printf 'Welcome\n\033[2J\0\0\0\1'; echo noise >&2", shell)
             for host in "box", "ODD":
                 result = self.call("--host", host, "list", "--json")
                 self.assertEqual((json.loads(result.stdout), result.stderr), ([], ""), shell)
+
+    def test_a_jump_host_and_a_shared_connection_are_used(self):
+        self.box.host("found")
+        self.ssh_config("Host inner\nHostName 127.0.0.1\nProxyJump box")
+        self.assertIn("found", self.abx("--host", "inner", "list"))
+        self.assertEqual(self.box.log().count("Accepted"), 2)
+        self.ssh_config(f"ControlMaster auto\nControlPath {self.root}/shared\nControlPersist 60")
+        self.addCleanup(run, f"{self.root}/bin/ssh", "-O", "exit", "box")
+        for _ in range(2):
+            self.assertIn("found", self.far("list"))
+        self.assertEqual(self.box.log().count("Accepted"), 3)
 
     def test_each_failure_is_explained(self):
         def explained(message, host="box"):
@@ -220,6 +253,18 @@ class Policy(Hosts):
         self.assertIn("So it starts on box, in that machine's own ~/work", result.stderr)
         self.assertIn("wget: Operation not permitted", result.stderr)
         self.assertNotIn("Accepted", kept.log())
+
+        tmux = Tmux(self, "abx-tui", 140, 30)
+        tmux.expect("box", "bare")
+        until(lambda: self.box.call("server", "status").stdout.count("cockpits  1"), "the link")
+        tmux.prefix("c")
+        tmux.expect("New session")
+        tmux.keys("Enter")
+        tmux.expect("it on box, which does")
+        tmux.keys("Enter")
+        tmux.expect("/workspace/work")
+        tmux.type("wget")
+        tmux.expect("wget: Operation not permitted")
 
 
 def fetch(port):

@@ -1,7 +1,6 @@
 #include "tui/cli/far_run.h"
 
 #include <errno.h>
-#include <limits.h>
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
@@ -24,7 +23,6 @@
 
 enum {
     CHUNK = 65536,
-    PATIENCE_MS = 1000,
     SIGNALS_MAX = 3,
     QUESTIONS_MAX = 64
 };
@@ -39,10 +37,10 @@ struct caller {
     const struct far_run *run;
     struct output outputs[3];
     struct watch *input, *signals;
-    size_t input_sent;
+    struct relay_writer writer;
     int64_t credit; /* how much more input the other side has room for */
     json_object *question;
-    int signal_count, questions, write_error, tunnels;
+    int signal_count, questions, tunnels;
     bool input_begun, forwarded, had_cockpit, exited;
     bool forward_failed;
     struct buf about_ports; /* to be said when no cockpit is drawn */
@@ -65,20 +63,26 @@ static void send_stream(struct caller *self, int fd, const char *bytes, size_t l
 }
 
 /* The third one ends us, in case nothing there listens. */
-static void on_signal(void *context, int events)
+static void take_signal(void *context)
 {
     struct caller *self = context;
     struct signalfd_siginfo info;
-    (void)events;
     if (read(watch_fd(self->signals), &info, sizeof info) != sizeof info)
         return;
     json_object *request = js_new("op", "interrupt");
     js_set_int(request, "signal", info.ssi_signo);
     link_send(self->cli->link, request, NULL, NULL);
+    self->writer.signalled = true;
     if (++self->signal_count >= SIGNALS_MAX) {
         self->cli->status = 128 + (int)info.ssi_signo;
         self->exited = true;
     }
+}
+
+static void on_signal(void *context, int events)
+{
+    (void)events;
+    take_signal(context);
 }
 
 static void catch_signals(struct caller *self, bool catching)
@@ -91,28 +95,7 @@ static void catch_signals(struct caller *self, bool catching)
         sigprocmask(SIG_SETMASK, &self->mask, NULL);
     if (self->signals)
         watch_want(self->signals, UV_READABLE);
-}
-
-/* In pieces that cannot block, so that a reader that has stalled does not make us deaf to signals.
- */
-static bool write_out(struct caller *self, int fd, const char *bytes, size_t len)
-{
-    while (len > 0) {
-        struct pollfd fds[] = {{fd, POLLOUT, 0},
-                               {self->signals ? watch_fd(self->signals) : -1, POLLIN, 0}};
-        if (poll(fds, COUNT(fds), self->signal_count ? PATIENCE_MS : -1) == 0)
-            return false;
-        if (fds[1].revents)
-            on_signal(self, UV_READABLE);
-        ssize_t n = fds[0].revents ? write(fd, bytes, zmin(len, PIPE_BUF)) : 0;
-        if (n < 0 && errno != EAGAIN && errno != EINTR) {
-            self->write_error = errno == EPIPE ? self->write_error : errno;
-            return false;
-        }
-        bytes += n > 0 ? n : 0;
-        len -= n > 0 ? n : 0;
-    }
-    return true;
+    self->writer.signals = self->signals ? watch_fd(self->signals) : -1;
 }
 
 static void on_frame(void *context, uint8_t type, struct reader *payload)
@@ -129,7 +112,7 @@ static void on_frame(void *context, uint8_t type, struct reader *payload)
         buf_drop(&output->held, screening_output(output->held.data, output->held.len, &bytes));
         output->coloured |= strchr(buf_str(&bytes), '\033') != NULL;
     }
-    output->closed = !write_out(self, fd, bytes.data, bytes.len);
+    output->closed = !relay_write(&self->writer, fd, bytes.data, bytes.len);
     if (output->closed)
         send_stream(self, fd, "", 0);
 }
@@ -377,7 +360,10 @@ static bool follow(struct caller *self, struct err *err)
 
 bool far_run(struct cli *cli, const struct far_run *run, struct err *err)
 {
-    struct caller self = {.cli = cli, .run = run, .credit = JOB_INPUT_WINDOW};
+    struct caller self = {.cli = cli,
+                          .run = run,
+                          .credit = JOB_INPUT_WINDOW,
+                          .writer = {.take_signal = take_signal, .context = &self}};
     if (dial_version_note(cli->link))
         cli_say("%s", dial_version_note(cli->link));
     sigprocmask(SIG_BLOCK, NULL, &self.mask);
@@ -394,6 +380,6 @@ bool far_run(struct cli *cli, const struct far_run *run, struct err *err)
         buf_free(&self.outputs[fd].held);
     json_object_put(self.question);
     await_tunnels(&self);
-    errno = self.write_error;
+    errno = self.writer.error;
     return ok && (!errno || fail_errno(err, "cannot write the output"));
 }

@@ -90,10 +90,12 @@ void help_manual(const struct cli *cli)
     puts(".TH ABX\\-TUI 1 \"\" \"abx-tui " PACKAGE_VERSION "\"\n.nh\n.ad l\n"
          ".SH NAME\nabx\\-tui \\- run coding agents side by side, each in a sandbox\n"
          ".SH SYNOPSIS\n.B abx\\-tui\n.RI [ COMMAND \" | \" AGENT ]\n.RI [ OPTIONS ]\n"
+         ".br\n.B abx\\-tui \\-\\-host\n.I HOST\n.RI [ COMMAND \" | \" AGENT ]\n.RI [ OPTIONS ]\n"
          ".SH DESCRIPTION");
     print_text("Each session runs in a hardened podman container, and goes on when the terminal "
                "is closed. With no command, abx-tui opens the cockpit as it was last left. There, "
-               "Ctrl+Q and then ? lists the keys, and Ctrl+Q and then d detaches.");
+               "Ctrl+Q and then ? lists the keys, and Ctrl+Q and then d detaches. With --host, any "
+               "command runs on that machine, over ssh.");
     puts(".SH COMMANDS");
     print_commands();
     puts(".SH LAUNCH OPTIONS");

@@ -31,8 +31,8 @@ struct stream {
 struct relay {
     struct cli *cli;
     uint32_t session;
-    int signals, tether, write_error;
-    bool signalled;
+    int tether;
+    struct relay_writer writer;
 };
 
 static void feed(struct stream *input)
@@ -76,10 +76,11 @@ static bool reclaim(const struct relay *relay, struct err *err)
     return fail_wrap(err, "the server ended, and the next one has no exit code for the command");
 }
 
-static void forward_signal(struct relay *relay)
+static void forward_signal(void *context)
 {
+    struct relay *relay = context;
     struct signalfd_siginfo info;
-    if (read(relay->signals, &info, sizeof info) != sizeof info)
+    if (read(relay->writer.signals, &info, sizeof info) != sizeof info)
         return;
     /* Only a reply shows that the server has not gone while our reader was stalled. */
     for (struct err ignored;;) {
@@ -89,22 +90,20 @@ static void forward_signal(struct relay *relay)
         if (reply || link_alive(relay->cli->link) || !reclaim(relay, &ignored))
             break;
     }
-    relay->signalled = true;
+    relay->writer.signalled = true;
 }
 
-/* In pieces that cannot block, so that a reader that has stalled does not make us deaf to signals.
- */
-static bool write_out(struct relay *relay, int fd, const char *bytes, size_t len)
+bool relay_write(struct relay_writer *writer, int fd, const char *bytes, size_t len)
 {
     while (len > 0) {
-        struct pollfd fds[] = {{fd, POLLOUT, 0}, {relay->signals, POLLIN, 0}};
-        if (poll(fds, COUNT(fds), relay->signalled ? PATIENCE_MS : -1) == 0)
+        struct pollfd fds[] = {{fd, POLLOUT, 0}, {writer->signals, POLLIN, 0}};
+        if (poll(fds, COUNT(fds), writer->signalled ? PATIENCE_MS : -1) == 0)
             return false;
         if (fds[1].revents)
-            forward_signal(relay);
+            writer->take_signal(writer->context);
         ssize_t n = fds[0].revents ? write(fd, bytes, zmin(len, PIPE_BUF)) : 0;
         if (n < 0 && errno != EAGAIN && errno != EINTR) {
-            relay->write_error = errno == EPIPE ? relay->write_error : errno;
+            writer->error = errno == EPIPE ? writer->error : errno;
             return false;
         }
         bytes += n > 0 ? n : 0;
@@ -128,8 +127,8 @@ static bool pass_on(struct relay *relay, struct stream *output, int fd)
     if (output->to_terminal)
         text_clean(held->data, len, "\n\r\t\b", &clean);
     /* When our reader has gone, closing the pipe gives the command its SIGPIPE. */
-    if (!write_out(relay, fd, output->to_terminal ? clean.data : held->data,
-                   output->to_terminal ? clean.len : len))
+    if (!relay_write(&relay->writer, fd, output->to_terminal ? clean.data : held->data,
+                     output->to_terminal ? clean.len : len))
         fd_close(&output->pipe);
     buf_drop(held, len);
     return true;
@@ -154,7 +153,8 @@ bool relay_run(struct cli *cli, uint32_t session, int pipes[3], const bool *ende
 {
     AUTO_CLOSE int signals = relay_catch_signals();
     AUTO_CLOSE int lock = tether(cli, session);
-    struct relay relay = {cli, session, .signals = signals, .tether = lock};
+    struct relay relay = {
+        cli, session, lock, {.signals = signals, .take_signal = forward_signal, .context = &relay}};
     struct stream streams[3];
     for (int fd = 0; fd < 3; fd++) {
         streams[fd] =
@@ -197,7 +197,7 @@ bool relay_run(struct cli *cli, uint32_t session, int pipes[3], const bool *ende
         fd_close(&streams[fd].pipe);
         buf_free(&streams[fd].held);
     }
-    errno = relay.write_error;
+    errno = relay.writer.error;
     if (errno)
         return fail_errno(err, "cannot write the output");
     return *ended;
