@@ -102,6 +102,7 @@ abx_init_SOURCES = \
 	backend/init/family.c backend/init/family.h \
 	backend/init/jobs.c backend/init/jobs.h \
 	backend/init/main.c \
+	backend/init/relief.c backend/init/relief.h \
 	backend/init/spawn.c backend/init/spawn.h \
 	backend/base/err.c backend/base/file.c backend/base/ring.c backend/base/sock.c \
 	backend/base/strv.c backend/proto/init.c backend/proto/wire.c vt/buf.c vt/mem.c

@@ -56,6 +56,8 @@ static void cool_oldest(struct vt_history *history)
 
 static void append_block(struct vt_history *history, struct vt_block block)
 {
+    static uint64_t serials;
+    block.serial = ++serials;
     if (history->tail == history->capacity) {
         size_t count = history->tail - history->head;
         if (history->head)
@@ -95,8 +97,11 @@ static void drop_old_blocks(struct vt_history *history)
 
 static struct vt_block open_block(const struct vt_history *history)
 {
-    return (struct vt_block){history->open.data, history->next - history->open_rows,
-                             history->open_rows, history->open.len, history->open.len};
+    return (struct vt_block){.data = history->open.data,
+                             .first = history->next - history->open_rows,
+                             .rows = history->open_rows,
+                             .size = history->open.len,
+                             .raw_size = history->open.len};
 }
 
 static void seal(struct vt_history *history)
@@ -272,11 +277,39 @@ static void save_block(const struct vt_block *block, struct buf *out)
     buf_blob(out, block->data, block->size);
 }
 
-void vt_history_save(const struct vt_history *history, struct buf *out)
+size_t vt_history_size(const struct vt_history *history)
+{
+    size_t size = history->open.len;
+    for (size_t i = history->head; i < history->tail; i++)
+        size += history->blocks[i].size;
+    return size;
+}
+
+/* Blocks go from either end and come at one, so those that have stayed are one run. */
+static size_t save_kept(const struct vt_history *history, struct buf *mark, struct buf *out)
+{
+    const uint64_t *serials = (const void *)mark->data;
+    size_t marked = mark->len / sizeof *serials, count = history->tail - history->head;
+    size_t skipped = 0, kept = 0;
+    while (count && skipped < marked && serials[skipped] < history->blocks[history->head].serial)
+        skipped++;
+    while (kept < count && skipped + kept < marked &&
+           serials[skipped + kept] == history->blocks[history->head + kept].serial)
+        kept++;
+    buf_varint(out, kept ? skipped : 0);
+    buf_varint(out, kept);
+    mark->len = 0;
+    for (size_t i = history->head; i < history->tail; i++)
+        buf_add(mark, &history->blocks[i].serial, sizeof *serials);
+    return kept;
+}
+
+void vt_history_save(const struct vt_history *history, struct buf *mark, struct buf *out)
 {
     struct vt_block open = open_block(history);
-    buf_varint(out, history->tail - history->head);
-    for (size_t i = history->head; i < history->tail; i++)
+    size_t from = history->head + (mark ? save_kept(history, mark, out) : 0);
+    buf_varint(out, history->tail - from);
+    for (size_t i = from; i < history->tail; i++)
         save_block(&history->blocks[i], out);
     save_block(&open, out);
     buf_varint(out, vt_history_count(history));
@@ -297,7 +330,7 @@ static struct vt_block restore_block(struct vt_history *history, struct reader *
     return block;
 }
 
-void vt_history_restore(struct vt_history *history, struct reader *in)
+static void restore_rest(struct vt_history *history, struct reader *in)
 {
     for (size_t count = reader_varint(in, in->left); count && !in->bad; count--) {
         struct vt_block block = restore_block(history, in);
@@ -319,4 +352,23 @@ void vt_history_restore(struct vt_history *history, struct reader *in)
     }
     history->first = history->next - reader_varint(in, zmin(history->next, history->limit));
     forget_read(history);
+}
+
+void vt_history_restore(struct vt_history *history, struct vt_history *earlier, struct reader *in)
+{
+    size_t from = 0, kept = 0;
+    if (earlier) {
+        from = earlier->head + reader_varint(in, earlier->tail - earlier->head);
+        kept = reader_varint(in, earlier->tail - from);
+    }
+    for (size_t i = 0; i < kept; i++) {
+        struct vt_block block = earlier->blocks[from + i];
+        block.first = history->next;
+        history->next += block.rows;
+        append_block(history, block);
+    }
+    restore_rest(history, in);
+    in->bad |= in->left > 0;
+    for (size_t i = 0; i < kept; i++)
+        (in->bad ? &history->blocks[i] : &earlier->blocks[from + i])->data = NULL;
 }

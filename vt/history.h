@@ -20,7 +20,8 @@ enum {
 
 struct vt_block {
     char *data;
-    uint64_t first; /* the number of its first row */
+    uint64_t first;  /* the number of its first row */
+    uint64_t serial; /* no other block has it, and it grows along a history */
     uint32_t rows;
     uint32_t size, raw_size; /* compressed if these differ */
 };
@@ -60,6 +61,12 @@ const char *vt_history_row(struct vt_history *history, int index, size_t *len);
 /* Takes out at least the newest `rows` rows, from the start of a line if one is near. */
 struct vt_history vt_history_split(struct vt_history *history, int rows);
 
-void vt_history_save(const struct vt_history *history, struct buf *out);
-/* Into an empty history. Damage sets in->bad. */
-void vt_history_restore(struct vt_history *history, struct reader *in);
+/* About as many bytes as saving all of it takes. */
+size_t vt_history_size(const struct vt_history *history);
+/* With a `mark`, it leaves out the blocks that the mark names, and moves the mark on. */
+void vt_history_save(const struct vt_history *history, struct buf *mark, struct buf *out);
+/*
+ * All of `in`, into an empty history. Damage sets in->bad. What was saved with a mark needs the
+ * `earlier` history, which loses blocks to this one unless there is damage.
+ */
+void vt_history_restore(struct vt_history *history, struct vt_history *earlier, struct reader *in);

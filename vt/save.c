@@ -236,7 +236,7 @@ static void code_terminal(struct codec *codec, struct vt *vt, struct vt_tabs *ta
     FIELD(vt->history_stale, 1);
 }
 
-void vt_save(struct vt *vt, struct buf *out)
+void vt_save_update(struct vt *vt, struct buf *mark, struct buf *out)
 {
     struct vt_tabs tabs;
     size_t start = out->len;
@@ -247,11 +247,21 @@ void vt_save(struct vt *vt, struct buf *out)
     buf_varint(out, vt->history.limit);
     vt_engine_tabs(vt, &tabs);
     code_terminal(&(struct codec){.out = out}, vt, &tabs);
-    vt_history_save(&vt->history, out);
+    vt_history_save(&vt->history, mark, out);
     buf_u32(out, vt_save_checksum(out->data + start, out->len - start));
 }
 
-struct vt *vt_restore(const void *bytes, size_t len)
+void vt_save(struct vt *vt, struct buf *out)
+{
+    vt_save_update(vt, NULL, out);
+}
+
+size_t vt_save_size(const struct vt *vt)
+{
+    return vt_history_size(&vt->history) + (size_t)vt->cols * vt->rows;
+}
+
+static struct vt *restore(struct vt_history *earlier, const void *bytes, size_t len)
 {
     struct reader whole = reader_of(bytes, len);
     const void *fields = reader_bytes(&whole, len - 4);
@@ -267,8 +277,8 @@ struct vt *vt_restore(const void *bytes, size_t len)
     struct vt_tabs tabs = {0};
 
     code_terminal(&codec, vt, &tabs);
-    vt_history_restore(&vt->history, &codec.in);
-    if (codec.in.bad || codec.in.left) {
+    vt_history_restore(&vt->history, earlier, &codec.in);
+    if (codec.in.bad) {
         vt_free(vt);
         return NULL;
     }
@@ -277,4 +287,26 @@ struct vt *vt_restore(const void *bytes, size_t len)
     vt_renew_pen(vt);
     vt_engine_start(vt, &tabs);
     return vt;
+}
+
+struct vt *vt_restore(const void *bytes, size_t len)
+{
+    return restore(NULL, bytes, len);
+}
+
+bool vt_restore_update(struct vt **vt, const void *bytes, size_t len)
+{
+    struct vt *later = restore(&(*vt)->history, bytes, len);
+    if (!later)
+        return false;
+    vt_replace(vt, later);
+    return true;
+}
+
+void vt_replace(struct vt **vt, struct vt *other)
+{
+    if (other->last_stamp < (*vt)->last_stamp)
+        other->last_stamp = (*vt)->last_stamp;
+    vt_free(*vt);
+    *vt = other;
 }

@@ -73,6 +73,13 @@ void vt_resize(struct vt *vt, int cols, int rows)
     vt_engine_start(vt, &tabs);
 }
 
+void vt_limit_history(struct vt *vt, int history)
+{
+    vt->history.limit = iclamp(history, 0, VT_MAX_HISTORY);
+    if (vt_history_count(&vt->history) > vt->history.limit)
+        vt->history.first = vt->history.next - vt->history.limit;
+}
+
 void vt_release_hold(struct vt *vt)
 {
     vt->modes.synchronized = false;

@@ -53,6 +53,8 @@ void vt_set_outer(struct vt *vt, const struct vt_outer *outer);
 void vt_write(struct vt *vt, const void *bytes, size_t len);
 /* Reflows the main screen and its history. */
 void vt_resize(struct vt *vt, int cols, int rows);
+/* For a restored terminal, which has the limit that was saved. */
+void vt_limit_history(struct vt *vt, int history);
 /* Ends synchronized output, for when the program has not done so in time. */
 void vt_release_hold(struct vt *vt);
 /* Gives back scratch memory after a burst of output. Nothing observable changes. */
@@ -94,3 +96,14 @@ void vt_capture(struct vt *vt, int from, int to, unsigned flags, struct buf *out
 void vt_save(struct vt *vt, struct buf *out);
 /* NULL when the bytes are damaged or from a newer version. Any bytes may be given. */
 struct vt *vt_restore(const void *bytes, size_t len);
+/*
+ * The same, less the history that the last update with this `mark` had. An empty mark leaves
+ * nothing out. The mark is moved on.
+ */
+void vt_save_update(struct vt *vt, struct buf *mark, struct buf *out);
+/* Replaces *vt, which the updates before this one have made. If it is false, *vt is unchanged. */
+bool vt_restore_update(struct vt **vt, const void *bytes, size_t len);
+/* About as many bytes as saving all of it takes. */
+size_t vt_save_size(const struct vt *vt);
+/* Frees *vt, and puts in its place a terminal just made or restored. Row stamps do not repeat. */
+void vt_replace(struct vt **vt, struct vt *other);

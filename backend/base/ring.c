@@ -1,88 +1,71 @@
 #include "backend/base/ring.h"
 
+#include <errno.h>
 #include <fcntl.h>
+#include <linux/magic.h>
+#include <stdatomic.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "backend/base/file.h"
 
 enum {
     RING_VERSION = 1,
-    HEADER_SIZE = 64,
-    RING_SIZE = 256 << 10,
-    RING_SIZE_MAX = 64 << 20
+    HEADER_SIZE = 4096,
+    SIZE_MIN = 4 * RING_READ_MAX,
+    SIDE_BITS = 2,
+    SIDE_MASK = 3
 };
 
 struct ring_header {
-    uint32_t version;
-    volatile uint64_t head;
+    uint32_t version, size;
+    _Atomic uint64_t claim; /* the head, and below it the side that is in a read, or 0 */
+    _Atomic uint64_t floor; /* the head when the ring was last emptied */
+    _Atomic uint32_t looks;
+    _Alignas(64) char spare[RING_SPARE_SIZE];
 };
+_Static_assert(sizeof(struct ring_header) == HEADER_SIZE, "the header is one page");
 
 int ring_create(void)
 {
     AUTO_CLOSE int fd = memfd_create("abx-ring", MFD_CLOEXEC | MFD_ALLOW_SEALING);
-    struct ring_header header = {.version = RING_VERSION};
-    if (fd < 0 || ftruncate(fd, HEADER_SIZE + RING_SIZE) < 0 ||
-        pwrite(fd, &header.version, sizeof header.version, 0) < 0 ||
-        fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) < 0)
+    struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
+    uint32_t size = RING_SIZE;
+    getrlimit(RLIMIT_FSIZE, &limit);
+    while (size > SIZE_MIN && size > limit.rlim_cur / 2)
+        size /= 2;
+    uint32_t start[] = {RING_VERSION, size};
+    if (fd < 0 || ftruncate(fd, HEADER_SIZE + size) < 0 || pwrite(fd, start, sizeof start, 0) < 0 ||
+        fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_SEAL) < 0)
         return -1;
     return fd_take(&fd);
 }
 
-static size_t offset_of(const struct ring *ring, uint64_t position)
-{
-    return position & (ring->size - 1);
-}
-
-static size_t span_at(const struct ring *ring, uint64_t position, size_t wanted)
-{
-    return zmin(wanted, ring->size - offset_of(ring, position));
-}
-
-/*
- * A writer can be killed between its read and its update of the head. So the bytes after the head
- * are kept zero, which terminals ignore, and whatever is not zero there was read and not counted.
- */
-static void advance(struct ring *ring, size_t len)
-{
-    uint64_t from = ring->head + RING_READ_MAX;
-    size_t first = span_at(ring, from, len);
-    memset(ring->data + offset_of(ring, from), 0, first);
-    memset(ring->data, 0, len - first);
-    ring->head += len;
-    __atomic_store_n(&ring->header->head, ring->head, __ATOMIC_RELEASE);
-}
-
-static void recover(struct ring *ring)
-{
-    const char *after = ring->data + offset_of(ring, ring->head);
-    size_t len = span_at(ring, ring->head, RING_READ_MAX);
-    while (len > 0 && after[len - 1] == 0)
-        len--;
-    advance(ring, len);
-}
-
-bool ring_map(struct ring *ring, int fd)
+bool ring_map(struct ring *ring, int fd, enum ring_side side)
 {
     struct stat info;
+    struct statfs system;
+    uint32_t start[2];
     int seals = fcntl(fd, F_GET_SEALS);
-    if (seals < 0 || !(seals & F_SEAL_SHRINK) || fstat(fd, &info) < 0)
+    if (seals < 0 || !(seals & F_SEAL_SHRINK) || fstat(fd, &info) < 0 || fstatfs(fd, &system) < 0 ||
+        system.f_type != TMPFS_MAGIC || pread(fd, start, sizeof start, 0) != sizeof start)
         return false;
-    size_t size = info.st_size - HEADER_SIZE;
-    if (size < 4 * RING_READ_MAX || size > RING_SIZE_MAX || (size & (size - 1)))
+    size_t size = start[1];
+    if (start[0] != RING_VERSION || size < SIZE_MIN || size > RING_SIZE || (size & (size - 1)) ||
+        info.st_size < (off_t)(HEADER_SIZE + size))
         return false;
-    char *memory = mmap(NULL, info.st_size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    char *memory = mmap(NULL, HEADER_SIZE + size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     if (memory == MAP_FAILED)
         return false;
-    *ring = (struct ring){.header = (void *)memory, .data = memory + HEADER_SIZE, .size = size};
-    ring->head = ring->header->head;
-    if (ring->header->version != RING_VERSION || ring->head > INT64_MAX) {
-        ring_unmap(ring);
-        return false;
-    }
-    recover(ring);
+    /* Starting a child would otherwise copy the page tables of every ring. */
+    madvise(memory, HEADER_SIZE + size, MADV_DONTFORK);
+    *ring = (struct ring){
+        .header = (void *)memory, .data = memory + HEADER_SIZE, .size = size, .side = side};
+    ring_look(ring);
     return true;
 }
 
@@ -93,19 +76,83 @@ void ring_unmap(struct ring *ring)
     *ring = (struct ring){0};
 }
 
+static char *byte_at(const struct ring *ring, uint64_t position)
+{
+    return ring->data + (position & (ring->size - 1));
+}
+
+static size_t span_at(const struct ring *ring, uint64_t position, size_t wanted)
+{
+    return zmin(wanted, ring->data + ring->size - byte_at(ring, position));
+}
+
+void ring_look(struct ring *ring)
+{
+    if (ring->side == RING_SERVER)
+        ring->header->looks++;
+    ring->head = ring->header->claim >> SIDE_BITS;
+}
+
+uint32_t ring_looks(const struct ring *ring)
+{
+    return ring->header->looks;
+}
+
+static bool pass_claim(struct ring *ring, unsigned from, unsigned to, size_t len)
+{
+    uint64_t expected = ring->head << SIDE_BITS | from;
+    return atomic_compare_exchange_strong(&ring->header->claim, &expected,
+                                          (ring->head + len) << SIDE_BITS | to);
+}
+
+/*
+ * A writer can be killed between its read and its update of the head. So the bytes after the head
+ * are kept zero, which terminals ignore, and whatever is not zero there was read and not counted.
+ */
+static void clear_ahead(struct ring *ring)
+{
+    uint64_t from = ring->head + RING_READ_MAX;
+    if (from + RING_READ_MAX <= ring->header->floor + ring->size)
+        return;
+    size_t first = span_at(ring, from, RING_READ_MAX);
+    memset(byte_at(ring, from), 0, first);
+    memset(ring->data, 0, RING_READ_MAX - first);
+}
+
 ssize_t ring_fill(struct ring *ring, int fd)
 {
-    ssize_t n = read(fd, ring->data + offset_of(ring, ring->head),
-                     span_at(ring, ring->head, RING_READ_MAX));
-    if (n > 0)
-        advance(ring, n);
+    ring_look(ring);
+    if (!pass_claim(ring, 0, ring->side, 0)) {
+        errno = EBUSY;
+        return -1;
+    }
+    clear_ahead(ring);
+    ssize_t n = read(fd, byte_at(ring, ring->head), span_at(ring, ring->head, RING_READ_MAX));
+    /* If this fails, ring_recover has counted them. */
+    pass_claim(ring, ring->side, 0, n > 0 ? n : 0);
+    ring->head = ring->header->claim >> SIDE_BITS;
     return n;
+}
+
+bool ring_recover(struct ring *ring, bool dead)
+{
+    ring_look(ring);
+    if ((ring->header->claim & SIDE_MASK) != RING_SERVER)
+        return true;
+    const char *after = byte_at(ring, ring->head);
+    size_t len = span_at(ring, ring->head, RING_READ_MAX);
+    while (len > 0 && after[len - 1] == 0)
+        len--;
+    bool ended = (len > 0 || dead) && pass_claim(ring, RING_SERVER, 0, len);
+    ring_look(ring);
+    return ended;
 }
 
 uint64_t ring_tail(const struct ring *ring)
 {
-    size_t held = ring->size - RING_READ_MAX;
-    return ring->head > held ? ring->head - held : 0;
+    uint64_t held = ring->size - (size_t)2 * RING_READ_MAX, floor = ring->header->floor;
+    uint64_t tail = ring->head > held ? ring->head - held : 0;
+    return floor > tail && floor <= ring->head ? floor : tail;
 }
 
 size_t ring_copy(const struct ring *ring, uint64_t from, char out[RING_READ_MAX])
@@ -113,6 +160,25 @@ size_t ring_copy(const struct ring *ring, uint64_t from, char out[RING_READ_MAX]
     if (from >= ring->head)
         return 0;
     size_t len = span_at(ring, from, zmin(ring->head - from, RING_READ_MAX));
-    memcpy(out, ring->data + offset_of(ring, from), len);
+    memcpy(out, byte_at(ring, from), len);
     return len;
+}
+
+void ring_empty(struct ring *ring, int fd, uint64_t seen)
+{
+    if (ring->head != seen || ring->header->floor == seen || !pass_claim(ring, 0, ring->side, 0))
+        return;
+    if (fallocate(fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, HEADER_SIZE, ring->size) == 0)
+        ring->header->floor = seen;
+    pass_claim(ring, ring->side, 0, 0);
+}
+
+void *ring_spare(const struct ring *ring)
+{
+    return ring->header->spare;
+}
+
+off_t ring_end(const struct ring *ring)
+{
+    return HEADER_SIZE + (off_t)ring->size;
 }

@@ -135,6 +135,8 @@ static void spawn(struct jobs *jobs, struct job *job, struct reader *in)
         release(jobs, job);
         return;
     }
+    if (!job->pipes)
+        relief_start(&job->relief, job->process.fds[0], job->process.fds[1]);
     report_start(jobs, job);
     /* Our copies would keep either end from seeing the other close. */
     if (job->pipes)
@@ -152,7 +154,7 @@ static void adopt(struct jobs *jobs, struct job *caller, uint32_t tag)
         buf_free(&job->in);
         job->in = caller->in;
         caller->in = (struct buf){0};
-        ring_unmap(&job->ring);
+        relief_server_came(&job->relief);
         report_start(jobs, job);
         job_serve(jobs, job);
         return;
@@ -187,7 +189,7 @@ static void hang_up(struct jobs *jobs, struct job *job)
     if (job->pipes)
         release(jobs, job);
     else if (job->process.pid)
-        ring_map(&job->ring, job->process.fds[1]);
+        relief_server_went(&job->relief);
     else if (!jobs->first)
         jobs->quitting = true;
 }
@@ -234,24 +236,31 @@ void job_serve(struct jobs *jobs, struct job *job)
     enum {
         CHUNK = 4096
     };
-    if (job->socket < 0) {
-        if (job->ring.header && ring_fill(&job->ring, job->process.fds[0]) < 0 && errno != EAGAIN)
-            ring_unmap(&job->ring);
+    if (job->socket < 0)
         return;
-    }
-    ssize_t n = recv(job->socket, buf_room(&job->in, CHUNK), CHUNK, MSG_DONTWAIT);
+    /* All that is there, so that a dead server's request to start comes before the next one's. */
+    ssize_t n;
+    do {
+        n = recv(job->socket, buf_room(&job->in, CHUNK), CHUNK, MSG_DONTWAIT);
+        job->in.len += n > 0 ? n : 0;
+    } while (n == CHUNK && job->in.len <= INIT_REQUEST_MAX);
     bool ended = n == 0 || (n < 0 && errno != EAGAIN);
-    job->in.len += n > 0 ? n : 0;
     while (job->socket >= 0 && obey(jobs, job))
         continue;
     if (ended && job->socket >= 0)
         hang_up(jobs, job);
 }
 
-struct pollfd job_poll(const struct job *job)
+void job_read_pty(struct job *job)
 {
-    return (struct pollfd){.fd = job->ring.header ? job->process.fds[0] : job->socket,
-                           .events = POLLIN};
+    if (relief_read(&job->relief))
+        report(job, INIT_READ_AHEAD, NULL, 0, 0);
+}
+
+void jobs_stirred(struct jobs *jobs, int64_t now_ms)
+{
+    for (struct job *job = jobs->list; job; job = job->next)
+        relief_stirred(&job->relief, now_ms);
 }
 
 void jobs_accept(struct jobs *jobs, int listener)
@@ -282,7 +291,7 @@ void jobs_reaped(struct jobs *jobs, pid_t pid, int status)
     }
 }
 
-int jobs_report(struct jobs *jobs, int64_t now_ms)
+static int report_due(struct jobs *jobs, int64_t now_ms)
 {
     if (!jobs->blocker.on || jobs->first->process.pid == 0)
         return -1;
@@ -290,6 +299,20 @@ int jobs_report(struct jobs *jobs, int64_t now_ms)
     int denials = denials_send(&blocker->denials, jobs->first->socket, now_ms);
     int asks = asks_send(&blocker->asks, blocker->listener, jobs->first->socket, now_ms);
     return denials >= 0 ? denials : asks;
+}
+
+int jobs_tick(struct jobs *jobs, int64_t now_ms)
+{
+    int wait = report_due(jobs, now_ms);
+    for (struct job *job = jobs->list; job; job = job->next) {
+        bool tell = false;
+        int own = relief_tick(&job->relief, now_ms, &tell);
+        if (tell)
+            report(job, INIT_READ_AHEAD, NULL, 0, 0);
+        if (wait < 0 || (own >= 0 && own < wait))
+            wait = own;
+    }
+    return wait;
 }
 
 void jobs_kill_released(struct jobs *jobs)
@@ -311,7 +334,7 @@ void jobs_sweep(struct jobs *jobs)
         *link = job->next;
         jobs->count--;
         spawned_close(&job->process);
-        ring_unmap(&job->ring);
+        relief_free(&job->relief);
         buf_free(&job->in);
         free(job);
     }

@@ -3,9 +3,9 @@
 
 #include <poll.h>
 
-#include "backend/base/ring.h"
 #include "backend/init/bridge.h"
 #include "backend/init/line.h"
+#include "backend/init/relief.h"
 #include "backend/init/spawn.h"
 
 enum {
@@ -19,7 +19,7 @@ struct job {
     struct buf in;
     uint32_t tag;
     struct spawned process; /* pid 0: none */
-    struct ring ring;       /* mapped only while we are the pty's reader */
+    struct relief relief;
     bool first, pipes, stopped, exited;
     bool bridges;  /* the proxy's connection */
     bool released; /* nobody will ask for it again */
@@ -41,13 +41,15 @@ struct jobs {
 };
 
 void jobs_accept(struct jobs *jobs, int listener);
-/* What to wait on for `job`: its connection, or its pty while the server is away. */
-struct pollfd job_poll(const struct job *job);
 void job_serve(struct jobs *jobs, struct job *job);
+/* For when relief_fd is readable. */
+void job_read_pty(struct job *job);
+/* For SIGIO. */
+void jobs_stirred(struct jobs *jobs, int64_t now_ms);
 /* Passes on what waitpid told. */
 void jobs_reaped(struct jobs *jobs, pid_t pid, int status);
-/* Sends the denials and questions that are due. Returns the milliseconds until more are, or -1. */
-int jobs_report(struct jobs *jobs, int64_t now_ms);
+/* Does what is due. Returns the milliseconds until more is, or -1. */
+int jobs_tick(struct jobs *jobs, int64_t now_ms);
 /* For SIGALRM, which comes when they have had their time to end. */
 void jobs_kill_released(struct jobs *jobs);
 /* Frees the jobs that are over. */

@@ -70,6 +70,8 @@ static void take_signals(struct init *init)
             reap(init);
         else if (number == SIGALRM && info.ssi_code == SI_KERNEL)
             jobs_kill_released(&init->jobs);
+        else if (number == SIGIO)
+            jobs_stirred(&init->jobs, now_ms());
         else if (number != SIGPIPE && number != SIGTTIN && number != SIGTTOU)
             forward(init, number);
     }
@@ -78,22 +80,28 @@ static void take_signals(struct init *init)
 /* False when the time ran out. */
 static bool turn(struct init *init, int timeout_ms)
 {
-    struct pollfd fds[JOBS_MAX + 4] = {{.fd = init->signals, .events = POLLIN},
-                                       {.fd = INIT_LISTEN_FD, .events = POLLIN},
-                                       {.fd = blocker_fd(&init->jobs.blocker), .events = POLLIN},
-                                       {.fd = line_fd(&init->jobs.line), .events = POLLIN}};
+    struct pollfd fds[2 * JOBS_MAX + 4] = {
+        {.fd = init->signals, .events = POLLIN},
+        {.fd = INIT_LISTEN_FD, .events = POLLIN},
+        {.fd = blocker_fd(&init->jobs.blocker), .events = POLLIN},
+        {.fd = line_fd(&init->jobs.line), .events = POLLIN}};
     nfds_t count = 4;
-    for (const struct job *job = init->jobs.list; job; job = job->next)
-        fds[count++] = job_poll(job);
+    for (const struct job *job = init->jobs.list; job; job = job->next) {
+        fds[count++] = (struct pollfd){.fd = job->socket, .events = POLLIN};
+        fds[count++] = (struct pollfd){.fd = relief_fd(&job->relief), .events = POLLIN};
+    }
     if (poll(fds, count, timeout_ms) == 0)
         return false;
     /* First, since the caller that it tells of does not wait. */
     if (fds[3].revents)
         line_serve(&init->jobs.line);
     count = 4;
-    for (struct job *job = init->jobs.list; job; job = job->next)
+    for (struct job *job = init->jobs.list; job; job = job->next) {
         if (fds[count++].revents)
             job_serve(&init->jobs, job);
+        if (fds[count++].revents)
+            job_read_pty(job);
+    }
     /* After the requests, so that new rules hold for an exec that came with them. */
     if (fds[2].revents & POLLIN)
         blocker_serve(&init->jobs.blocker);
@@ -135,7 +143,7 @@ static int serve(void)
 
     struct jobs *jobs = &init.jobs;
     while (!jobs->quitting && !(init.terminated && (!jobs->first || jobs->first->exited)))
-        if (!turn(&init, jobs->first ? jobs_report(jobs, now_ms()) : FIRST_REQUEST_MS) &&
+        if (!turn(&init, jobs->first ? jobs_tick(jobs, now_ms()) : FIRST_REQUEST_MS) &&
             !jobs->first)
             break;
     end_everything(&init);

@@ -44,9 +44,11 @@ enum init_type {
     INIT_LISTENER, /* with the socket that listens on the sandbox's loopback */
     INIT_DIALLED,  /* u32 tag, u32 errno; with a connected socket if that is 0 */
     /* To the server again; the last two as for INIT_DENIED. */
-    INIT_LINE_MADE, /* with the socket for abx-guard */
-    INIT_ASKED,     /* u32 id, blob rule, blob command line; repeated for each new server */
-    INIT_ASK_GONE,  /* u32 id: its caller no longer waits */
+    INIT_LINE_MADE,  /* with the socket for abx-guard */
+    INIT_ASKED,      /* u32 id, blob rule, blob command line; repeated for each new server */
+    INIT_ASK_GONE,   /* u32 id: its caller no longer waits */
+    INIT_READ_AHEAD, /* the server was too slow, so there is output in the ring that it has not seen
+                      */
 };
 
 struct init_spawn {

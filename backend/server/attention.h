@@ -17,6 +17,9 @@ struct attention {
     bool calming; /* the rules have once found it no longer at work */
     bool unseen;  /* it has finished, or called, since it was last looked at */
     char call[VERDICT_TEXT_MAX + 1]; /* what it called, if that is why */
+    const char *pinned;              /* it counts as blocked for this reason, whatever it shows */
+    int64_t since;                   /* when its state last changed, and to what */
+    enum state noted;
 };
 
 void attention_init(struct session *session);
@@ -26,6 +29,13 @@ bool attention_set_rules(struct session *session, json_object *section, struct e
 
 /* Takes up the state of a restored pane, which is no news. */
 void attention_restore(struct session *session, bool unseen);
+/* Takes up the state that the last server noted, before the pane replays what came after. */
+void attention_recall(struct session *session);
+/* Judges the pane as it is, with no wait for it to settle. */
+void attention_look_now(struct session *session);
+/* Has the user look at it, for a reason of ours: until they have, or until its next start. */
+void attention_report(struct session *session, const char *text);
+void attention_pin(struct session *session, const char *constant);
 
 void attention_pane_changed(struct session *session);
 /* A notification, or the bell. */

@@ -1,9 +1,11 @@
 #include "backend/server/layout.h"
 
+#include <limits.h>
 #include <stdlib.h>
 
 #include "backend/base/log.h"
 #include "backend/base/watch.h"
+#include "backend/server/scribe.h"
 
 enum {
     LAYOUT_VERSION = 1,
@@ -11,27 +13,50 @@ enum {
 };
 
 struct layout_store {
+    uv_loop_t *loop;
     char *path;
     json_object *file;
     struct timer *timer;
+    bool foreign; /* the file is a newer version's, and is left alone */
+    bool writing, due;
 };
+
+static void write_file(void *context);
+
+static void on_written(void *context, const char *error)
+{
+    struct layout_store *store = context;
+    store->writing = false;
+    if (error)
+        log_line("%s", error);
+    if (store->due)
+        write_file(store);
+}
 
 static void write_file(void *context)
 {
     struct layout_store *store = context;
-    struct err err;
-    if (!js_store(store->path, LAYOUT_VERSION, store->file, &err))
-        log_line("%s", err.text);
+    struct buf text = {0};
+    store->due = store->writing;
+    if (store->writing || store->foreign)
+        return;
+    js_set_int(store->file, "version", LAYOUT_VERSION);
+    buf_printf(&text, "%s\n", js_text(store->file, true));
+    store->writing = true;
+    scribe_add(store->loop, SCRIBE_REPLACE, store->path, &text, on_written, store);
 }
 
 struct layout_store *layout_store_new(uv_loop_t *loop, const struct paths *paths)
 {
     struct err ignored;
     struct layout_store *store = xcalloc(1, sizeof *store);
+    store->loop = loop;
     store->path = xasprintf("%s/layout.json", paths->state);
-    store->file = js_load(store->path, LAYOUT_VERSION, &ignored);
-    if (!store->file)
-        store->file = json_object_new_object();
+    AUTO_JS json_object *file = js_load(store->path, INT_MAX, &ignored);
+    store->foreign = js_int(file, "version", 0) > LAYOUT_VERSION;
+    if (store->foreign)
+        log_line("%s is from a newer abx-tui, and is left alone", store->path);
+    store->file = file && !store->foreign ? json_object_get(file) : json_object_new_object();
     store->timer = timer_new(loop, write_file, store);
     return store;
 }
@@ -40,6 +65,7 @@ void layout_store_free(struct layout_store *store)
 {
     if (timer_running(store->timer))
         write_file(store);
+    scribe_flush();
     timer_free(store->timer);
     json_object_put(store->file);
     free(store->path);

@@ -7,7 +7,7 @@
 #include "backend/base/paths.h"
 
 struct layout_store *layout_store_new(uv_loop_t *loop, const struct paths *paths);
-/* Writes what is not yet written. */
+/* Writes what is not yet written, and waits until the scribe has finished all its work. */
 void layout_store_free(struct layout_store *store);
 /* Borrowed; NULL when there is none. */
 json_object *layout_store_get(const struct layout_store *store);

@@ -8,42 +8,29 @@
 #include <unistd.h>
 
 #include "backend/base/file.h"
-#include "backend/base/ring.h"
 #include "backend/base/stall.h"
-#include "backend/base/watch.h"
+#include "backend/server/pane_state.h"
 
 enum {
-    CHECKPOINT_VERSION = 1,
     HOLD_MS = 1000,         /* how long synchronized output may hold a picture back */
     TURN_NS = 200 * 1000,   /* how long one pane may keep the loop from the others */
     MORE_LIKELY = 1024,     /* after a shorter read, another would find nothing */
     DRAIN_READS = 256,      /* more than a pty can hold */
     REPLIES_MAX = 64 << 10, /* unread answers to queries */
     TRIM_AFTER = 64 << 10,  /* this much output, */
-    TRIM_MS = 250,          /* and this long a pause */
-};
-
-struct pane {
-    uv_loop_t *loop;
-    struct vt *vt;
-    const struct pane_events *events;
-    void *context;
-    struct watch *pty;
-    struct ring ring;
-    uint64_t parsed; /* a position in the ring */
-    struct buf input;
-    size_t written, replies; /* within `input` */
-    struct timer *hold, *trim;
-    uint64_t trimmed_at;
-    struct vt_outer colors;
-    bool printed; /* only our own text is there, and goes when the program starts */
-    bool renewed;
+    TRIM_MS = 250,          /* and this long a pause, */
+    OVERDUE_MS = 5000,      /* or this long without one */
+    /* How long a replay may keep the loop: at first, in each later turn, and at the end. */
+    FIRST_REPLAY_MS = 500,
+    REPLAY_MS = 2,
+    LAST_REPLAY_MS = 3000,
+    LAST_BYTES = 16 << 10, /* what is still parsed after that */
 };
 
 static void on_reply(void *context, const char *bytes, size_t len)
 {
     struct pane *pane = context;
-    if (pane->pty && pane->replies + len <= REPLIES_MAX) {
+    if (pane->pty && !pane->silent && !pane->stale && pane->replies + len <= REPLIES_MAX) {
         pane->replies += len;
         buf_add(&pane->input, bytes, len);
     }
@@ -52,26 +39,30 @@ static void on_reply(void *context, const char *bytes, size_t len)
 static void on_bell(void *context)
 {
     struct pane *pane = context;
-    pane->events->bell(pane->context);
+    if (!pane->silent)
+        pane->events->bell(pane->context);
 }
 
 static void on_notify(void *context, const char *title, const char *body)
 {
     struct pane *pane = context;
-    pane->events->notify(pane->context, title, body);
+    if (!pane->silent)
+        pane->events->notify(pane->context, title, body);
 }
 
 static void on_clipboard(void *context, const char *bytes, size_t len)
 {
     struct pane *pane = context;
-    pane->events->clipboard(pane->context, bytes, len);
+    if (!pane->silent)
+        pane->events->clipboard(pane->context, bytes, len);
 }
 
 static void on_will_hold(void *context)
 {
     struct pane *pane = context;
     timer_stop(pane->hold);
-    pane->events->will_hold(pane->context);
+    if (!pane->silent)
+        pane->events->will_hold(pane->context);
 }
 
 static const struct vt_events live = {on_reply, on_bell, on_notify, on_clipboard, on_will_hold};
@@ -82,8 +73,12 @@ static void announce(struct pane *pane)
         timer_stop(pane->hold);
     else if (!timer_running(pane->hold))
         timer_start(pane->hold, HOLD_MS);
-    if (pane->parsed - pane->trimmed_at > TRIM_AFTER)
-        timer_start(pane->trim, TRIM_MS);
+    if (pane->parsed - pane->trimmed > TRIM_AFTER)
+        timer_start(pane->quiet, TRIM_MS);
+    if (pane->parsed - pane->saved > TRIM_AFTER && !timer_running(pane->overdue))
+        timer_start(pane->overdue, OVERDUE_MS);
+    if (pane->keeping && pane->pty)
+        pane->keeping->changed(pane->keeper);
     pane->events->changed(pane->context);
 }
 
@@ -97,11 +92,19 @@ static void on_hold_over(void *context)
 static void on_quiet(void *context)
 {
     struct pane *pane = context;
-    pane->trimmed_at = pane->parsed;
+    pane->trimmed = pane->parsed;
+    fault_enter(&pane->suspect, FAULT_SCREEN);
     vt_trim(pane->vt);
+    fault_leave();
+    pane_checkpoint(pane);
 #ifdef __GLIBC__
     malloc_trim(0);
 #endif
+}
+
+static void on_overdue(void *context)
+{
+    pane_checkpoint(context);
 }
 
 static void forget_input(struct pane *pane)
@@ -115,7 +118,9 @@ static void close_pty(struct pane *pane)
 {
     watch_free(pane->pty);
     pane->pty = NULL;
-    ring_unmap(&pane->ring);
+    journal_close(&pane->journal);
+    timer_stop(pane->again);
+    pane->behind = false;
     forget_input(pane);
 }
 
@@ -146,42 +151,117 @@ static void write_input(struct pane *pane)
             pane->written = 0;
         }
     }
-    watch_want(pane->pty, UV_READABLE | (pane->input.len ? UV_WRITABLE : 0));
-}
-
-/* From a private copy, because the other side of the ring could change bytes under the parser. */
-static void parse_ring(struct pane *pane)
-{
-    char bytes[RING_READ_MAX];
-    for (size_t len; (len = ring_copy(&pane->ring, pane->parsed, bytes)) > 0;) {
-        pane->parsed += len;
-        vt_write(pane->vt, bytes, len);
+    if (pane->replies == 0 && pane->parsed > pane->handled) {
+        pane->handled = pane->parsed;
+        journal_set_handled(&pane->journal, pane->handled);
     }
+    watch_want(pane->pty, (pane->behind ? 0 : UV_READABLE) | (pane->input.len ? UV_WRITABLE : 0));
 }
 
-static size_t read_output(struct pane *pane)
+static void tell_size(struct pane *pane)
+{
+    int cols = vt_cols(pane->vt), rows = vt_rows(pane->vt);
+    if (!pane->pty)
+        return;
+    /* New pixel sizes alone raise SIGWINCH too, so they wait until it is wanted. */
+    struct winsize size = {0};
+    ioctl(watch_fd(pane->pty), TIOCGWINSZ, &size);
+    if (size.ws_col != cols || size.ws_row != rows)
+        size = (struct winsize){.ws_row = rows,
+                                .ws_col = cols,
+                                .ws_xpixel = cols * pane->colors.cell_width,
+                                .ws_ypixel = rows * pane->colors.cell_height};
+    else if (pane->cut)
+        size.ws_ypixel ^= 1;
+    else
+        return;
+    pane->cut = false;
+    ioctl(watch_fd(pane->pty), TIOCSWINSZ, &size);
+}
+
+/* A checkpoint follows at once, so that no replay ever runs across a change of size. */
+static bool take_size(struct pane *pane)
+{
+    if (!pane->cols || (pane->cols == vt_cols(pane->vt) && pane->rows == vt_rows(pane->vt)))
+        return false;
+    fault_enter(&pane->suspect, FAULT_SCREEN);
+    vt_resize(pane->vt, pane->cols, pane->rows);
+    fault_leave();
+    pane_checkpoint(pane);
+    return true;
+}
+
+static uint64_t after_ms(uint64_t milliseconds)
+{
+    return uv_hrtime() + milliseconds * 1000 * 1000;
+}
+
+static void fall_behind(struct pane *pane)
+{
+    pane->behind = true;
+    timer_start(pane->again, 1);
+}
+
+static size_t read_output(struct pane *pane, uint64_t until)
 {
     stall_enter();
-    ssize_t n = ring_fill(&pane->ring, watch_fd(pane->pty));
+    ssize_t n = ring_fill(&pane->journal.ring, watch_fd(pane->pty));
     if (!intact(pane))
         return 0;
-    if (n > 0)
-        parse_ring(pane);
-    else if (n == 0 || (errno != EAGAIN && errno != EINTR))
+    bool busy = n < 0 && errno == EBUSY;
+    bool ended = n == 0 || (n < 0 && errno != EAGAIN && errno != EINTR && !busy);
+    if (!pane_ring_parse(pane, until) || busy)
+        fall_behind(pane);
+    else if (ended)
         close_pty(pane);
-    return n > 0 ? n : 0;
+    return n > 0 && !pane->behind ? n : 0;
 }
 
 static void on_pty(void *context, int events)
 {
     struct pane *pane = context;
-    if (events & UV_READABLE) {
-        uint64_t start = uv_hrtime();
-        while (read_output(pane) >= MORE_LIKELY && uv_hrtime() - start < TURN_NS)
+    if ((events & UV_READABLE) && !pane->behind) {
+        uint64_t until = uv_hrtime() + TURN_NS;
+        while (read_output(pane, until) >= MORE_LIKELY && uv_hrtime() < until)
             continue;
         announce(pane);
     }
     write_input(pane);
+}
+
+static void catch_up(struct pane *pane, uint64_t milliseconds)
+{
+    if (!pane->pty)
+        return;
+    ring_look(&pane->journal.ring);
+    pane->behind = false;
+    if (pane_ring_parse(pane, after_ms(milliseconds))) {
+        take_size(pane);
+        tell_size(pane);
+    } else {
+        fall_behind(pane);
+    }
+    announce(pane);
+    if (!pane->behind && !pane->replayed && pane->keeping)
+        pane->keeping->caught_up(pane->keeper);
+    pane->replayed |= !pane->behind;
+    write_input(pane);
+}
+
+static void on_again(void *context)
+{
+    catch_up(context, REPLAY_MS);
+}
+
+void pane_catch_up(struct pane *pane)
+{
+    if (pane->pty && !pane->behind)
+        fall_behind(pane);
+}
+
+bool pane_is_replaying(const struct pane *pane)
+{
+    return pane->pty && !pane->replayed;
 }
 
 struct pane *pane_new(uv_loop_t *loop, int cols, int rows, int history,
@@ -190,19 +270,27 @@ struct pane *pane_new(uv_loop_t *loop, int cols, int rows, int history,
     struct pane *pane = xcalloc(1, sizeof *pane);
     *pane = (struct pane){.loop = loop,
                           .vt = vt_new(cols, rows, history),
+                          .history = history,
                           .events = events,
                           .context = context,
                           .hold = timer_new(loop, on_hold_over, pane),
-                          .trim = timer_new(loop, on_quiet, pane)};
+                          .quiet = timer_new(loop, on_quiet, pane),
+                          .overdue = timer_new(loop, on_overdue, pane),
+                          .again = timer_new(loop, on_again, pane)};
     return pane;
 }
 
 void pane_free(struct pane *pane)
 {
+    if (pane->keeping)
+        pane->keeping->freed(pane->keeper);
     close_pty(pane);
+    free(pane->suspect.folder);
     buf_free(&pane->input);
     timer_free(pane->hold);
-    timer_free(pane->trim);
+    timer_free(pane->quiet);
+    timer_free(pane->overdue);
+    timer_free(pane->again);
     vt_free(pane->vt);
     free(pane);
 }
@@ -212,78 +300,56 @@ struct vt *pane_vt(const struct pane *pane)
     return pane->vt;
 }
 
-static void tell_size(struct pane *pane)
-{
-    int cols = vt_cols(pane->vt), rows = vt_rows(pane->vt);
-    if (!pane->pty)
-        return;
-    /* New pixel sizes alone would raise SIGWINCH too, so they wait for the next real resize. */
-    struct winsize size = {0};
-    ioctl(watch_fd(pane->pty), TIOCGWINSZ, &size);
-    if (size.ws_col == cols && size.ws_row == rows)
-        return;
-    size = (struct winsize){.ws_row = rows,
-                            .ws_col = cols,
-                            .ws_xpixel = cols * pane->colors.cell_width,
-                            .ws_ypixel = rows * pane->colors.cell_height};
-    ioctl(watch_fd(pane->pty), TIOCSWINSZ, &size);
-}
-
-static void replay(struct pane *pane)
-{
-    /* CAN first, since the gap may have cut a sequence. */
-    static const char gap[] = "\030\033[m\r\n[abx-tui: some output is missing here]\r\n";
-    if (pane->parsed < ring_tail(&pane->ring) || pane->parsed > pane->ring.head) {
-        vt_write(pane->vt, gap, sizeof gap - 1);
-        pane->parsed = ring_tail(&pane->ring);
-    }
-    parse_ring(pane);
-}
-
 bool pane_connect(struct pane *pane, int master, int ring)
 {
     static const char reset[] = "\033c\033[3J";
+    static const struct vt_outer unknown;
     AUTO_CLOSE int master_fd = master, ring_fd = ring;
     unsigned number;
-    if (ioctl(master, TIOCGPTN, &number) < 0 || !ring_map(&pane->ring, ring_fd))
+    if (ioctl(master, TIOCGPTN, &number) < 0 || !journal_open(&pane->journal, fd_take(&ring_fd)))
         return false;
     pane->pty = watch_new(pane->loop, fd_take(&master_fd), on_pty, pane);
-    if (!pane->pty)
+    if (!pane->pty) {
+        journal_close(&pane->journal);
         return false;
+    }
     if (pane->printed)
         vt_write(pane->vt, reset, sizeof reset - 1);
     pane->printed = false;
-    replay(pane);
+    pane_ring_begin(pane);
     vt_set_events(pane->vt, &live, pane);
-    tell_size(pane);
-    announce(pane);
-    write_input(pane);
+    if (memcmp(&pane->colors, &unknown, sizeof unknown) != 0)
+        vt_set_outer(pane->vt, &pane->colors);
+    catch_up(pane, FIRST_REPLAY_MS);
     return true;
 }
 
 void pane_disconnect(struct pane *pane)
 {
-    for (int reads = 0; pane->pty && reads < DRAIN_READS && read_output(pane) > 0; reads++)
+    uint64_t until = after_ms(LAST_REPLAY_MS);
+    const struct ring *ring = &pane->journal.ring;
+    pane->behind = false;
+    for (int reads = 0; pane->pty && reads < DRAIN_READS && read_output(pane, until) > 0; reads++)
         continue;
+    if (pane->pty && ring->head > pane->parsed + LAST_BYTES) {
+        pane_ring_skip(pane, ring->head - LAST_BYTES);
+        pane_ring_parse(pane, after_ms(FIRST_REPLAY_MS));
+    }
     close_pty(pane);
+    take_size(pane);
     on_hold_over(pane);
 }
 
 void pane_renew(struct pane *pane, const char *line)
 {
-    AUTO_BUF struct buf text = {0};
     vt_set_events(pane->vt, NULL, NULL);
-    /* Leaving the alternate screen also restores the cursor, so only where it is needed. */
-    buf_printf(
-        &text,
-        "\030%s\033]7501;state=clear\a\033]0;\a\0337\033[r\0338\033[m\r\n\033[J\033[2m[%s]\033[m",
-        vt_modes(pane->vt)->alt_screen ? "\033[?1049l" : "", line);
-    for (int y = 0; y < vt_rows(pane->vt); y++)
-        buf_u8(&text, '\n');
-    buf_puts(&text, "\033c");
-    vt_write(pane->vt, text.data, text.len);
-    pane->parsed = pane->trimmed_at = 0;
+    pane_draw_line(pane, "\033]7501;state=clear\a\033]0;\a", line, "\033c");
+    pane->parsed = pane->trimmed = pane->saved = 0;
     pane->renewed = true;
+    pane->cut = false;
+    pane->cure = FAULT_NONE;
+    if (pane->keeping)
+        pane->keeping->renewed(pane->keeper);
     announce(pane);
 }
 
@@ -306,9 +372,10 @@ bool pane_input(struct pane *pane, const char *bytes, size_t len)
 
 void pane_resize(struct pane *pane, int cols, int rows)
 {
-    if (cols == vt_cols(pane->vt) && rows == vt_rows(pane->vt))
+    pane->cols = iclamp(cols, 1, VT_MAX_COLS);
+    pane->rows = iclamp(rows, 1, VT_MAX_ROWS);
+    if (pane->behind || !take_size(pane))
         return;
-    vt_resize(pane->vt, cols, rows);
     tell_size(pane);
     announce(pane);
     write_input(pane);
@@ -322,6 +389,7 @@ void pane_set_colors(struct pane *pane, const struct vt_outer *colors)
         return;
     pane->colors = *colors;
     vt_set_outer(pane->vt, colors);
+    pane_checkpoint(pane);
     write_input(pane);
 }
 
@@ -334,25 +402,4 @@ void pane_print(struct pane *pane, const char *text, size_t len)
     }
     pane->printed = !pane->renewed;
     announce(pane);
-}
-
-void pane_save(struct pane *pane, struct buf *out)
-{
-    buf_varint(out, CHECKPOINT_VERSION);
-    buf_varint(out, pane->parsed);
-    vt_save(pane->vt, out);
-}
-
-bool pane_restore(struct pane *pane, const void *bytes, size_t len)
-{
-    struct reader in = reader_of(bytes, len);
-    reader_varint(&in, CHECKPOINT_VERSION);
-    uint64_t parsed = reader_varint(&in, INT64_MAX);
-    struct vt *vt = in.bad ? NULL : vt_restore(in.at, in.left);
-    if (!vt)
-        return false;
-    vt_free(pane->vt);
-    pane->vt = vt;
-    pane->parsed = parsed;
-    return true;
 }

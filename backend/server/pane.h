@@ -3,6 +3,7 @@
 
 #include <uv.h>
 
+#include "backend/server/fault.h"
 #include "vt/term.h"
 
 enum {
@@ -26,12 +27,15 @@ struct pane_events {
 struct pane *pane_new(uv_loop_t *loop, int cols, int rows, int history,
                       const struct pane_events *events, void *context);
 void pane_free(struct pane *pane);
-/* For reading only. pane_restore replaces it. */
+/* For reading only. pane_restore and pane_connect replace it. */
 struct vt *pane_vt(const struct pane *pane);
 
-/* Owns both descriptors, and silently replays what the ring holds that the terminal has not seen.
- */
+/* Owns both descriptors, and takes up from where the last server left this ring. */
 bool pane_connect(struct pane *pane, int master, int ring);
+/* Parses what abx-init has read into the ring. */
+void pane_catch_up(struct pane *pane);
+/* Whether the replay that pane_connect began is still going on. */
+bool pane_is_replaying(const struct pane *pane);
 /* Reads what is left, and lets go of the pty. */
 void pane_disconnect(struct pane *pane);
 
@@ -47,6 +51,30 @@ void pane_set_colors(struct pane *pane, const struct vt_outer *colors);
 /* Shows text of our own, such as the progress of a start. */
 void pane_print(struct pane *pane, const char *text, size_t len);
 
-/* A checkpoint: the terminal, and how far into the ring it has read. */
-void pane_save(struct pane *pane, struct buf *out);
-bool pane_restore(struct pane *pane, const void *bytes, size_t len);
+/* While it is connected, a next server gets all of it from the journal beside its ring. */
+bool pane_has_journal(const struct pane *pane);
+/* Leaves that server nothing to replay. */
+void pane_checkpoint(struct pane *pane);
+/* Bytes for that server, or from the last. With no journal there are none. */
+void pane_note(const struct pane *pane, struct buf *out);
+void pane_set_note(struct pane *pane, const struct buf *note);
+/* Takes over a terminal that was saved. */
+void pane_restore(struct pane *pane, struct vt *vt);
+
+/* For whoever keeps the pane elsewhere too. */
+struct pane_keeping {
+    /* There is new output, or a new size, while it is connected. */
+    void (*changed)(void *keeper);
+    /* In pane_connect, to a ring that an earlier server had: before the replay, and after it. */
+    void (*restored)(void *keeper, bool damaged);
+    void (*caught_up)(void *keeper);
+    void (*renewed)(void *keeper);
+    void (*freed)(void *keeper);
+};
+
+void pane_set_keeper(struct pane *pane, const struct pane_keeping *keeping, void *keeper);
+void *pane_keeper(const struct pane *pane);
+/* Who is to blame for a fault in work on it. The pane frees the folder's name. */
+struct suspect *pane_suspect(struct pane *pane);
+/* What the next pane_connect gives up. */
+void pane_cure(struct pane *pane, enum fault_level cure);

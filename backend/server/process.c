@@ -146,6 +146,9 @@ static void on_frame(void *context, uint8_t type, struct reader *payload)
     } else if (type == INIT_EXITED && process->stage == STARTED) {
         process->stage = OVER;
         process->events->exited(process->context, reader_u8(payload));
+    } else if (type == INIT_READ_AHEAD && process->stage != ASKED) {
+        if (process->events->read_ahead)
+            process->events->read_ahead(process->context);
     } else if (type == INIT_DENIED && process->filtered) {
         on_denied(process, payload);
     } else if (type == INIT_DENIALS_LOST && process->filtered) {
@@ -154,8 +157,8 @@ static void on_frame(void *context, uint8_t type, struct reader *payload)
         on_asked(process, payload);
     } else if (type == INIT_ASK_GONE && process->filtered && process->events->ask_gone) {
         process->events->ask_gone(process->context, reader_u32(payload));
-    } else {
-        /* abx-init sends only what the request's version knows. */
+    } else if (type <= INIT_READ_AHEAD) {
+        /* Those past it are a later version's, and can be done without. */
         process->events->lost(process->context);
     }
 }

@@ -27,6 +27,8 @@ struct process_events {
     /* Likewise, of an exec that waits for process_answer, and of one that no longer does. */
     void (*asked)(void *context, uint32_t id, const char *rule, const char *command_line);
     void (*ask_gone)(void *context, uint32_t id);
+    /* For pane_catch_up. May be NULL. */
+    void (*read_ahead)(void *context);
 };
 
 /* Owns the connected socket `fd`. NULL on failure. */

@@ -1,26 +1,38 @@
 #include "backend/server/store.h"
 
 #include <errno.h>
+#include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "backend/base/file.h"
 #include "backend/base/log.h"
+#include "backend/base/sock.h"
+#include "backend/policy/shield.h"
 #include "backend/policy/warden.h"
+#include "backend/server/archive.h"
+#include "backend/server/aside.h"
 #include "backend/server/life.h"
+#include "backend/server/scribe.h"
+#include "backend/server/trouble.h"
 
 enum {
     RECORD_VERSION = 1,
-    SCREEN_MAX = 1 << 30
+    ID_DIGITS = 8
 };
 
 #define RECORD "session.json"
-#define SCREEN "screen"
+/* The loop does not wait for the disk, so a power cut can empty the record. This copy is whole. */
+#define TWIN "session.bak"
+#define STOPPED "stopped.json"
+#define DAMAGED "session.damaged"
 
 bool store_record(const struct session *session, struct err *err)
 {
     /* No later server could use the record. */
-    if (!session_is_listed(session) || life_is_stopped(session))
+    if (!session_is_listed(session) || life_is_stopped(session) || aside_is_stand_in(session))
         return true;
     AUTO_FREE char *folder = session_path(session, "");
     AUTO_FREE char *path = session_path(session, RECORD);
@@ -41,65 +53,81 @@ bool store_record(const struct session *session, struct err *err)
     js_set_int(record, "since", session->since);
     js_set_bool(record, "has_worked", session->has_worked);
     js_set(record, "spec", spec_to_json(&session->spec));
-    return file_make_dirs(folder, err) && js_store(path, RECORD_VERSION, record, err);
+    archive_open(session);
+    if (!file_make_dirs(folder, err) || !js_store(path, RECORD_VERSION, record, err))
+        return false;
+    AUTO_FREE char *twin = session_path(session, TWIN);
+    struct buf text = {0};
+    buf_printf(&text, "%s\n", js_text(record, true));
+    scribe_add(session->server->loop, SCRIBE_REPLACE, twin, &text, NULL, NULL);
+    return true;
 }
 
 void store_record_or_log(const struct session *session)
 {
     struct err err;
     if (!store_record(session, &err))
-        log_line("%s: %s", session->spec.name, err.text);
+        trouble_unsaved(session, err.text);
 }
 
 void store_checkpoint(const struct session *session)
 {
     struct err err;
-    AUTO_FREE char *path = session_path(session, SCREEN);
-    AUTO_BUF struct buf bytes = {0};
+    /* The screen first: a record that says "exited" keeps a next server from asking for it. */
+    if (!session->piped && !aside_is_stand_in(session) && !archive_save(session, &err))
+        trouble_unsaved(session, err.text);
     store_record_or_log(session);
-    if (session->piped)
-        return;
-    pane_save(session->pane, &bytes);
-    if (!file_replace(path, bytes.data, bytes.len, 0600, false, &err))
-        log_line("%s: %s", session->spec.name, err.text);
 }
 
 void store_forget(const struct session *session)
 {
-    AUTO_FREE char *path = session_path(session, RECORD);
-    unlink(path);
+    AUTO_FREE char *path = session_path(session, RECORD), *stopped = session_path(session, STOPPED);
+    if (aside_is_stand_in(session))
+        aside_release(session);
+    else if (rename(path, stopped) < 0)
+        unlink(path);
+}
+
+/* Only the record could tell where the commits in a sandbox's own git folders belong. */
+static void keep_git_folders(const struct session *session)
+{
+    const struct paths *paths = session->server->paths;
+    AUTO_FREE char *shield = shield_folder(paths, session->id);
+    AUTO_FREE char *kept = xasprintf("%s/aside-%08x", paths->state, (unsigned)session->id);
+    if (rename(shield, kept) == 0)
+        log_line("the git folders of %s are kept in %s", session->spec.name, kept);
 }
 
 void store_remove(const struct session *session)
 {
-    AUTO_FREE char *folder = session_path(session, "");
+    AUTO_FREE char *folder = session_path(session, ""), *twin = session_path(session, TWIN);
+    archive_discard(session);
+    if (aside_is_stand_in(session))
+        keep_git_folders(session);
+    unlink(twin);
     file_remove_tree(folder);
+    /* Again, after any write that is under way. */
+    scribe_add(session->server->loop, SCRIBE_REMOVE, folder, NULL, NULL, NULL);
 }
 
-static void load_screen(struct session *session)
-{
-    struct err err;
-    AUTO_FREE char *path = session_path(session, SCREEN);
-    AUTO_BUF struct buf bytes = {0};
-    if (!file_read(path, SCREEN_MAX, &bytes, &err)) {
-        if (errno != ENOENT)
-            log_line("%s", err.text);
-    } else if (!pane_restore(session->pane, bytes.data, bytes.len)) {
-        log_line("%s is damaged, or from a newer abx-tui", path);
-    }
-}
+/* A folder of an earlier server's. */
+struct found {
+    uint32_t id;
+    json_object *record; /* NULL if none can be used */
+    char *why;           /* not; or why it is the twin */
+    bool stopped;
+};
 
-static bool load_session(struct server *server, json_object *record, struct err *err)
+static struct session *make_session(struct server *server, const struct found *found,
+                                    struct err *err)
 {
     AUTO_SPEC struct spec spec;
-    uint32_t id = (uint32_t)js_int(record, "id", 0);
-    if (!spec_from_json(js_get(record, "spec"), &spec, err))
-        return false;
-    if (id == 0 || session_by_id(server, id))
-        return fail(err, "its id is missing or taken");
-    struct session *session = session_new(server, id, &spec, err);
+    json_object *record = found->record;
+    struct session *session = spec_from_json(js_get(record, "spec"), &spec, err)
+                                  ? session_new(server, found->id, &spec, err)
+                                  : NULL;
     if (!session)
-        return false;
+        return NULL;
     session->parent = (uint32_t)js_int(record, "parent", 0);
     session->created = js_int(record, "created", 0);
     session->piped = js_bool(record, "piped");
@@ -113,49 +141,145 @@ static bool load_session(struct server *server, json_object *record, struct err 
     session_set_wish(session, js_get(record, "wish"));
     if (!attention_set_rules(session, js_get(record, "status"), err))
         log_line("%s: %s", session->spec.name, err->text);
-    load_screen(session);
-    attention_restore(session, session->timed == STATE_DONE);
-    if (!js_bool(record, "exited")) {
-        session->phase = PHASE_RUNNING;
-        warden_resume(session);
+    return session;
+}
+
+static void take_up(struct session *session, const struct found *found)
+{
+    json_object *record = found->record;
+    bool exited = js_bool(record, "exited");
+    session->phase = exited ? PHASE_EXITED : PHASE_RUNNING;
+    session->exit_code = exited ? (int)js_int(record, "exit_code", -1) : -1;
+    session->reason = exited ? xstrdup(js_str(record, "reason", NULL)) : NULL;
+    archive_load(session);
+    attention_restore(session, session->timed == STATE_DONE || session->attention.unseen);
+    if (found->why) {
+        AUTO_FREE char *path = session_path(session, RECORD);
+        AUTO_FREE char *damaged = session_path(session, DAMAGED);
+        rename(path, damaged);
+        aside_tell(session, "its record is damaged, and is set aside as " DAMAGED
+                            "; the last sound copy is used");
+        store_record_or_log(session);
+    }
+    warden_resume(session);
+    if (exited) {
+        /* The last server may have died before it told abx-init. */
+        aside_release(session);
+        aside_done(session);
+        warden_finish(session);
+    } else {
         life_adopt(session);
+    }
+    if (found->stopped)
+        life_stop(session);
+}
+
+static char *folder_of(const struct server *server, uint32_t id)
+{
+    return xasprintf("%s/sessions/%08x/", server->paths->state, (unsigned)id);
+}
+
+static void load_session(struct server *server, const struct found *found)
+{
+    struct err err;
+    AUTO_FREE char *folder = folder_of(server, found->id);
+    struct suspect suspect = {folder, FAULT_NONE};
+    fault_enter(&suspect, FAULT_SESSION);
+    struct session *session = found->record ? make_session(server, found, &err) : NULL;
+    fault_leave();
+    if (session)
+        take_up(session, found);
+    else
+        aside_add_stand_in(server, found->id, found->record ? err.text : found->why);
+}
+
+/* On failure errno is ENOENT if it is missing, and EPROTO if it is a newer version's. */
+static json_object *read_record(const char *folder, const char *name, uint32_t id, struct err *err)
+{
+    AUTO_FREE char *path = xasprintf("%s%s", folder, name);
+    AUTO_JS json_object *record = js_load(path, INT_MAX, err);
+    AUTO_SPEC struct spec spec = {0};
+    if (!record)
+        return NULL;
+    bool newer = js_int(record, "version", 0) > RECORD_VERSION;
+    if (newer)
+        fail(err, "%s is from a newer abx-tui; upgrade again", path);
+    else if (js_int(record, "id", 0) != id)
+        fail(err, "%s is damaged: its id is not its folder's", path);
+    else if (!spec_from_json(js_get(record, "spec"), &spec, err))
+        fail_wrap(err, "%s is damaged", path);
+    else
+        return json_object_get(record);
+    errno = newer ? EPROTO : EINVAL;
+    return NULL;
+}
+
+static bool has_init(const char *folder)
+{
+    AUTO_FREE char *path = xasprintf("%sinit.sock", folder), *twin = xasprintf("%s" TWIN, folder);
+    AUTO_CLOSE int socket = file_exists(twin) ? sock_connect(path) : -1;
+    return socket >= 0;
+}
+
+/* False if the folder is only the remains of a session. */
+static bool examine(const char *folder, struct found *found)
+{
+    struct err err, ignored;
+    if (aside_level(folder) == FAULT_SESSION) {
+        found->why = xasprintf("it crashed or hung the server; remove %s" FAULT_FILE "%d to retry",
+                               folder, FAULT_SESSION);
         return true;
     }
-    session->phase = PHASE_EXITED;
-    session->exit_code = (int)js_int(record, "exit_code", -1);
-    session->reason = xstrdup(js_str(record, "reason", NULL));
-    warden_resume(session);
-    warden_finish(session);
+    found->record = read_record(folder, RECORD, found->id, &err);
+    int cause = errno;
+    if (found->record)
+        return true;
+    if (cause == ENOENT) {
+        found->record = read_record(folder, STOPPED, found->id, &ignored);
+        found->stopped = found->record != NULL;
+        if (found->stopped || !has_init(folder))
+            return found->stopped;
+    }
+    found->why = xstrdup(err.text);
+    if (cause == ENOENT || cause == EINVAL || cause == EFBIG)
+        found->record = read_record(folder, TWIN, found->id, &ignored);
     return true;
 }
 
 static int by_age(const void *a, const void *b)
 {
-    int64_t first = js_int(*(json_object *const *)a, "created", 0);
-    int64_t second = js_int(*(json_object *const *)b, "created", 0);
+    int64_t first = js_int(((const struct found *)a)->record, "created", 0);
+    int64_t second = js_int(((const struct found *)b)->record, "created", 0);
     return (first > second) - (first < second);
 }
 
 void store_load_all(struct server *server)
 {
-    struct err err;
     AUTO_FREE char *root = xasprintf("%s/sessions", server->paths->state);
     AUTO_STRV struct strv names = {0};
-    AUTO_JS json_object *records = json_object_new_array();
+    fault_watch();
     file_list(root, &names);
+    AUTO_FREE struct found *all = xcalloc(names.len + 1, sizeof *all);
+    size_t count = 0;
     for (size_t i = 0; i < names.len; i++) {
-        AUTO_FREE char *folder = xasprintf("%s/%s", root, names.items[i]);
-        AUTO_FREE char *path = xasprintf("%s/" RECORD, folder);
-        json_object *record = js_load(path, RECORD_VERSION, &err);
-        if (record)
-            json_object_array_add(records, record);
-        else if (errno == ENOENT)
-            file_remove_tree(folder);
+        const char *name = names.items[i];
+        all[count] = (struct found){.id = (uint32_t)strtoul(name, NULL, 16)};
+        if (strspn(name, "0123456789abcdef") != ID_DIGITS || name[ID_DIGITS] || !all[count].id)
+            continue;
+        AUTO_FREE char *folder = folder_of(server, all[count].id);
+        struct suspect suspect = {folder, FAULT_NONE};
+        fault_enter(&suspect, FAULT_SESSION);
+        bool is_session = examine(folder, &all[count]);
+        fault_leave();
+        if (is_session)
+            count++;
         else
-            log_line("%s", err.text);
+            file_remove_tree(folder);
     }
-    json_object_array_sort(records, by_age);
-    js_each(record, records)
-        if (!load_session(server, record, &err))
-            log_line("cannot load session %08x: %s", (unsigned)js_int(record, "id", 0), err.text);
+    qsort(all, count, sizeof *all, by_age);
+    for (size_t i = 0; i < count; i++) {
+        load_session(server, &all[i]);
+        json_object_put(all[i].record);
+        free(all[i].why);
+    }
 }

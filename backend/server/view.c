@@ -196,8 +196,10 @@ static void add_picture(struct view *view, struct shown *shown, struct buf *out)
 {
     view->scratch.len = 0;
     buf_u32(&view->scratch, shown->session->id);
+    fault_enter(pane_suspect(shown->session->pane), FAULT_SCREEN);
     if (screen_diff(&shown->sent, pane_vt(shown->session->pane), &view->scratch))
         wire_write(out, PROTO_SCREEN, view->scratch.data, view->scratch.len);
+    fault_leave();
 }
 
 static void add_if_due(struct client *client, struct shown *shown)

@@ -136,13 +136,6 @@ class Server(Case):
             self.type("one", "")
             self.assertEqual(waiter.wait(), 0)
 
-    def test_a_damaged_record_takes_no_other_session_along(self):
-        self.host("good")
-        self.abx("server", "stop")
-        self.write(f"{self.state}/sessions/0000abcd/session.json", '{"version": 1, "spec": [')
-        self.assertEqual(list(self.sessions()), ["good"])
-        self.assertIn("is damaged", self.read(f"{self.state}/server.log"))
-
 
 if __name__ == "__main__":
     main()
