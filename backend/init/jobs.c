@@ -42,7 +42,8 @@ static void report_state(struct jobs *jobs, struct job *job)
 static void report_start(struct jobs *jobs, struct job *job)
 {
     uint8_t facts[] = {INIT_VERSION, jobs->blocker.on, jobs->landlock};
-    report(job, INIT_STARTED, facts, sizeof facts, job->pipes ? 3 : 2);
+    size_t pipes = job->process.fds[0] >= 0 ? 3 : 0; /* only the first server gets them */
+    report(job, INIT_STARTED, facts, sizeof facts, job->pipes ? pipes : 2);
     report_state(jobs, job);
     if (job->first)
         asks_repeat(&jobs->blocker.asks);
@@ -146,7 +147,7 @@ static void spawn(struct jobs *jobs, struct job *job, struct reader *in)
 static void adopt(struct jobs *jobs, struct job *caller, uint32_t tag)
 {
     for (struct job *job = jobs->list; job; job = job->next) {
-        if (job->tag != tag || job->process.pid == 0 || job->pipes || job->released)
+        if (job->tag != tag || job->process.pid == 0 || job->released)
             continue;
         fd_close(&job->socket);
         job->socket = fd_take(&caller->socket);
@@ -186,6 +187,9 @@ static void hang_up(struct jobs *jobs, struct job *job)
 {
     fd_close(&job->socket);
     buf_free(&job->in);
+    /* Its pipes lead to a client, and the next server finds out whether that is still there. */
+    if (job->pipes && job->first)
+        return;
     if (job->pipes)
         release(jobs, job);
     else if (job->process.pid)

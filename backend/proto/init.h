@@ -8,7 +8,8 @@
 #include "vt/buf.h"
 
 enum {
-    INIT_VERSION = 1,
+    INIT_VERSION = 2,
+    INIT_KEEPS_PIPES = 2, /* from which version a first process on pipes can be adopted */
     INIT_LISTEN_FD = 3,
     INIT_REQUEST_MAX = 4 << 20,
     INIT_REPORT_MAX = 1024,

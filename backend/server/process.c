@@ -26,17 +26,17 @@ struct process {
     const struct process_events *events;
     void *context;
     enum stage stage;
-    bool piped, suspended, filtered;
+    bool piped, adopted, suspended, filtered;
     uv_loop_t *loop;
     uint64_t second; /* in which `denials` were passed on */
-    unsigned denials, landlock;
+    unsigned denials, landlock, version;
     uint64_t denials_lost;
 };
 
 /* None is a socket, so whoever gets them can close them without a wait. */
 static bool take_fds(struct process *process, int fds[3])
 {
-    size_t count = process->piped ? 3 : 2;
+    size_t count = !process->piped ? 2 : process->adopted ? 0 : 3;
     bool ok = conn_take_fds(process->conn, fds, count);
     for (size_t i = 0; ok && i < count; i++) {
         struct stat info;
@@ -49,7 +49,7 @@ static bool take_fds(struct process *process, int fds[3])
 
 static void on_started(struct process *process, struct reader *payload)
 {
-    reader_u8(payload); /* the version */
+    process->version = reader_u8(payload);
     process->filtered = reader_u8(payload);
     process->landlock = reader_u8(payload);
     int fds[3] = {-1, -1, -1};
@@ -201,6 +201,7 @@ void process_spawn(struct process *process, const struct init_spawn *spawn)
 void process_adopt(struct process *process, uint32_t tag)
 {
     AUTO_BUF struct buf payload = {0};
+    process->adopted = true;
     buf_u32(&payload, tag);
     conn_send(process->conn, INIT_ADOPT, payload.data, payload.len);
 }
@@ -241,6 +242,11 @@ void process_answer(struct process *process, uint32_t id, bool allowed)
     buf_u32(&payload, id);
     buf_u8(&payload, allowed);
     conn_send(process->conn, INIT_ANSWER, payload.data, payload.len);
+}
+
+bool process_keeps_pipes(const struct process *process)
+{
+    return process->version >= INIT_KEEPS_PIPES;
 }
 
 unsigned process_landlock(const struct process *process)

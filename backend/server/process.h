@@ -9,7 +9,7 @@ struct process;
 
 /* Any of them may call process_close. */
 struct process_events {
-    /* Once. Owns the descriptors: a pty master and its ring, or three pipes. */
+    /* Once. Owns the descriptors: a pty master and its ring, or three pipes unless adopted. */
     void (*started)(void *context, int fds[3]);
     /* Once, in place of `started`. The text is clean. */
     void (*failed)(void *context, const char *why);
@@ -49,6 +49,8 @@ bool process_has_filter(const struct process *process);
 /* Replaces them all. Without a filter, or with a list that rule.h refuses, nothing changes. */
 void process_set_rules(struct process *process, const struct strv *rules);
 void process_answer(struct process *process, uint32_t id, bool allowed);
+/* After `started`: whether a first process on pipes would outlast this connection. */
+bool process_keeps_pipes(const struct process *process);
 /* After `started`: the version of Landlock that confines its writes, or 0. */
 unsigned process_landlock(const struct process *process);
 
