@@ -72,13 +72,20 @@ static void take_over(struct client *client, const struct shown *shown)
     pane_resize(shown->session->pane, shown->cols, shown->rows);
 }
 
+/* Between two browsers the area decides, or a tall phone would hold a desktop at its width. */
+static bool gives_way(const struct shown *shown, const struct shown *theirs)
+{
+    return theirs->yields ? theirs->cols * theirs->rows > shown->cols * shown->rows
+                          : theirs->cols > shown->cols || theirs->rows > shown->rows;
+}
+
 static void claim(struct client *client, const struct shown *shown)
 {
     const struct client *owner = shown->session->owner;
     for (struct client *other = client->server->clients; shown->yields && other;
          other = other->next) {
         const struct shown *theirs = find(other->view, shown->session);
-        if (!theirs || (theirs->cols <= shown->cols && theirs->rows <= shown->rows))
+        if (!theirs || !gives_way(shown, theirs))
             continue;
         if (!owner || owner == client)
             take_over(other, theirs);
