@@ -33,7 +33,8 @@ uninstall-local:
 		rm -f '$(DESTDIR)$(userunitdir)'/$$(basename $$unit .in); \
 	done
 
-E2E_TESTS += tests/e2e/test_resume.py
+E2E_TESTS += tests/e2e/test_resume.py tests/e2e/test_resume_hosts.py
+nobase_dist_doc_DATA += docs/login.md
 EXTRA_DIST += tests/agents/test_real_resume.py tests/e2e/outages.py
 .PHONY: check-resume
 check-agents: check-resume

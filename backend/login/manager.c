@@ -93,3 +93,9 @@ const char *manager_linger_remedy(void)
     AUTO_FREE char *marker = xasprintf("/var/lib/systemd/linger/%s", name);
     return file_exists(marker) ? NULL : remedy;
 }
+
+bool manager_may_warn(void)
+{
+    const char *quiet = getenv("ABX_NO_LINGER_WARNING");
+    return !quiet || !*quiet;
+}

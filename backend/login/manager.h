@@ -15,5 +15,7 @@ void manager_environment(struct strv *env);
 long long manager_generation(void);
 /* The command that keeps it running after the last logout, or NULL where none is needed. */
 const char *manager_linger_remedy(void);
+/* False for a user who knows, and has asked for silence. */
+bool manager_may_warn(void);
 
 #define MANAGER_LINGER_WARNING "lingering is off, so sessions can end when you log out"

@@ -158,6 +158,14 @@ class Conversations(Case):
         self.assertNotIn("resume", self.runs("one", 2)[1])
         self.assertIn("a new one begins", self.abx("capture", "one", "--history", "--join"))
 
+    def test_our_own_arguments_ask_for_no_permission(self):
+        self.settings("policy: {agents: {permission_mode: ask}}\n")
+        self.env["AI_SANDBOX_OPENCODE_API_KEY"] = "made-up"
+        for agent in "claude", "codex", "cursor", "opencode":
+            self.agent(agent, agent)
+            self.abx("restart", agent)
+            self.runs(agent, 2)
+
     def test_a_bad_title_pattern_is_refused_with_its_line(self):
         for pattern, why in ("'(['", "bad pattern"), ("plain", "the pattern needs a group"):
             text = f"version: 1\ncommand: [sh]\nconversation:\n  title: {pattern}\n"

@@ -220,9 +220,12 @@ class GuestCase(unittest.TestCase):
         self.addCleanup(self.sh, "tmux kill-server")
         self.sh(f"LANG=C.UTF-8 tmux new -d -x 120 -y 30 {shlex.quote(command + '; sh')}")
 
-    def expect(self, text):
-        screen = "tmux capture-pane -p"
-        until(lambda: text in self.sh(screen), lambda: f"{text} on:\n{self.sh(screen)}")
+    def expect(self, *texts):
+        def screen():
+            return self.sh("tmux capture-pane -p")
+
+        for text in texts:
+            until(lambda: text in screen(), lambda: f"{text} on:\n{screen()}")
 
     def keys(self, *names):
         self.sh(shlex.join(["tmux", "send-keys", *names]))

@@ -58,6 +58,7 @@ class Login(GuestCase):
         self.abx("wait", name, "--text", f"{word}-sh", "--timeout", "120")
 
     def status(self):
+        self.abx("list")
         return json.loads(self.abx("server", "status", "--json"))
 
     def test_with_lingering_everything_outlives_a_logout_and_the_servers_unit(self):
@@ -76,9 +77,12 @@ class Login(GuestCase):
         lasting = self.processes("abx-init|abx-egress|abx-guard|conmon")
         self.assertEqual(lasting, {pid: p for pid, p in before.items() if p[0] != "abx-tui"})
 
+        def main_pid():
+            return int(self.sh("systemctl --user show -P MainPID abx-tui"))
+
         def expect_unit():
             pid = self.status()["pid"]
-            self.assertEqual(int(self.sh("systemctl --user show -P MainPID abx-tui")), pid)
+            self.assertEqual(main_pid(), pid)
             return pid
 
         server = self.status()["pid"]
@@ -92,14 +96,14 @@ class Login(GuestCase):
             "systemctl --user kill --signal=KILL abx-tui",
         ):
             self.sh(end)
-            until(lambda: set(self.processes("abx-tui")) - servers, f"a server after {end}")
+            until(lambda: main_pid() not in {0, *servers}, f"a server after {end}")
             servers.add(expect_unit())
         self.assertEqual(len(servers), 4)
         self.sh("systemctl --user stop abx-tui")
         for name in "host", "box", "late":
             self.expect_answer(name, "alive")
         self.assertLessEqual(lasting.items(), self.processes().items())
-        self.assertEqual(self.sh("systemctl --user show -P MainPID abx-tui"), "0\n")
+        self.assertEqual(main_pid(), 0)
 
     def test_without_lingering_a_logind_that_kills_nothing_still_ends_nothing(self):
         self.machine(kills=False, lingers=False)
@@ -116,6 +120,11 @@ class Login(GuestCase):
         self.machine(kills=True, lingers=False)
         self.assertIn(LINGER, self.start("host", "--sandbox=off"))
         self.start("box", "--network=off")
+        self.sh("rm -f ~/.local/state/abx-tui/linger-told")
+        self.sh("LANG=C.UTF-8 tmux new -d -x 120 -y 30 'abx-tui; sh'")
+        self.expect("Before you log out", LINGER)
+        self.keys("Enter", "C-q", "d")
+        self.expect("Detached, but a logout can end")
         self.log_out()
         until(lambda: "user@1001" not in self.as_root("systemctl list-units"), "bob's systemd")
         self.assertEqual(self.processes(), {})
@@ -129,9 +138,12 @@ class Login(GuestCase):
         self.machine(kills=True, lingers=True)
         self.start("host", "--sandbox=off")
         self.start("box")
+        self.terminal("abx-tui attach host box")
+        self.expect("start 1 of host", "start 1 of box")
         self.guest.reboot()
         self.assertEqual([self.session(n)["interrupted"] for n in ("host", "box")], ["reboot"] * 2)
-        self.assertEqual(self.abx("resume", "--all"), "host\nbox\n")
-        for name in "host", "box":
-            self.abx("wait", name, "--text", "start 2", "--timeout", "120")
-            self.assertIn("start 1", self.abx("capture", name, "--history"))
+        self.sh("LANG=C.UTF-8 tmux new -d -x 120 -y 30 abx-tui")
+        self.expect("Resume sessions", "start 1 of host", "start 1 of box")
+        self.keys("a")
+        self.expect("start 2 of host", "start 2 of box")
+        self.assertIn("start 1", self.abx("capture", "box", "--history"))

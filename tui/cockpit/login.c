@@ -12,6 +12,8 @@
 
 static bool needs_lingering(const struct host *host)
 {
+    if (!manager_may_warn())
+        return false;
     for (size_t i = 0; i < host->roster.count; i++)
         if (host->roster.entries[i].needs_lingering)
             return true;
