@@ -233,7 +233,12 @@ class Sandboxed(harness.SandboxCase):
         self.assertEqual(self.sessions()["one"]["interrupted"], "reboot")
         # As if that server had gone before it could remove the container.
         self.abx("server", "stop")
-        self.podman("rm", "--force", "--ignore", before["container"])
+
+        def is_removed():
+            self.podman("rm", "--force", "--ignore", before["container"], check=False)
+            return not self.podman("ps", "-aq", "--filter", f"name={before['container']}")
+
+        until(is_removed, "the first container to go")
         self.podman("create", "--name", before["container"], harness.BUSYBOX_IMAGE, "true")
         self.abx("resume", "--all")
         self.assertEqual(self.inside("one", "cat work"), "unfinished\n")
