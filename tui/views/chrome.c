@@ -55,10 +55,9 @@ static void drop_overlay(struct chrome *chrome)
 void chrome_close(struct chrome *chrome)
 {
     drop_overlay(chrome);
-    if (chrome->screen) {
+    /* No delscreen: it would orphan the panel that libpanel keeps for stdscr and never frees. */
+    if (chrome->screen)
         endwin();
-        delscreen(chrome->screen);
-    }
     if (chrome->nowhere)
         fclose(chrome->nowhere);
     free(chrome);
