@@ -23,6 +23,7 @@
 #include "backend/server/reconcile.h"
 #include "backend/server/restraint.h"
 #include "backend/server/store.h"
+#include "backend/server/tether.h"
 #include "backend/server/waiter.h"
 #include "backend/workspace/desk.h"
 
@@ -129,7 +130,7 @@ static void on_started(void *context, int fds[3])
 {
     struct life *life = context;
     struct session *session = life->session;
-    if (session->piped ? !hand_over_pipes(session, fds)
+    if (session->piped ? fds[0] >= 0 && !hand_over_pipes(session, fds)
                        : !pane_connect(session->pane, fds[0], fds[1])) {
         life_end(life, -1, "its terminal or pipes could not be taken over");
         return;
@@ -424,7 +425,8 @@ void life_settle(struct server *server)
                 container_remove(server->loop, server->paths, session->container, on_removed, life);
         } else if (life->restart) {
             start_again(session);
-        } else if (life->stopped && desk_release(session, life->failed)) {
+        } else if (life->stopped && !tether_is_awaited(session) &&
+                   desk_release(session, life->failed)) {
             depart(session);
         }
     }
