@@ -51,6 +51,7 @@ class Together(Hosts):
         self.settings("hosts: [box]")
         tmux.expect_gone("other")
         tmux.prefix("d")
+        tmux.expect("Detached")
         tmux.type("clear; abx-tui attach box:nobody; abx-tui attach other:r")
         tmux.expect("there is no session named box:nobody")
         tmux.expect("other ──", "ready")
@@ -132,6 +133,7 @@ class Cut(Hosts):
         tmux.expect("Not sent: the link to box is down")
 
         tmux.prefix("d")
+        tmux.expect("Detached")
         tmux.type("clear; abx-tui")
         tmux.expect(" box:r ", "STALE", " mine ")
         self.box.restore()
@@ -149,7 +151,7 @@ class Cut(Hosts):
         self.fill(tmux, "Sandbox", "o")
         os.kill(self.box.server_pid(), 9)
         tmux.expect("box is connected again", "Name      kept")
-        tmux.expect_gone("closed the connection")
+        tmux.expect("‹ off ›")
         until(lambda: tmux.keys("Enter") or "kept" in self.box.sessions(), tmux.screen)
 
 
@@ -178,6 +180,20 @@ class Dialogs(Hosts):
         tmux.type("echo hello from $PWD")
         tmux.expect(f"hello from {box.home}/only-there")
         self.assertEqual(self.sessions(), {})
+
+    def test_a_start_that_fails_there_keeps_the_form(self):
+        self.box.write(f"{self.box.root}/abx/config/agents/broken/agent.yaml", "command: [/no]\n")
+        self.box.host("a")
+        tmux = self.show("--host box", " box:a ")
+        tmux.prefix("c")
+        tmux.expect("Folder    ~/project")
+        self.fill(tmux, "Agent", "b")
+        self.fill(tmux, "Name", "kept")
+        self.fill(tmux, "Sandbox", "o")
+        tmux.keys("Enter")
+        tmux.expect("box (Ctrl+Q h says more): cannot start kept")
+        tmux.prefix("c")
+        tmux.expect("‹ box ›", "‹ broken ›", "Name      kept")
 
     def test_shell_rename_rules_restart_and_stop(self):
         self.box.host("a", "echo start >>starts; exec sh", "-b", "git:push")
@@ -224,19 +240,27 @@ class Dialogs(Hosts):
         tmux.keys("x", "y")
         tmux.expect("Discarded box:w")
 
-    def test_the_network_tab_offers_a_port_here(self):
+    def test_ports_of_the_form_and_of_the_network_tab_are_offered_here(self):
         require(find("podman") and find("busybox"), "podman or busybox is not installed")
         self.box.write("page", "from the sandbox")
-        self.box.abx("run", "--detach", "--name", "web", "--", "httpd", "-f", "-p", "3000")
-        tmux = self.show("attach box:web", " box:web ")
+        self.box.host("a")
+        tmux = self.show("--host box", " box:a ")
+        tmux.prefix("c")
+        tmux.expect("Folder    ~/project")
+        self.fill(tmux, "Command", "httpd -p 3001; echo serving $((1 + 1)); httpd -f -p 3000")
+        tmux.keys("PageUp")
+        tmux.text("4001:3001")
+        tmux.keys("Tab", "f", "Enter")
+        tmux.expect("serving 2")
         tmux.prefix("N")
-        tmux.expect("f forward")
+        tmux.expect("127.0.0.1:4001 to 3001")
         tmux.keys("f")
         tmux.type("4000:3000")
         tmux.expect("127.0.0.1:4000 to 3000")
         opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        with opener.open("http://127.0.0.1:4000/page") as page:
-            self.assertEqual(page.read(), b"from the sandbox")
+        for port in 4000, 4001:
+            with opener.open(f"http://127.0.0.1:{port}/page") as page:
+                self.assertEqual(page.read(), b"from the sandbox")
 
 
 if __name__ == "__main__":

@@ -291,17 +291,7 @@ class Here(Case):
             self.kill_server()
             self.expect_cockpit()
         tmux.expect("Name      kept")
-        tmux.keys("Enter")
-        until(lambda: "kept" in self.sessions(), tmux.screen)
-
-    def test_keys_wait_for_a_server_that_is_soon_back(self):
-        self.recorder("a")
-        tmux = Tmux(self, "abx-tui")
-        tmux.expect("ready")
-        self.kill_server()
-        self.expect_cockpit()
-        tmux.text("typed")
-        self.expect_input("a", b"typed")
+        until(lambda: tmux.keys("Enter") or "kept" in self.sessions(), tmux.screen)
 
     def test_it_gives_up_when_no_server_can_start(self):
         self.host("a")

@@ -453,6 +453,8 @@ static struct form *open_existing(struct cockpit *cockpit, const struct entry *e
     self->dialog.title = self->name = xstrdup(entry->name);
     self->session = entry->id;
     self->first_shown = SETTINGS_MOUNTS;
+    if (roster_tag(entry->id))
+        self->text = xasprintf("Asking %s...", host_name(host_of(cockpit, entry->id)));
     remote_send(cockpit, entry->id, remote_request("inspect", entry->id), on_inspected, self);
     return self;
 }

@@ -86,8 +86,9 @@ static void word_prompt(struct password *self, const struct host *host, const ch
                                   host_is_far(host) ? host_name(host) : "this machine")
                       : xstrdup("Password for sudo");
     AUTO_FREE char *label = host_label(host, spec_check_name(name, &ignored) ? name : "unnamed");
-    AUTO_FREE char *where =
-        xasprintf("\nWhat you type goes to %s. Give only your password there.", host_name(host));
+    AUTO_FREE char *where = xasprintf(
+        "\nWhat you type goes to %s, so give no password but the one that you have there.",
+        host_name(host));
     self->text =
         xasprintf("%sThe block rules of %s are enforced by abx-guard, which runs as root.%s", again,
                   label, host_is_far(host) ? where : "");

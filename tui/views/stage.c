@@ -85,7 +85,7 @@ static void draw_reason(const struct cockpit *cockpit, const struct host *host, 
     if (host->state == HOST_CONNECTING && !host->why)
         pen_printf(&pen, ROLE_MUTED, "Connecting to %s", host_name(host));
     else
-        pen_printf(&pen, ROLE_MUTED, "Typing is dropped. %s tries now.", chord);
+        pen_printf(&pen, ROLE_MUTED, "Keys are dropped. %s retries.", chord);
 }
 
 bool stage_covers(const struct cockpit *cockpit, const struct tile *tile)
