@@ -75,7 +75,8 @@ static void open_when_ready(void *context)
     struct daemon *daemon = context;
     bool adopting = false;
     for (const struct session *session = daemon->server.sessions; session; session = session->next)
-        adopting |= life_is_adopting(session) || !warden_has_caught_up(session, 0);
+        adopting |= life_is_adopting(session) || pane_is_replaying(session->pane) ||
+                    !warden_has_caught_up(session, 0);
     if (adopting && uv_now(daemon->server.loop) < daemon->open_by) {
         timer_start(daemon->opener, 1);
         return;
