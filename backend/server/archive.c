@@ -152,8 +152,7 @@ static void write_out(void *context)
     archive->dirty = false;
     archive->writing = true;
     timer_stop(archive->timer);
-    scribe_add(session->server->loop, whole ? SCRIBE_REPLACE : SCRIBE_APPEND, path, &bytes,
-               on_written, archive);
+    scribe_add(whole ? SCRIBE_REPLACE : SCRIBE_APPEND, path, &bytes, on_written, archive);
 }
 
 static void write_soon(struct archive *archive)
@@ -174,7 +173,7 @@ static void remove_files(const struct session *session, const char *start, const
         AUTO_FREE char *path = session_path(session, names.items[i]);
         if (strncmp(names.items[i], start, strlen(start)) == 0 &&
             strcmp(names.items[i], except) != 0)
-            scribe_add(session->server->loop, SCRIBE_REMOVE, path, NULL, NULL, NULL);
+            scribe_add(SCRIBE_REMOVE, path, NULL, NULL, NULL);
     }
 }
 
@@ -194,7 +193,7 @@ static void follow_setting(struct archive *archive)
     mem_free_at(&archive->error);
     remove_files(session, SCREEN, "");
     if (archive->writing)
-        scribe_add(session->server->loop, SCRIBE_REMOVE, path, NULL, NULL, NULL);
+        scribe_add(SCRIBE_REMOVE, path, NULL, NULL, NULL);
 }
 
 static void read_setting(void *unused);

@@ -13,7 +13,6 @@ enum {
 };
 
 struct layout_store {
-    uv_loop_t *loop;
     char *path;
     json_object *file;
     struct timer *timer;
@@ -43,14 +42,14 @@ static void write_file(void *context)
     js_set_int(store->file, "version", LAYOUT_VERSION);
     buf_printf(&text, "%s\n", js_text(store->file, true));
     store->writing = true;
-    scribe_add(store->loop, SCRIBE_REPLACE, store->path, &text, on_written, store);
+    scribe_add(SCRIBE_REPLACE, store->path, &text, on_written, store);
 }
 
 struct layout_store *layout_store_new(uv_loop_t *loop, const struct paths *paths)
 {
     struct err ignored;
     struct layout_store *store = xcalloc(1, sizeof *store);
-    store->loop = loop;
+    scribe_start(loop);
     store->path = xasprintf("%s/layout.json", paths->state);
     AUTO_JS json_object *file = js_load(store->path, INT_MAX, &ignored);
     store->foreign = js_int(file, "version", 0) > LAYOUT_VERSION;

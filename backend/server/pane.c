@@ -18,8 +18,8 @@ enum {
     DRAIN_READS = 256,      /* more than a pty can hold */
     REPLIES_MAX = 64 << 10, /* unread answers to queries */
     TRIM_AFTER = 64 << 10,  /* this much output, */
-    TRIM_MS = 250,          /* and this long a pause, */
-    OVERDUE_MS = 5000,      /* or this long without one */
+    TRIM_MS = 250,          /* and this long a pause */
+    OVERDUE_MS = 1000,      /* from output to its checkpoint */
     /* How long a replay may keep the loop: at first, in each later turn, and at the end. */
     FIRST_REPLAY_MS = 500,
     REPLAY_MS = 2,
@@ -75,7 +75,7 @@ static void announce(struct pane *pane)
         timer_start(pane->hold, HOLD_MS);
     if (pane->parsed - pane->trimmed > TRIM_AFTER)
         timer_start(pane->quiet, TRIM_MS);
-    if (pane->parsed - pane->saved > TRIM_AFTER && !timer_running(pane->overdue))
+    if (pane->parsed != pane->saved && pane->pty && !timer_running(pane->overdue))
         timer_start(pane->overdue, OVERDUE_MS);
     if (pane->keeping && pane->pty)
         pane->keeping->changed(pane->keeper);

@@ -2,9 +2,11 @@
 
 #include <fcntl.h>
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/eventfd.h>
 #include <unistd.h>
 
 #include "backend/base/file.h"
@@ -27,9 +29,10 @@ static struct {
     pthread_mutex_t lock; /* of the list, and each job's stage */
     pthread_cond_t changed;
     struct job *jobs; /* oldest first */
-    uv_async_t ended;
-    bool has_loop, has_thread;
-} scribe = {.lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
+    int bell;         /* rung when one has ended */
+    uv_poll_t ear;
+    bool has_thread;
+} scribe = {.bell = -1, .lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
 
 static bool append(const struct job *job, struct err *err)
 {
@@ -62,20 +65,36 @@ static void carry_out(struct job *job)
     pthread_mutex_lock(&scribe.lock);
     job->stage = ENDED;
     pthread_cond_broadcast(&scribe.changed);
-    uv_async_send(&scribe.ended);
+}
+
+/*
+ * A thread that waits for the disk is slow to die. With a table of its own, it keeps neither the
+ * lock nor the sockets of a killed server open. Returns where the bell then is.
+ */
+static int leave_descriptors(void)
+{
+    int kept = STDERR_FILENO + 1;
+    if (unshare(CLONE_FILES) < 0)
+        return scribe.bell;
+    dup2(scribe.bell, kept);
+    fd_close_from(kept + 1);
+    return kept;
 }
 
 static void *work(void *unused)
 {
+    int bell = leave_descriptors();
     pthread_mutex_lock(&scribe.lock);
     for (;;) {
         struct job *job = scribe.jobs;
         while (job && job->stage != WAITING)
             job = job->next;
-        if (job)
+        if (job) {
             carry_out(job);
-        else
+            eventfd_write(bell, 1);
+        } else {
             pthread_cond_wait(&scribe.changed, &scribe.lock);
+        }
     }
     return unused;
 }
@@ -104,19 +123,20 @@ static void collect(bool wait)
     }
 }
 
-static void on_ended(uv_async_t *handle)
+static void on_ended(uv_poll_t *handle, int status, int events)
 {
-    (void)handle;
+    (void)handle, (void)status, (void)events;
+    eventfd_read(scribe.bell, &(eventfd_t){0});
     collect(false);
 }
 
-static void start(uv_loop_t *loop)
+void scribe_start(uv_loop_t *loop)
 {
-    if (!scribe.has_loop) {
-        uv_async_init(loop, &scribe.ended, on_ended);
-        uv_unref((uv_handle_t *)&scribe.ended);
-        scribe.has_loop = true;
-    }
+    if (scribe.bell >= 0 || (scribe.bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) < 0)
+        return;
+    uv_poll_init(loop, &scribe.ear, scribe.bell);
+    uv_poll_start(&scribe.ear, UV_READABLE, on_ended);
+    uv_unref((uv_handle_t *)&scribe.ear);
     /* Signals are meant to interrupt the loop. */
     sigset_t all, before;
     pthread_t thread;
@@ -128,11 +148,9 @@ static void start(uv_loop_t *loop)
         pthread_detach(thread);
 }
 
-void scribe_add(uv_loop_t *loop, enum scribe_verb verb, const char *path, struct buf *bytes,
-                scribe_done *done, void *context)
+void scribe_add(enum scribe_verb verb, const char *path, struct buf *bytes, scribe_done *done,
+                void *context)
 {
-    if (!scribe.has_thread)
-        start(loop);
     pthread_mutex_lock(&scribe.lock);
     struct job **link = &scribe.jobs, *last = NULL;
     for (; *link; link = &(*link)->next)
@@ -149,8 +167,10 @@ void scribe_add(uv_loop_t *loop, enum scribe_verb verb, const char *path, struct
         *bytes = (struct buf){0};
     }
     /* At the limit of processes, it is better to wait than not to write. */
-    if (!scribe.has_thread)
+    if (!scribe.has_thread) {
         carry_out(job);
+        eventfd_write(scribe.bell, 1);
+    }
     pthread_cond_broadcast(&scribe.changed);
     pthread_mutex_unlock(&scribe.lock);
 }

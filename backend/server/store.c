@@ -59,7 +59,7 @@ bool store_record(const struct session *session, struct err *err)
     AUTO_FREE char *twin = session_path(session, TWIN);
     struct buf text = {0};
     buf_printf(&text, "%s\n", js_text(record, true));
-    scribe_add(session->server->loop, SCRIBE_REPLACE, twin, &text, NULL, NULL);
+    scribe_add(SCRIBE_REPLACE, twin, &text, NULL, NULL);
     return true;
 }
 
@@ -107,7 +107,7 @@ void store_remove(const struct session *session)
     unlink(twin);
     file_remove_tree(folder);
     /* Again, after any write that is under way. */
-    scribe_add(session->server->loop, SCRIBE_REMOVE, folder, NULL, NULL, NULL);
+    scribe_add(SCRIBE_REMOVE, folder, NULL, NULL, NULL);
 }
 
 /* A folder of an earlier server's. */
