@@ -7,6 +7,7 @@
 #include "backend/web/assets.h"
 
 #define API "/api/"
+#define BOM "\xef\xbb\xbf"
 
 enum {
     REQUESTS_PER_S = 100,
@@ -182,6 +183,9 @@ bool route_admit(struct peer *peer)
 void route_serve(struct peer *peer)
 {
     if (peer->route->takes == TAKES_JSON) {
+        /* A body may be a file, as an editor saved it. */
+        if (text_starts(buf_str(&peer->body), BOM))
+            buf_drop(&peer->body, strlen(BOM));
         peer->message = js_parse(buf_str(&peer->body), peer->body.len);
         if (!json_object_is_type(peer->message, json_type_object)) {
             peer_refuse(peer, 400, "the body is not a JSON object");

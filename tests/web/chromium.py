@@ -1,6 +1,10 @@
 """The page in a real, headless Chromium."""
 
+import atexit
+import functools
 import os
+import shutil
+import tempfile
 
 from site_case import harness
 from harness import find, require, until
@@ -22,27 +26,38 @@ WATCH_POLICY = """
 DESKTOP, PHONE = (1280, 760), (390, 760)
 
 
+@functools.cache
+def start_driver():
+    """One for all tests, since a start takes seconds. Each test's port is an origin of its own."""
+    program = find("chromium") or find("chromium-browser")
+    require(program and find("chromedriver"), "chromium or chromedriver is not installed")
+    require(webdriver, "this python3 has no selenium")
+    home = tempfile.mkdtemp(prefix="abx-chromium-")
+    atexit.register(shutil.rmtree, home, ignore_errors=True)
+    options = webdriver.ChromeOptions()
+    options.binary_location = program
+    as_root = ["--no-sandbox"] if os.geteuid() == 0 else []
+    for flag in *FLAGS.split(), *as_root, f"--user-data-dir={home}/profile":
+        options.add_argument(flag)
+    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
+    env = {"PATH": harness.SYSTEM_PATH, "HOME": home, "TMPDIR": home}
+    driver = webdriver.Chrome(service=Service(find("chromedriver"), env=env), options=options)
+    atexit.register(driver.quit)
+    driver.execute_cdp_cmd("Page.addScriptToEvaluateOnNewDocument", {"source": WATCH_POLICY})
+    driver.execute_cdp_cmd("Emulation.setFocusEmulationEnabled", {"enabled": True})
+    return driver
+
+
 class Chromium:
     def __init__(self, case):
-        program = find("chromium") or find("chromium-browser")
-        require(program and find("chromedriver"), "chromium or chromedriver is not installed")
-        require(webdriver, "this python3 has no selenium")
         require(not case.api("GET", "options")["missing"], "xterm.js has not been fetched")
-        options = webdriver.ChromeOptions()
-        options.binary_location = program
-        as_root = ["--no-sandbox"] if os.geteuid() == 0 else []
-        for flag in *FLAGS.split(), *as_root, f"--user-data-dir={case.root}/chromium":
-            options.add_argument(flag)
-        options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-        env = {"PATH": harness.SYSTEM_PATH, "HOME": case.folder("browser"), "TMPDIR": case.root}
         self.case = case
-        self.driver = webdriver.Chrome(
-            service=Service(find("chromedriver"), env=env), options=options
-        )
-        case.addCleanup(self.driver.quit)
-        self.devtools("Page.addScriptToEvaluateOnNewDocument", source=WATCH_POLICY)
-        self.devtools("Emulation.setFocusEmulationEnabled", enabled=True)
+        self.driver = start_driver()
+        case.addCleanup(self.driver.get, "about:blank")
+        self.devtools("Network.clearBrowserCookies")
+        self.devtools("Storage.clearDataForOrigin", origin=case.url, storageTypes="local_storage")
         self.resize(*DESKTOP)
+        self.log()
 
     def devtools(self, command, **parameters):
         return self.driver.execute_cdp_cmd(command, parameters)

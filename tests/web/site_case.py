@@ -5,6 +5,7 @@ import http.client
 import json
 import os
 import re
+import shutil
 import socket
 import struct
 import sys
@@ -115,6 +116,15 @@ class Site:
     def serve_again(self):
         self.end_web(self.web)
         self.serve("--port", str(self.port))
+
+    def use_copy_without_xterm(self):
+        """For a server that runs already."""
+        places = dict(line.split(" ", 1) for line in self.abx("version", "-v").splitlines())
+        tools, copy = os.path.dirname(places["init"]), self.folder("bare")
+        for program in harness.PROGRAM, f"{tools}/abx-web", f"{tools}/abx-egress":
+            shutil.copy(program, copy)
+        shutil.copytree(f"{places['data']}/backend/web/page", f"{copy}/abx-data/backend/web/page")
+        self.program = f"{copy}/abx-tui"
 
     def connect(self):
         link = socket.create_connection((self.address.rsplit(":", 1)[0].strip("[]"), self.port))

@@ -6,7 +6,6 @@ import json
 import os
 import random
 import re
-import shutil
 import socket
 import subprocess
 import urllib.parse
@@ -155,14 +154,8 @@ class Door(Site, Case):
         self.denied(405, "GET, POST", "PUT", "sessions")
 
     def test_without_xterm_it_lists_and_says_what_is_missing(self):
-        own = re.search("^data (.*)", self.abx("version", "-v"), re.M)[1]
-        tools = os.path.dirname(re.search("^init (.*)", self.abx("version", "-v"), re.M)[1])
-        copy = self.folder("bare")
-        for program in harness.PROGRAM, *(f"{tools}/abx-{name}" for name in ("web", "egress")):
-            shutil.copy(program, copy)
-        shutil.copytree(f"{own}/backend/web/page", f"{copy}/abx-data/backend/web/page")
         self.host("a", "exec sh", "--web")
-        self.program = f"{copy}/abx-tui"
+        self.use_copy_without_xterm()
         self.serve()
         self.assertIn("xterm.js is missing", self.said)
         self.assertIn("setup.sh install", self.api("GET", "options")["missing"])
@@ -404,6 +397,17 @@ class Terminal(Site, Case):
         desktop.close()
         phone.expect("screen", lambda screen: screen["cols"] == 41)
 
+    def test_a_tall_phone_does_not_hold_a_desktop_at_its_width(self):
+        self.serve()
+        self.recorder("a", "", "--web")
+        phone = self.terminal("a", 50, 44)
+        phone.expect("screen", lambda screen: screen["cols"] == 50)
+        self.terminal("a", 120, 40).send("text", text="1")
+        self.expect_input("a", b"1")
+        phone.send("text", text="2")
+        self.expect_input("a", b"12")
+        self.assertEqual(self.size("a"), (120, 40))
+
 
 class Folders(Site, Case):
     def offers(self, typed):
@@ -534,6 +538,8 @@ class Folders(Site, Case):
         self.serve()
         self.refuses(400, "is not a name", name="a; b")
         self.refuses(400, "memory", memory="much")
+        saved = '\ufeff{"agent": "shell",\r\n "dir": "project", "pids": 1}\r\n'.encode()
+        self.denied(400, "pids", "POST", "sessions", saved)
         self.refuses(400, "expected text", name=["a"])
         self.refuses(400, "expected text", dir="project\0/x")
         self.refuses(400, "expected a list", rules="git:push")

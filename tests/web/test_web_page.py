@@ -38,6 +38,10 @@ SPAN = """
     const {color, backgroundColor} = getComputedStyle(span);
     return {color, backgroundColor, left: span.getBoundingClientRect().left};
 """
+ROWS = """
+    return [...document.querySelectorAll(".xterm-rows > div")]
+        .map((row) => row.textContent.replaceAll("\xa0", " ").trimEnd());
+"""
 FITS = """
     const [grid, stage] = [".xterm-screen", "#stage"]
         .map((selector) => document.querySelector(selector).getBoundingClientRect());
@@ -150,6 +154,8 @@ class Terminal(Page, Case):
         call = self.player("z", "--web")
         page.sign_in()
         self.assertEqual(page.run("return location.href"), self.url + "/")
+        page.driver.get("about:blank")
+        page.driver.get(f"{self.url}/#key=0123")
         page.open("a", "")
         play(f"\x1b]2;{markup}\x07\x1b[31mred \x1b[38;2;200;220;10;48;2;1;2;90mtrue\x1b[m\r\n")
         play("語👩‍💻e\u0301🇳🇴❤️ \x1b[32mone\x1b[m\r\n1234567890\x1b[33mtwo\x1b[m")
@@ -211,9 +217,24 @@ class Terminal(Page, Case):
             lambda: f"the mouse in {self.read('a', binary=True)}",
         )
 
+    def test_agents_screens_are_drawn_as_they_were(self):
+        recordings = list(self.recordings())
+        page = self.browse()
+        page.resize(1000, 600)
+        page.sign_in()
+        for name, header, output, moments in recordings:
+            moment = moments[len(moments) // 2]
+            size = header["width"], header["height"]
+            play = self.player(name, "--web", "--size", "{}x{}".format(*size))
+            self.terminal(name, *size).expect("screen")
+            page.open(name, "")
+            play(output[: moment["bytes"]])
+            lines = [line.replace("\xa0", " ").rstrip() for line in moment["lines"]]
+            until(lambda: page.run(ROWS) == lines, lambda: f"{lines}, not {page.run(ROWS)}")
+
     def test_zoom_and_a_phone(self):
         page = self.browse()
-        self.recorder("a", "", "--web", "--size", "30x10")
+        self.recorder("a", "\r\n" * 200, "--web", "--size", "30x10")
         page.sign_in()
         page.open("a", "ready")
         wide = until(lambda: (cols := self.size("a")[0]) > 100 and cols, "the window's size")
@@ -224,6 +245,10 @@ class Terminal(Page, Case):
 
         page.resize(*PHONE)
         until(lambda: self.size("a")[0] < 60, "the phone's size")
+        for kind, y in ("touchStart", 100), ("touchMove", 200), ("touchMove", 400), ("touchEnd", 0):
+            points = [{"x": 50, "y": y}] if y else []
+            page.devtools("Input.dispatchTouchEvent", type=kind, touchPoints=points)
+        page.click("#live")
         cockpit = Tmux(self, "abx-tui attach a")
         cockpit.expect("ready")
         cockpit.text("1")
@@ -243,6 +268,18 @@ class Terminal(Page, Case):
         self.assertEqual(self.size("a"), held)
         page.click("#back")
         page.expect("#sessions .name", "a")
+
+    def test_without_xterm_it_still_lists_and_stops(self):
+        page = self.browse()
+        self.host("a", "exec sh", "--web")
+        self.use_copy_without_xterm()
+        self.serve_again()
+        page.sign_in()
+        page.expect("#missing", "xterm.js is missing")
+        page.click('a[href="#/a"]')
+        page.click("#stop")
+        page.click("#confirm-stop")
+        page.expect("#none")
 
 
 if __name__ == "__main__":

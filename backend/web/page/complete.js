@@ -11,6 +11,7 @@ export function completeFolders(field) {
   let offers = [];
   let chosen = -1;
   let timer = 0;
+  let busy = false;
 
   /** What comes before the path: earlier lines, and a mount's name. */
   const head = () =>
@@ -37,11 +38,17 @@ export function completeFolders(field) {
     field.setAttribute("aria-activedescendant", items[chosen]?.id ?? "");
   }
 
+  /** One request at a time, and another if the text has changed meanwhile. */
   async function look() {
+    if (busy) return;
+    busy = true;
     const asked = field.value;
     const path = encodeURIComponent(asked.slice(head().length));
     const { dirs } = await call("GET", `dirs?path=${path}`).catch(() => ({ dirs: [] }));
-    if (field.value === asked && document.activeElement === field) show(dirs);
+    busy = false;
+    if (document.activeElement !== field) return;
+    if (field.value === asked) show(dirs);
+    else look();
   }
 
   /** @param {string} offer */
