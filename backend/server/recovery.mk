@@ -7,3 +7,16 @@ libbackend_a_SOURCES += \
 	backend/server/journal.c backend/server/journal.h \
 	backend/server/pane_ring.c backend/server/pane_state.h \
 	backend/server/scribe.c backend/server/scribe.h
+
+nobase_dist_doc_DATA += docs/reliability.md
+E2E_TESTS += tests/e2e/test_crash.py tests/e2e/test_kills.py
+EXTRA_DIST += tests/e2e/poison.c
+
+check_PROGRAMS += tests/unit/test_recovery
+tests_unit_test_recovery_LDADD = $(BACKEND_LINK) $(CMOCKA_LIBS)
+
+# The tests preload it. It stands in for libraries, so it has no sanitizers.
+check_DATA = poison.so
+CLEANFILES += poison.so
+poison.so: tests/e2e/poison.c
+	$(AM_V_CC)$(CC) $(AM_CPPFLAGS) $(BASE_CFLAGS) -fPIC -shared -o $@ $(srcdir)/tests/e2e/poison.c -ldl
