@@ -14,7 +14,7 @@
 #include "backend/base/file.h"
 
 enum {
-    RING_VERSION = 1,
+    RING_VERSION = 2,
     HEADER_SIZE = 4096,
     SIZE_MIN = 4 * RING_READ_MAX,
     SIDE_BITS = 2,

@@ -119,6 +119,10 @@ static void spawn(struct jobs *jobs, struct job *job, struct reader *in)
         report_failure(job, "the sandbox is not running");
         return;
     }
+    if (request.version < INIT_SHARES_RING && !request.pipes) {
+        report_failure(job, "abx-tui has been upgraded; run \"abx-tui server restart\"");
+        return;
+    }
     job->tag = request.tag;
     job->first = request.first;
     job->pipes = request.pipes;

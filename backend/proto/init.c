@@ -49,6 +49,7 @@ void init_spawn_write(const struct init_spawn *spawn, struct buf *out)
     buf_varint(out, spawn->proxy_port);
     write_strings(&spawn->asks, out);
     write_strings(&spawn->writable, out);
+    buf_varint(out, INIT_VERSION);
 }
 
 bool init_spawn_read(struct reader *in, struct init_spawn *spawn)
@@ -67,6 +68,7 @@ bool init_spawn_read(struct reader *in, struct init_spawn *spawn)
     spawn->proxy_port = reader_varint(in, USHRT_MAX);
     read_strings(in, INIT_STRINGS_MAX, &spawn->asks);
     read_strings(in, INIT_STRINGS_MAX, &spawn->writable);
+    spawn->version = in->left ? reader_varint(in, UINT32_MAX) : 1;
     return !in->bad && spawn->argv.len > 0;
 }
 

@@ -10,6 +10,7 @@
 enum {
     INIT_VERSION = 2,
     INIT_KEEPS_PIPES = 2, /* from which version a first process on pipes can be adopted */
+    INIT_SHARES_RING = 2, /* from which version a server can use the ring of this one */
     INIT_LISTEN_FD = 3,
     INIT_REQUEST_MAX = 4 << 20,
     INIT_REPORT_MAX = 1024,
@@ -56,6 +57,7 @@ struct init_spawn {
     uint32_t tag;
     bool first; /* the session's own process, whose folder and environment the later ones get */
     bool pipes;
+    unsigned version; /* the server's INIT_VERSION, as read */
     unsigned cols, rows, umask;
     unsigned proxy_port; /* 0, or where to listen for the proxy before anything runs */
     char *cwd;

@@ -27,7 +27,7 @@
 #define MAGIC "abx-screen"
 
 enum {
-    ARCHIVE_VERSION = 1,
+    ARCHIVE_VERSION = 2,
     WRITE_MS = 1500,  /* after the first change that the disk lacks */
     SETTING_MS = 100, /* for an editor to finish with the file of settings */
 };
@@ -322,7 +322,7 @@ static bool restore(struct archive *archive, const char *path)
     const void *magic = reader_bytes(&in, strlen(MAGIC));
     uint64_t version = reader_varint(&in, UINT32_MAX);
     if (in.bad || memcmp(magic, MAGIC, strlen(MAGIC)) != 0)
-        return false;
+        return pane_restore_first(archive->session->pane, bytes.data, bytes.len);
     if (version > ARCHIVE_VERSION) {
         archive->foreign = true;
         return true;

@@ -304,7 +304,7 @@ bool pane_connect(struct pane *pane, int master, int ring)
 {
     static const char reset[] = "\033c\033[3J";
     static const struct vt_outer unknown;
-    AUTO_CLOSE int master_fd = master, ring_fd = ring;
+    AUTO_CLOSE int master_fd = master, ring_fd = pane_replace_first_ring(pane, ring);
     unsigned number;
     if (ioctl(master, TIOCGPTN, &number) < 0 || !journal_open(&pane->journal, fd_take(&ring_fd)))
         return false;

@@ -60,6 +60,8 @@ void pane_note(const struct pane *pane, struct buf *out);
 void pane_set_note(struct pane *pane, const struct buf *note);
 /* Takes over a terminal that was saved. */
 void pane_restore(struct pane *pane, struct vt *vt);
+/* The same from a file of version 1. False if it is none. */
+bool pane_restore_first(struct pane *pane, const void *bytes, size_t len);
 
 /* For whoever keeps the pane elsewhere too. */
 struct pane_keeping {

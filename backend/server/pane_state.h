@@ -1,4 +1,4 @@
-/* What pane.c and pane_ring.c share. Nothing else includes it. */
+/* What pane.c, pane_ring.c and pane_first.c share. Nothing else includes it. */
 #pragma once
 
 #include "backend/base/watch.h"
@@ -34,6 +34,11 @@ struct pane {
     enum fault_level cure;
 };
 
+/*
+ * Owns `ring`, and gives it back unless it is of version 1. Then it parses what that holds, and
+ * gives a ring of our own: only the saved screen leads the next server on from there.
+ */
+int pane_replace_first_ring(struct pane *pane, int ring);
 /* Takes up from the journal's checkpoint, or writes its first. */
 void pane_ring_begin(struct pane *pane);
 /* Parses until it has caught up, which is true, or until this time of uv_hrtime. */
