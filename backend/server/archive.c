@@ -212,8 +212,7 @@ static void read_setting(void *unused)
     unsigned was = setting.state;
     (void)unused;
     uv_fs_event_stop(setting.watch);
-    if (file_make_dirs(paths->config, &err))
-        uv_fs_event_start(setting.watch, on_settings_changed, paths->config, 0);
+    uv_fs_event_start(setting.watch, on_settings_changed, paths->config, 0);
     if (prefs_load(paths, &prefs, &err)) {
         setting.state = prefs.history_on_disk ? ON : OFF;
     } else if (was == UNREAD) {
@@ -233,6 +232,8 @@ static void join_setting(struct server *server)
         setting.watch = xmalloc(sizeof *setting.watch);
         uv_fs_event_init(server->loop, setting.watch);
     }
+    struct err ignored;
+    file_make_dirs(server->paths->config, &ignored); /* so that it can be watched */
     read_setting(NULL);
 }
 

@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -70,6 +71,28 @@ static long count_switches(const char *pid)
     return count;
 }
 
+/* Checkpoints are in memory that nobody maps, so PSS leaves them out. */
+static long count_journals(const char *pid)
+{
+    static const char name[] = "/memfd:abx-ring";
+    AUTO_FREE char *folder = xasprintf("/proc/%s/fd", pid);
+    AUTO_STRV struct strv fds = {0};
+    AUTO_BUF struct buf program = {0};
+    long kibibytes = 0;
+    read_proc(pid, "comm", &program);
+    if (strcmp(program.data, "abx-tui\n") == 0)
+        file_list(folder, &fds);
+    for (size_t i = 0; i < fds.len; i++) {
+        AUTO_FREE char *path = xasprintf("%s/%s", folder, fds.items[i]);
+        char target[sizeof name] = "";
+        struct stat info;
+        if (readlink(path, target, sizeof name - 1) > 0 && strcmp(target, name) == 0 &&
+            stat(path, &info) == 0)
+            kibibytes += info.st_blocks / 2;
+    }
+    return kibibytes;
+}
+
 void usage_take(struct usage *usage)
 {
     AUTO_STRV struct strv pids = {0};
@@ -84,7 +107,7 @@ void usage_take(struct usage *usage)
             kibibytes = read_field(pid, "status", "\nVmRSS:");
             usage->estimated = true;
         }
-        usage->mebibytes += (double)kibibytes / 1024;
+        usage->mebibytes += (double)(kibibytes + count_journals(pid)) / 1024;
         usage->processes[usage->count].pid = (pid_t)strtol(pid, NULL, 10);
         usage->processes[usage->count++].switches = count_switches(pid);
     }

@@ -6,6 +6,7 @@ import signal
 import subprocess
 
 from harness import PROGRAM, Case, is_alive, main, require, until
+from terminals import Pty
 
 POISON = os.path.join(os.path.dirname(PROGRAM), "poison.so")
 GAP = "[abx-tui: some output is missing here]"
@@ -100,6 +101,20 @@ class Killed(Crashing):
         self.expect_input("one", b"\x1b[200~x\x1b[201~\x1bOA")
         play("\x1b[?1049l")
         self.wait_text("one", "^main$")
+
+    def test_an_exec_under_a_cockpit(self):
+        self.agent("one")
+        terminal = Pty(
+            self, "exec", "one", "--", "sh", "-c", "echo $$ >exec.pid; echo up; exec cat"
+        )
+        terminal.expect(b"up")
+        self.abx("send", "one-exec", "x")
+        self.wait_text("one-exec", "^x$")
+        self.crash()
+        self.abx("send", "one-exec", "y")
+        self.wait_text("one-exec", r"^up\nxy$")
+        self.assertEqual(self.sessions()["one-exec"]["parent"], "one")
+        self.assertTrue(self.runs("exec"))
 
     def test_states_and_their_ages(self):
         plays = {name: self.agent(name) for name in ("working", "blocked", "done", "seen", "late")}
