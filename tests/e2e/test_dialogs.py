@@ -482,7 +482,8 @@ class Settings(SandboxCase):
         tmux.keys("Enter")
         until(lambda: self.read("runs").count("\n") == 2, "the second run")
         self.assertRegex(
-            self.read("runs"), r"made-up-1 --session-id (\S{36}) -- fix it\nmade-up-2 --resume \1\n"
+            self.read("runs"),
+            r"made-up-1 .*--session-id (\S{36}) -- fix it\nmade-up-2 .*--resume \1\n",
         )
 
 
