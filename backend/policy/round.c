@@ -88,7 +88,13 @@ void round_go(struct round *round)
     AUTO_CLOSE int lock = open(round->folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (lock < 0)
         return;
+    AUTO_FREE char *path = xasprintf("%s/record.json", round->folder);
+    struct err err;
     flock(lock, LOCK_EX);
+    if (js_is_newer(path, RECORD_VERSION, &err)) {
+        strv_add(&round->alarms, err.text);
+        return;
+    }
     go(round);
     if (round->moment == ROUND_AFTER)
         file_remove_tree(round->folder);

@@ -67,8 +67,13 @@ json_object *denial_log_read(const struct session *session)
         count += *--rest == '\n';
     for (char *line; (line = strsep(&rest, "\n"));) {
         AUTO_JS json_object *entry = js_parse(line, strlen(line));
-        if (js_int(entry, "version", 0) != VERSION)
+        if (js_int(entry, "version", 0) < 1)
             continue;
+        if (js_int(entry, "version", 0) > VERSION) {
+            js_release(&entry);
+            entry = js_new("rule", "");
+            js_set_str(entry, "command", "(a record from a newer abx-tui)");
+        }
         json_object_object_del(entry, "version");
         if (!repeats(entry, last))
             json_object_array_add(list, last = json_object_get(entry));
