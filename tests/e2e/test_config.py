@@ -325,6 +325,7 @@ class Help(harness.Case):
     def completes(self, shell, start):
         harness.require(harness.find(shell), f"{shell} is not installed")
         self.host("pelican")
+        self.settings("hosts: [walrus]")
         self.folder("home/project/source")
         self.write("script", self.abx("completion", shell))
         terminal = Tmux(self, start)
@@ -338,6 +339,9 @@ class Help(harness.Case):
             ("codex sou", "codex source/"),
             ("cache pr", "cache prune"),
             ("stop pe", "stop pelican"),
+            ("--host wa", "--host walrus"),
+            ("--host walrus cache pr", "--host walrus cache prune"),
+            ("--host walrus doc", "--host walrus doctor"),
         ]:
             terminal.text(f"abx-tui {typed}")
             terminal.keys("Tab")
