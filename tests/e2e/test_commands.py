@@ -180,7 +180,7 @@ class Pipes(Case):
     def test_a_stalled_reader_does_not_make_it_deaf(self):
         with self.spawn(*self.RUN, "exec yes") as process:
             process.stdout.read(2)
-            self.refused(1, "runs on pipes", "server", "restart")
+            self.refused(1, "runs on pipes", "server", "stop")
             process.terminate()
             self.assertEqual(process.wait(), 128 + signal.SIGTERM)
 
