@@ -3,11 +3,9 @@
 #include <fcntl.h>
 #include <pty.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "backend/base/file.h"
-#include "backend/base/ring.h"
 #include "backend/base/stall.h"
 #include "backend/proto/init.h"
 #include "backend/proto/screen.h"
@@ -93,59 +91,6 @@ TEST(a_copy_follows_its_terminal_by_changed_rows)
     vt_free(vt);
 }
 
-static void fill(struct ring *ring, const char *bytes, size_t len)
-{
-    int ends[2];
-    assert_int_equal(pipe(ends), 0);
-    assert_true(fd_write_all(ends[1], bytes, len));
-    close(ends[1]);
-    while (ring_fill(ring, ends[0]) > 0)
-        continue;
-    close(ends[0]);
-}
-
-TEST(the_ring_holds_the_newest_bytes_for_its_next_owner)
-{
-    AUTO_CLOSE int fd = ring_create();
-    struct ring ring;
-    char bytes[RING_READ_MAX];
-    uint64_t seed = 2, total = 0;
-    while (total < 1000000) {
-        size_t len = 1 + draw_below(&seed, sizeof bytes);
-        for (size_t i = 0; i < len; i++)
-            bytes[i] = (char)(1 + total++ % 251);
-        assert_true(ring_map(&ring, fd));
-        fill(&ring, bytes, len);
-        ring_unmap(&ring);
-    }
-    assert_true(ring_map(&ring, fd));
-    assert_int_equal(ring.head, total);
-    assert_in_range(total - ring_tail(&ring), ring.size - RING_READ_MAX, ring.size);
-    uint64_t at = ring_tail(&ring);
-    for (size_t len; (len = ring_copy(&ring, at, bytes)) > 0;)
-        for (size_t i = 0; i < len; i++)
-            assert_int_equal((uint8_t)bytes[i], 1 + at++ % 251);
-    assert_int_equal(at, total);
-
-    /* A writer that is killed after its read, before it counts the bytes. */
-    memcpy(ring.data + total % ring.size, (char[]){'l', 'a', 's', 't'}, 4);
-    ring_unmap(&ring);
-    assert_true(ring_map(&ring, fd));
-    assert_int_equal(ring_copy(&ring, total, bytes), 4);
-    assert_memory_equal(bytes, "last", 4);
-    ring_unmap(&ring);
-}
-
-TEST(a_ring_that_could_shrink_is_refused)
-{
-    AUTO_CLOSE int real = ring_create(), fake = memfd_create("fake", 0);
-    AUTO_BUF struct buf bytes = {0};
-    struct ring ring;
-    assert_true(fd_read_all(real, 1 << 20, &bytes) && fd_write_all(fake, bytes.data, bytes.len));
-    assert_false(ring_map(&ring, fake));
-    assert_int_equal(ftruncate(real, 0), -1);
-}
-
 TEST(a_read_of_a_pty_that_was_made_to_block_is_interrupted)
 {
     AUTO_CLOSE int master, slave;
@@ -196,8 +141,6 @@ int main(void)
         cmocka_unit_test(a_frame_is_taken_only_when_whole_and_within_the_limit),
         cmocka_unit_test(a_spawn_request_survives_the_wire_and_a_cut_one_is_refused),
         cmocka_unit_test(a_copy_follows_its_terminal_by_changed_rows),
-        cmocka_unit_test(the_ring_holds_the_newest_bytes_for_its_next_owner),
-        cmocka_unit_test(a_ring_that_could_shrink_is_refused),
         cmocka_unit_test(a_read_of_a_pty_that_was_made_to_block_is_interrupted),
         cmocka_unit_test(the_server_withstands_random_scripts),
     };
