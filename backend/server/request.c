@@ -23,6 +23,7 @@
 #include "backend/server/reconcile.h"
 #include "backend/server/reserve.h"
 #include "backend/server/store.h"
+#include "backend/server/tether.h"
 #include "backend/server/view.h"
 #include "backend/server/waiter.h"
 #include "backend/workspace/desk.h"
@@ -279,6 +280,11 @@ static bool op_wait(struct request *r)
                                 : defer(r, WAIT_STATE, state);
 }
 
+static bool op_reclaim(struct request *r)
+{
+    return tether_reclaim(r->session, r->client, &r->err);
+}
+
 static bool op_signal(struct request *r)
 {
     int64_t number = js_int(r->message, "signal", 0);
@@ -362,6 +368,7 @@ static const struct operation {
     {"stop", op_stop, true},
     {"wait", op_wait, true},
     {"signal", op_signal, true},
+    {"reclaim", op_reclaim, true},
     {"capture", op_capture, true},
     {"inspect", op_inspect, true},
     {"rename", op_rename, true},
