@@ -84,6 +84,7 @@ class Case(unittest.TestCase):
             "PATH": ":".join([os.path.dirname(PROGRAM), *search, SYSTEM_PATH]),
             "HOME": self.home,
             "ABX_HOME": f"{self.root}/abx",
+            "ABX_NO_LINGER_WARNING": "1",
             "LANG": "C.UTF-8",
             "SHELL": "/bin/sh",
             "PS1": "$ ",
