@@ -41,7 +41,6 @@ LDFLAGS=$saved_LDFLAGS
 m4_include([bpf/checks.m4])
 m4_include([backend/egress/checks.m4])
 m4_include([backend/egress/inspect/checks.m4])
-m4_include([backend/web/checks.m4])
 
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT

@@ -13,6 +13,8 @@ Usage: ./setup.sh COMMAND [OPTIONS]
   deps            only install the packages that building, running and testing need
 
   --prefix DIR    install or uninstall there; PREFIX=DIR does the same
+  --with-web      install npm if the browser's terminal needs it, and enable abx-tui-web.service
+  --no-web        do not fetch xterm.js; "abx-tui web" then has no terminal
   --yes           agree to every offer: the PATH entry, and on uninstall the removal of
                   sessions, images and configuration. With no terminal, the answer is no.
 TEXT
@@ -27,6 +29,7 @@ source_dir=$(CDPATH='' cd -- "$(dirname -- "$0")" && pwd)
 build_dir=${BUILD_DIR:-$source_dir/build}
 prefix=${PREFIX:-$HOME/.local}
 agreed=false
+web=auto
 
 # What is needed, how to tell that it is there, and its package for apt, dnf and pacman.
 needs() {
@@ -74,6 +77,8 @@ test   program:curl        curl               curl              curl
 test   program:openssl     openssl            openssl           openssl
 test   program:zstd        zstd               zstd              zstd
 test   program:less        less               less              less
+test   program:npm         npm                npm               npm
+web    program:npm         npm                npm               npm
 TEXT
 }
 
@@ -163,8 +168,25 @@ configure() {
 
 run_make() { make --no-print-directory -s -C "$build_dir" -j"$(nproc)" "$@"; }
 
+# Only the browser's terminal needs it, so a failure stops nothing.
+fetch_xterm() {
+    folder=$source_dir/backend/web
+    version=$(sed -n 's|.*"@xterm/xterm": \("[^"]*"\).*|\1|p' "$folder/package.json")
+    if [ $web = no ] ||
+        grep -qsF "\"version\": $version" "$folder/node_modules/@xterm/xterm/package.json"; then
+        return 0
+    fi
+    has npm || { say "there is no npm, so \"abx-tui web\" gets no terminal; see --with-web" && return; }
+    say "fetching xterm.js"
+    (cd "$folder" && npm ci --ignore-scripts --omit=dev --no-audit --no-fund --loglevel=error \
+        --fetch-retries=0 --fetch-timeout=30000) >&2 ||
+        say "could not fetch xterm.js, so \"abx-tui web\" gets no terminal"
+}
+
 build() {
     install_packages "$1"
+    [ $web != yes ] || install_packages web
+    fetch_xterm
     configure
     say "building"
     run_make >&2
@@ -225,6 +247,9 @@ install() {
             cat "$source_dir/images/env.template" >"$(config_dir)/env")
         say "API keys can go in $(config_dir)/env"
     fi
+    if [ $web = yes ] && ! systemctl --user enable --now abx-tui-web.service >&2; then
+        say "could not enable abx-tui-web.service; \"abx-tui web\" runs it in a terminal"
+    fi
     offer_path
     say "installed $prefix/bin/abx-tui"
 }
@@ -260,6 +285,10 @@ uninstall() {
     [ -e "$prefix/bin/abx-tui" ] || die "abx-tui is not installed in $prefix; pass --prefix"
     configure
     remove_own_things
+    # Only if it runs this prefix's program.
+    if systemctl --user cat abx-tui-web.service 2>/dev/null | grep -qF "\"$prefix/bin/abx-tui\""; then
+        systemctl --user disable --now abx-tui-web.service >&2 || true
+    fi
     run_make uninstall >/dev/null
     find "$prefix/share/abx-tui" "$prefix/libexec/abx-tui" "$prefix/share/doc/abx-tui" \
         -depth -type d -empty -delete 2>/dev/null || true
@@ -272,6 +301,8 @@ read_options() {
         --prefix=*) prefix=${1#*=} ;;
         --prefix) [ $# -gt 1 ] || die "--prefix needs a folder"; prefix=$2; shift ;;
         --yes | -y) agreed=true ;;
+        --with-web) web=yes ;;
+        --no-web) web=no ;;
         -*) say "unknown option $1" && usage >&2 && exit 2 ;;
         *) prefix=$1 ;;
         esac
