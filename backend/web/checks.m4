@@ -1,1 +1,0 @@
-dnl What the browser client needs.
