@@ -180,6 +180,11 @@ static void on_asked(void *context, uint32_t id, const char *rule, const char *c
         life_end(life, -1, "abx-init asks more questions than it can have");
 }
 
+static void on_read_ahead(void *context)
+{
+    pane_catch_up(((struct life *)context)->session->pane);
+}
+
 static void on_ask_gone(void *context, uint32_t id)
 {
     inquiry_drop(((struct life *)context)->session, INQUIRY_COMMAND, id);
@@ -217,7 +222,8 @@ bool life_open_process(struct life *life, int socket)
                                                  .lost = life_lose_init,
                                                  .denied = on_denied,
                                                  .asked = on_asked,
-                                                 .ask_gone = on_ask_gone};
+                                                 .ask_gone = on_ask_gone,
+                                                 .read_ahead = on_read_ahead};
     life_close_process(life);
     if (socket >= 0)
         life->process =
