@@ -115,6 +115,14 @@ static void write_arguments(json_object *section, const char *key, const char *v
     buf_puts(script, "\"$@\"\n");
 }
 
+/* Whether it begins its conversation under the session's id. */
+static bool takes_id(json_object *section)
+{
+    AUTO_STRV struct strv words = {0};
+    add_arguments(section, "new", NULL, &words);
+    return strv_has(&words, "{}");
+}
+
 /* The agent's files are read only where it runs, and nothing comes of them but a checked id. */
 static void wrap_in_search(json_object *section, const char *id, bool expected, const char *name,
                            struct strv *command)
@@ -128,9 +136,10 @@ static void wrap_in_search(json_object *section, const char *id, bool expected, 
                id, js_str(section, "find", ""), 2 * ID_MAX, ID_MIN, ID_MAX);
     write_arguments(section, "resume", "abx_id", &script);
     buf_puts(&script, "else\n");
-    if (expected)
+    bool first_serves = expected && takes_id(section);
+    if (expected && !first_serves)
         buf_puts(&script, "echo 'abx-tui: no conversation to resume, so a new one begins' >&2\n");
-    write_arguments(section, "new", "ABX_CONVERSATION", &script);
+    write_arguments(section, first_serves ? "resume" : "new", "ABX_CONVERSATION", &script);
     buf_puts(&script, "fi\nexec ");
     strv_quote(command, &script);
     buf_puts(&script, " \"$@\"");
@@ -144,7 +153,9 @@ static bool choose(json_object *section, const char *name, json_object *earlier,
 {
     const char *old = js_str(js_get(earlier, "wish"), KEY_ID, "");
     bool worked = js_bool(earlier, "has_worked"), searches = js_get(section, "find") != NULL;
-    AUTO_FREE char *id = (worked || searches) && is_id(old) ? xstrdup(old) : new_uuid();
+    /* An agent refuses to begin twice under one id. */
+    bool keeps = worked || (searches && !takes_id(section));
+    AUTO_FREE char *id = keeps && is_id(old) ? xstrdup(old) : new_uuid();
     js_set_str(order, KEY_ID, id);
     js_set(order, KEY_TITLE, json_object_get(js_get(section, "title")));
     if (searches)

@@ -38,9 +38,19 @@ permissions:
     arguments: [--permission-mode=bypassPermissions]
     asked_by: [--*dangerously-*, --permission-mode=auto, --permission-mode=bypass*, --allowedTools*,
       --allowed-tools*, --permission-prompt-tool*, --settings*, --agents*, --plugin-dir*]
+# /clear and /resume change the id, so a hook notes the one that was last written to.
 conversation:
-  new: [--session-id, "{}"]
-  resume: [--resume, "{}"]
+  new:
+    - &note >-
+      --settings={"hooks": {"UserPromptSubmit": [{"hooks": [{"type": "command", "command":
+      "d=${CLAUDE_CONFIG_DIR:-$HOME/.claude}/abx-tui; mkdir -p \"$d\" &&
+      sed -n 's/.*\"session_id\": *\"\\([^\"]*\\)\".*/\\1/p' >\"$d/$ABX_CONVERSATION\"; :"}]}]}}
+    - --session-id
+    - "{}"
+  resume: [*note, --resume, "{}"]
+  find: |
+    note=${CLAUDE_CONFIG_DIR:-$HOME/.claude}/abx-tui/$ABX_CONVERSATION
+    [ -f "$note" ] && cat "$note"
   unless: [-c, --continue, -r, --resume*, --session-id*, --from-pr*, -p, --print, -v, --version,
     agents, auth, config, doctor, install, login, logout, mcp, plugin, setup-token, update]
   prompt: [--, "{}"]

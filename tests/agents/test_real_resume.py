@@ -46,10 +46,18 @@ class Resume(harness.SandboxCase):
         self.wait_text(name, rf"(?s){text}.*Greetings from the mock")
         return self.heard(text)[-1]
 
-    def each_resumes_its_own(self, ready, *launch, before=lambda: None):
+    def begin_anew(self, name, command):
+        self.say(name, f"Forget the {name} bush")
+        harness.until(lambda: self.sessions()[name]["state"] != "working", "the turn to end")
+        self.enter(name, command, lambda: "bush" not in self.abx("capture", name))
+
+    def each_resumes_its_own(self, ready, anew, *launch, before=lambda: None):
+        """The first session has left one conversation for another."""
         for name in NAMES:
             self.abx(*launch, "--detach", "--name", name, "--model", "mock-model")
             self.wait_text(name, ready)
+            if name == NAMES[0]:
+                self.begin_anew(name, anew)
             self.say(name, f"Remember the {name} tree")
         before()
         outages.reboot(self)
@@ -61,6 +69,7 @@ class Resume(harness.SandboxCase):
             request = self.say(name, f"Session {name} is back")
             self.assertIn(f"the {name} tree", request)
             self.assertNotIn(f"the {other} tree", request)
+            self.assertNotIn(f"the {name} bush", request)
         self.assertEqual({r["key"].removeprefix("Bearer ") for r in self.api.requests}, {KEY})
 
     def test_claude(self):
@@ -71,22 +80,34 @@ class Resume(harness.SandboxCase):
 
         def is_on_disk():
             find = ["grep", "-rl", "Greetings", f"{self.state}/agents/claude/home/.claude/projects"]
-            return len(subprocess.run(find, capture_output=True).stdout.split()) == len(NAMES)
+            return len(subprocess.run(find, capture_output=True).stdout.split()) == len(NAMES) + 1
 
         launch = ("claude", "--base-url", self.endpoint, "--permission-mode", "ask")
         self.each_resumes_its_own(
-            "for shortcuts", *launch, before=lambda: harness.until(is_on_disk, "its transcripts")
+            "for shortcuts",
+            "/clear",
+            *launch,
+            before=lambda: harness.until(is_on_disk, "its transcripts"),
         )
+
+    def test_claude_takes_the_users_settings_beside_ours(self):
+        env = {"ANTHROPIC_API_KEY": KEY, "ANTHROPIC_BASE_URL": self.endpoint}
+        self.abx("claude", "--", "--settings", '{"model": "mine"}', input="Hello", env=env)
+        self.assertIn("mine", [request["model"] for request in self.api.requests])
 
     def test_codex(self):
         trusted = '[projects."/workspace/project"]\ntrust_level = "trusted"\n'
         self.write(f"{self.state}/agents/codex/home/.codex/config.toml", trusted)
         self.env["OPENAI_API_KEY"] = KEY
-        self.each_resumes_its_own("mock-model", "codex", "--base-url", self.endpoint + "/v1")
+        self.each_resumes_its_own(
+            "mock-model", "/clear", "codex", "--base-url", self.endpoint + "/v1"
+        )
 
     def test_opencode(self):
         self.env["AI_SANDBOX_OPENCODE_API_KEY"] = KEY
-        self.each_resumes_its_own("Ask anything", "opencode", "--base-url", self.endpoint + "/v1")
+        self.each_resumes_its_own(
+            "Ask anything", "/new", "opencode", "--base-url", self.endpoint + "/v1"
+        )
 
 
 if __name__ == "__main__":

@@ -119,7 +119,7 @@ class Conversations(Case):
         outages.reboot(self)
         self.refused(1, "had ANTHROPIC_API_KEY, which is not set here", "resume", "--all")
         self.abx("resume", "--all", env={"ANTHROPIC_API_KEY": "made-up-2"})
-        self.assertEqual(self.runs("one", 2)[1], f"--resume {first.split()[1]} key=made-up-2.")
+        self.assertIn(f" --resume {first.split()[-2]} key=made-up-2.", self.runs("one", 2)[1])
 
     def test_codex_goes_by_the_id_in_its_title(self):
         for name, thread in THREADS.items():

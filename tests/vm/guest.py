@@ -31,7 +31,7 @@ SET_UP = """
     mkdir -p -m 1777 /reports
     printf '%s=log_path=/reports/log\\n' ASAN_OPTIONS UBSAN_OPTIONS >/etc/environment
     groupadd -f -U alice,bob abx-tui
-    loginctl enable-linger alice
+    loginctl enable-linger alice bob
 """
 
 

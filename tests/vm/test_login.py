@@ -1,4 +1,4 @@
-"""Real logouts and a real reboot. Bob does not linger unless a test says so."""
+"""Real logouts and a real reboot."""
 
 import json
 
@@ -22,7 +22,7 @@ class Login(GuestCase):
         self.as_root(LOGIND % ("yes" if kills else "no"))
         self.as_root(f"loginctl {'en' if lingers else 'dis'}able-linger bob")
         self.sh("rm -f starts-*")
-        self.addCleanup(self.as_root, "loginctl disable-linger bob")
+        self.addCleanup(self.as_root, LINGER)
         self.addCleanup(self.as_root, LOGIND % "no")
         self.addCleanup(self.clean_up)
 
