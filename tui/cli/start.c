@@ -109,7 +109,7 @@ bool start_session(struct cli *cli, json_object *request, bool detach, struct er
         ok = run_piped(&launch, err);
     const char *remedy = js_str(launch.about, "linger_remedy", NULL);
     static bool warned;
-    if (ok && detach && remedy && !warned) {
+    if (ok && detach && remedy && !warned && manager_may_warn()) {
         warned = true;
         cli_say(MANAGER_LINGER_WARNING "; run \"%s\"", remedy);
     }
