@@ -143,7 +143,7 @@ const struct command command_attach = {
     .usage = "[NAME...]",
     .summary = "Open the cockpit",
     .details = "Several names open side by side, and the first has the focus. With none, the\n"
-               "cockpit is as it was last left.",
+               "cockpit is as it was last left. HOST:NAME is a session on another machine.",
     .max_words = ANY_NUMBER,
     .words = WORDS_SESSIONS,
     .run = run_attach};
