@@ -17,6 +17,7 @@ enum {
     RING_VERSION = 2,
     HEADER_SIZE = 4096,
     SIZE_MIN = 4 * RING_READ_MAX,
+    BATCH = 128 << 10,
     SIDE_BITS = 2,
     SIDE_MASK = 3
 };
@@ -119,6 +120,18 @@ static void clear_ahead(struct ring *ring)
     memset(ring->data, 0, RING_READ_MAX - first);
 }
 
+/* In a flood, one call for many fresh pages is cheaper than a fault for each. */
+static void map_ahead(const struct ring *ring, uint64_t before)
+{
+#ifdef MADV_POPULATE_WRITE
+    uint64_t used = ring->head - ring->header->floor, from = ring->head / BATCH * BATCH;
+    if (before < from && used >= BATCH && used < ring->size)
+        madvise(byte_at(ring, from), span_at(ring, from, BATCH), MADV_POPULATE_WRITE);
+#else
+    (void)ring, (void)before;
+#endif
+}
+
 ssize_t ring_fill(struct ring *ring, int fd)
 {
     ring_look(ring);
@@ -130,7 +143,9 @@ ssize_t ring_fill(struct ring *ring, int fd)
     ssize_t n = read(fd, byte_at(ring, ring->head), span_at(ring, ring->head, RING_READ_MAX));
     /* If this fails, ring_recover has counted them. */
     pass_claim(ring, ring->side, 0, n > 0 ? n : 0);
+    uint64_t before = ring->head;
     ring->head = ring->header->claim >> SIDE_BITS;
+    map_ahead(ring, before);
     return n;
 }
 

@@ -62,6 +62,7 @@ void journal_close(struct journal *journal)
         close(journal->fd);
     ring_unmap(&journal->ring);
     chain_clear(&journal->chain);
+    buf_free(&journal->link);
     *journal = (struct journal){0};
 }
 
@@ -97,11 +98,14 @@ static uint64_t whole_pages(uint64_t len)
     return (len + PAGE - 1) / PAGE * PAGE;
 }
 
-/* Also what a server that died in a write has left. */
-static void free_all_but_chain(const struct journal *journal)
+/* It also frees what a server that died in a write has left. */
+void journal_tidy(struct journal *journal)
 {
     int mode = FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE;
     off_t start = ring_end(&journal->ring);
+    buf_free(&journal->link);
+    if (!journal_is_new(journal))
+        ring_empty(&journal->ring, journal->fd, journal_position(journal));
     if (journal->offset)
         fallocate(journal->fd, mode, start, (off_t)journal->offset);
     fallocate(journal->fd, mode, start + (off_t)whole_pages(journal->offset + journal->len),
@@ -110,12 +114,13 @@ static void free_all_but_chain(const struct journal *journal)
 
 bool journal_checkpoint(struct journal *journal, struct vt *vt, uint64_t position)
 {
-    AUTO_BUF struct buf link = {0};
-    bool anew = chain_extend(&journal->chain, vt, &link);
+    struct buf *link = &journal->link;
+    link->len = 0;
+    bool anew = chain_extend(&journal->chain, vt, link);
     uint64_t end = journal->offset + journal->len;
-    uint64_t at = !anew ? end : link.len <= journal->offset ? 0 : whole_pages(end);
-    if (pwrite(journal->fd, link.data, link.len, ring_end(&journal->ring) + (off_t)at) !=
-        (ssize_t)link.len) {
+    uint64_t at = !anew ? end : link->len <= journal->offset ? 0 : whole_pages(end);
+    if (pwrite(journal->fd, link->data, link->len, ring_end(&journal->ring) + (off_t)at) !=
+        (ssize_t)link->len) {
         chain_clear(&journal->chain);
         return false;
     }
@@ -127,9 +132,6 @@ bool journal_checkpoint(struct journal *journal, struct vt *vt, uint64_t positio
     index->places[other] = (struct place){journal->offset, journal->len, position};
     index->place = other;
     index->version = JOURNAL_VERSION;
-    if (anew)
-        free_all_but_chain(journal);
-    ring_empty(&journal->ring, journal->fd, position);
     return true;
 }
 

@@ -17,6 +17,7 @@ struct journal {
     struct ring ring;
     int fd;
     struct chain chain;
+    struct buf link;      /* scratch */
     uint64_t offset, len; /* of the chain in force, from the ring's end */
 };
 
@@ -30,8 +31,10 @@ bool journal_is_new(const struct journal *journal);
 uint64_t journal_position(const struct journal *journal);
 /* NULL if it is damaged. */
 struct vt *journal_restore(const struct journal *journal, int history);
-/* Frees the ring's pages too. If it fails, the last checkpoint stays in force. */
+/* If it fails, the last checkpoint stays in force. */
 bool journal_checkpoint(struct journal *journal, struct vt *vt, uint64_t position);
+/* Gives back the pages that the checkpoint has made needless. A flood is quicker with them. */
+void journal_tidy(struct journal *journal);
 
 /* Output before this position has had its effects: replies, bells and notifications. */
 uint64_t journal_handled(const struct journal *journal);

@@ -4,7 +4,6 @@
 #include "backend/server/pane_state.h"
 
 enum {
-    CHECKPOINT_AFTER = RING_SIZE / 4,
     REPLIES_WITHIN = 16 << 10 /* of the newest output */
 };
 
@@ -23,14 +22,20 @@ void pane_draw_line(struct pane *pane, const char *before, const char *line, con
     pane->silent = was_silent;
 }
 
-void pane_checkpoint(struct pane *pane)
+static void save(struct pane *pane)
 {
-    if (!pane_has_journal(pane))
-        return;
     fault_enter(&pane->suspect, FAULT_SCREEN);
     journal_checkpoint(&pane->journal, pane->vt, pane->parsed);
     fault_leave();
     pane->saved = pane->parsed;
+}
+
+void pane_checkpoint(struct pane *pane)
+{
+    if (!pane_has_journal(pane))
+        return;
+    save(pane);
+    journal_tidy(&pane->journal);
     timer_stop(pane->overdue);
 }
 
@@ -88,9 +93,10 @@ bool pane_ring_parse(struct pane *pane, uint64_t until)
         if (pane->parsed != ring->head && uv_hrtime() >= until)
             return false;
     }
-    if (pane->cure || pane->cut ||
-        pane->parsed - pane->saved >= zmin(CHECKPOINT_AFTER, ring->size / 4))
+    if (pane->cure || pane->cut)
         pane_checkpoint(pane);
+    else if (pane->parsed - pane->saved >= ring->size / 4)
+        save(pane);
     pane->cure = FAULT_NONE;
     return true;
 }

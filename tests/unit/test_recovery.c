@@ -161,8 +161,10 @@ TEST(a_journal_is_whole_wherever_its_writer_dies)
         struct vt *vt = vt_new(80, 24, 500);
         pid_t writer = fork();
         if (writer == 0 && journal_open(&journal, journal.fd))
-            for (uint64_t step = 0;; journal_checkpoint(&journal, vt, ++step))
+            for (uint64_t step = 0;; journal_tidy(&journal)) {
                 play(vt, step);
+                journal_checkpoint(&journal, vt, ++step);
+            }
         while (journal_is_new(&journal))
             usleep(100);
         usleep(draw_below(&seed, 5000));
