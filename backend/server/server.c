@@ -14,6 +14,7 @@
 #include "backend/server/reconcile.h"
 #include "backend/server/reserve.h"
 #include "backend/server/store.h"
+#include "backend/server/tether.h"
 #include "backend/server/trouble.h"
 #include "backend/server/waiter.h"
 #include "backend/workspace/desk.h"
@@ -38,6 +39,7 @@ static void settle(uv_prepare_t *handle)
     struct server *server = handle->data;
     while (server->unsettled) {
         server->unsettled = false;
+        tethers_settle(server);
         life_settle(server);
         desk_settle(server->desk);
         notices_settle(server);
@@ -101,7 +103,7 @@ static bool save_all(struct server *server, struct err *err)
 bool server_shut_down(struct server *server, bool restart, bool force, struct err *err)
 {
     for (const struct session *session = server->sessions; session; session = session->next)
-        if (session->piped && !life_is_stopped(session))
+        if (session->piped && !life_is_stopped(session) && !(restart && tether_would_last(session)))
             return fail(err,
                         "%s runs on pipes, and would end with the server; wait for it, or stop it",
                         session->spec.name);
