@@ -25,6 +25,12 @@ static bool is_id(const char *text)
     return !text[len] && len >= ID_MIN && len <= ID_MAX && isalnum(*text);
 }
 
+/* NULL where the key is left empty. */
+static json_object *given(json_object *section, const char *key)
+{
+    return yaml_is_empty(js_get(section, key)) ? NULL : js_get(section, key);
+}
+
 static bool compile(const char *path, json_object *pattern, struct status_rules *rules,
                     struct err *err)
 {
@@ -49,7 +55,7 @@ bool conversation_check_section(const char *path, json_object *section, struct e
               yaml_text(path, section, "title", &text, err);
     for (size_t i = 0; ok && i < COUNT(lists); i++)
         ok = yaml_list(path, section, lists[i], &words, err);
-    json_object *title = js_get(section, "title");
+    json_object *title = given(section, "title");
     if (!ok || !title)
         return ok;
     if (!compile(path, title, &rules, err)) {
@@ -152,12 +158,12 @@ static bool choose(json_object *section, const char *name, json_object *earlier,
                    struct strv *command)
 {
     const char *old = js_str(js_get(earlier, "wish"), KEY_ID, "");
-    bool worked = js_bool(earlier, "has_worked"), searches = js_get(section, "find") != NULL;
+    bool worked = js_bool(earlier, "has_worked"), searches = given(section, "find") != NULL;
     /* An agent refuses to begin twice under one id. */
     bool keeps = worked || (searches && !takes_id(section));
     AUTO_FREE char *id = keeps && is_id(old) ? xstrdup(old) : new_uuid();
     js_set_str(order, KEY_ID, id);
-    js_set(order, KEY_TITLE, json_object_get(js_get(section, "title")));
+    js_set(order, KEY_TITLE, json_object_get(given(section, "title")));
     if (searches)
         wrap_in_search(section, id, worked, name, command);
     else if (!add_arguments(section, worked ? "resume" : "new", id, command))
