@@ -27,8 +27,7 @@ bool bounds_allow_list(const char *name)
     return is_one_of(name, (const char *const[]){"allow", "deny", NULL});
 }
 
-/* The settings alone, from a project file only if it is trusted. Free `plan` whatever the result.
- */
+/* The settings alone. A project file must be trusted. Free `plan` whatever the result. */
 static bool load_settings(const struct paths *paths, const struct wish *wish, const char *profile,
                           struct plan *plan, struct err *err)
 {
@@ -136,18 +135,29 @@ bool bounds_check_wish(const struct paths *paths, const struct strv *roots, cons
            (!image || check_image(image, err));
 }
 
+/* A repository's own files count as part of the folder that holds them. */
+static bool check_git_path(const struct strv *roots, const char *path, struct err *err)
+{
+    AUTO_FREE char *owner = xasprintf("%s/", path);
+    char *git = strstr(owner, "/.git/");
+    *(git ? git : strrchr(owner, '/')) = '\0';
+    return roots_admit(roots, owner) ||
+           fail(err, "the repository of that folder is hidden, or not below " ROOTS_VARIABLE
+                         IN_A_TERMINAL);
+}
+
 /* A checkout shows all of its repository, which may begin above the folder or lie elsewhere. */
 static bool check_repository(const struct strv *roots, const char *dir, struct err *err)
 {
     AUTO_REPO struct repo repo = {0};
-    if (!repo_find(dir, &repo, err))
-        return false;
-    const char *last = path_base(repo.common);
-    AUTO_FREE char *owner = strcmp(last, ".git") == 0
-                                ? xstrndup(repo.common, last - repo.common - 1)
-                                : xstrdup(repo.common);
-    return (roots_admit(roots, repo.top) && roots_admit(roots, owner)) ||
-           fail(err, "the repository of %s is not below " ROOTS_VARIABLE IN_A_TERMINAL, dir);
+    return repo_find(dir, &repo, err) && check_git_path(roots, repo.top, err) &&
+           check_git_path(roots, repo.common, err);
+}
+
+static bool comes_from(const struct plan *plan, const struct mount *mount, const char *origin)
+{
+    const char *own = strv_getenv(&plan->origins, mount->target);
+    return own && strcmp(own, origin) == 0;
 }
 
 bool bounds_check_plan(const struct strv *roots, const struct wish *wish, const struct plan *plan,
@@ -156,9 +166,11 @@ bool bounds_check_plan(const struct strv *roots, const struct wish *wish, const 
     const struct spec *spec = &plan->spec;
     bool moved = strcmp(spec->dir, wish->dir) != 0;
     for (size_t i = 0; i < spec->mount_count; i++) {
-        const char *origin = strv_getenv(&plan->origins, spec->mounts[i].target);
-        moved |=
-            origin && strcmp(origin, "--dir") == 0 && !roots_admit(roots, spec->mounts[i].source);
+        const struct mount *mount = &spec->mounts[i];
+        moved |= comes_from(plan, mount, "--dir") && !roots_admit(roots, mount->source);
+        if (comes_from(plan, mount, "a linked git worktree") &&
+            !check_git_path(roots, mount->source, err))
+            return false;
     }
     if (moved)
         return fail(err, "a folder was replaced while the session was being planned");

@@ -11,6 +11,5 @@
 
 /* Appends the rows that changed, or all, and the cursor. It clears the marks of change. */
 void draw_screen(struct screen *screen, bool all, struct buf *out);
-/* Appends the rows of screen_write_rows as lines: the last of them that fit in about `max` bytes.
- */
+/* Appends the rows of screen_write_rows as lines: the last that fit in about `max` bytes. */
 void draw_lines(const struct buf *rows, int cols, size_t max, struct buf *out);

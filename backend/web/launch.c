@@ -195,6 +195,8 @@ static char *start_form(struct form *form, json_object *fields, int *status, str
     }
     if (!bounds_check_plan(form->roots, wish, &plan, err))
         return NULL;
+    /* A terminal prints these, and the page has only the session's warnings. */
+    strv_append(&plan.spec.warnings, &plan.notes);
     *status = 409;
     json_object *request = order_request(form->paths, wish, &plan, NULL, err);
     return request ? start_and_wait(form->paths, request, err) : NULL;

@@ -488,6 +488,17 @@ class Folders(Site, Case):
         subprocess.run(["git", "init", "-q", self.home], env=self.env, check=True)
         self.refuses(403, "the repository of", worktree=True)
 
+    def test_nor_is_a_linked_worktree(self):
+        harness.require(harness.find("git"), "git is not installed")
+        self.settings("linked_git: mount")
+        self.serve()
+        self.write("../.gitconfig", "[user]\nname = Test User\nemail = user@example.com\n")
+        script = "git init && git commit --allow-empty -m Begin && git worktree add ~/linked"
+        place = {"cwd": self.folder("home/.private"), "env": self.env}
+        subprocess.run(["sh", "-c", script], **place, capture_output=True, check=True)
+        self.refuses(403, "the repository of", dir="linked")
+        self.refuses(403, "the repository of", dirs=["linked:ro"])
+
     def test_nothing_is_started_unsandboxed_or_looser(self):
         self.serve()
         for mode in "off", " Preferred ":
@@ -556,6 +567,7 @@ class Sandboxes(Site, SandboxCase):
         self.settings("sandbox: off\nprofiles: {small: {pids: 99}}")
         self.serve()
         self.write("../other/file", "seen\n")
+        self.write(".devcontainer/devcontainer.json", "{")
         session = self.start(
             name=" a ",
             profile="small",
@@ -568,6 +580,7 @@ class Sandboxes(Site, SandboxCase):
             branch="",
         )
         self.assertEqual((session["name"], session["web"], session["sandboxed"]), ("a", True, True))
+        self.assertIn("the dev container is not used", " ".join(session["warnings"]))
         protections = session["protections"]
         self.assertEqual((protections["network"], self.size("a")), ("off", (90, 20)))
         self.assertEqual(protections["block"]["rules"], ["rm:-rf"])
