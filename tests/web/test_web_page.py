@@ -269,6 +269,38 @@ class Terminal(Page, Case):
         page.click("#back")
         page.expect("#sessions .name", "a")
 
+    def test_a_page_that_loads_during_a_fault_recovers(self):
+        page = self.browse()
+        self.host("a", "echo hello; exec cat", "--web")
+        page.sign_in()
+        page.open("a", "hello")
+        page.devtools("Network.enable")
+        self.addCleanup(page.devtools, "Network.setBlockedURLs", urls=[])
+        page.devtools("Network.setBlockedURLs", urls=["*/api/*"])
+        page.driver.refresh()
+        page.expect("#offline", "does not answer")
+        page.devtools("Network.setBlockedURLs", urls=[])
+        page.expect_screen("hello")
+        page.expect_gone("#offline")
+
+    def test_signing_out_ends_every_tab(self):
+        page = self.browse()
+        self.host("a", "echo hello; exec cat", "--web")
+        page.sign_in()
+        page.open("a", "hello")
+        first = page.driver.current_window_handle
+        page.driver.switch_to.new_window("tab")
+        try:
+            page.driver.get(self.url)
+            page.expect("#summary", "shared")
+            page.click("#logout")
+            page.expect("#login")
+        finally:
+            page.driver.close()
+            page.driver.switch_to.window(first)
+        page.expect("#login")
+        self.assertEqual(page.driver.title, "abx-tui")
+
     def test_without_xterm_it_still_lists_and_stops(self):
         page = self.browse()
         self.host("a", "exec sh", "--web")

@@ -30,7 +30,6 @@ import { kept } from "./dom.js";
  * @property {?string} missing
  */
 
-const ABSENT = 4404;
 const RETRY_MS = { first: 200, last: 4000 };
 
 /** Fires "refused" when the sign-in no longer holds. */
@@ -65,7 +64,7 @@ export async function tryKey(key) {
   if (response.status !== 401) kept.set("key", key);
 }
 
-/** A WebSocket that connects again until it is closed, or its session is gone. */
+/** A WebSocket that connects again until it is closed. */
 export class Channel {
   /** @type {WebSocket | undefined} */
   #socket;
@@ -74,7 +73,7 @@ export class Channel {
 
   /**
    * @param {() => string} path
-   * @param {{open?: () => void, message: (message: any) => void, lost: (again: boolean) => void}} on
+   * @param {{open?: () => void, message: (message: any) => void, lost: () => void}} on
    */
   constructor(path, on) {
     this.path = path;
@@ -91,11 +90,10 @@ export class Channel {
       this.#delay = RETRY_MS.first;
       this.on.message(JSON.parse(event.data));
     };
-    socket.onclose = (event) => {
-      const again = event.code !== ABSENT;
-      if (again) this.#timer = setTimeout(() => this.connect(), this.#delay);
+    socket.onclose = () => {
+      this.#timer = setTimeout(() => this.connect(), this.#delay);
       this.#delay = Math.min(2 * this.#delay, RETRY_MS.last);
-      this.on.lost(again);
+      this.on.lost();
     };
   }
 

@@ -8,15 +8,20 @@ import { Pane } from "./terminal.js";
 
 /** @import {Options, Session} from "./api.js" */
 
+const RETRY_MS = 2000;
+
 /** @type {Session[] | undefined} */
 let sessions;
 /** @type {Session | undefined} */
 let current;
 /** @type {Pane | undefined} */
 let pane;
+/** @type {Promise<Pane> | undefined} */
+let loading;
 /** @type {Channel | undefined} */
 let live;
 let home = "";
+let retry = 0;
 
 /** The session that the address names. The address follows one that is renamed, or has gone. */
 function findCurrent() {
@@ -66,15 +71,16 @@ function onLost() {
 async function connect() {
   /** @type {Options} */
   const options = await call("GET", "options");
+  const listed = await call("GET", "sessions");
+  if (!byId("login").hidden) return; // signed out meanwhile
   home = options.home;
-  byId("login").hidden = true;
   byId("app").hidden = false;
   byId("missing").hidden = !options.missing;
   byId("missing").textContent = options.missing;
   byId("welcome").textContent = options.missing ?? "Choose a session, or start a new one.";
   byId("app").classList.toggle("blind", Boolean(options.missing));
-  if (!options.missing) pane ??= new Pane(await Screen.load());
-  sessions = await call("GET", "sessions");
+  if (!options.missing) pane = await (loading ??= Screen.load().then((screen) => new Pane(screen)));
+  sessions = listed;
   render();
   live?.close();
   live = new Channel(() => "live", {
@@ -87,7 +93,21 @@ async function connect() {
   });
 }
 
+/** Tries until it works, or the sign-in is refused. */
+function keepConnecting() {
+  clearTimeout(retry);
+  connect().catch((error) => {
+    if (!byId("login").hidden) return;
+    byId("app").hidden = false;
+    showOffline(`Reconnecting: ${reason(error)}.`);
+    clearTimeout(retry);
+    retry = setTimeout(keepConnecting, RETRY_MS);
+  });
+}
+
 function showLogin() {
+  clearTimeout(retry);
+  document.title = "abx-tui";
   live?.close();
   pane?.show(undefined);
   sessions = undefined;
@@ -105,7 +125,8 @@ async function onLogin(event) {
   try {
     kept.set("key", (await call("POST", "login", { token: token.value })).key);
     token.value = byId("login-error").textContent = "";
-    await connect();
+    byId("login").hidden = true;
+    keepConnecting();
   } catch (error) {
     byId("login-error").textContent = reason(error);
   }
@@ -139,6 +160,8 @@ async function readAddress() {
 function listen() {
   signIn.addEventListener("refused", showLogin);
   addEventListener("hashchange", render);
+  // Another tab has signed out.
+  addEventListener("storage", () => kept.get("key") || showLogin());
   setInterval(() => document.hidden || render(), 1000);
   // Safari lays the keyboard over the page, where others shrink it.
   visualViewport?.addEventListener("resize", () => {
@@ -146,7 +169,7 @@ function listen() {
   });
   byId("login").onsubmit = onLogin;
   byId("stop").onclick = () => current && confirmStop(current);
-  byId("retry").onclick = () => connect().catch((error) => showOffline(reason(error)));
+  byId("retry").onclick = keepConnecting;
   byId("logout").onclick = () => {
     kept.set("key", "");
     call("POST", "logout").catch((error) => complain(reason(error)));
@@ -161,4 +184,4 @@ function listen() {
 listen();
 await readAddress();
 if (!kept.get("key")) showLogin();
-else connect().catch((error) => byId("login").hidden && complain(reason(error)));
+else keepConnecting();

@@ -60,10 +60,8 @@ export class Pane {
     this.#channel = new Channel(() => `sessions/${this.name}/terminal`, {
       open: () => this.#onOpen(),
       message: (message) => this.#onMessage(message),
-      lost: (again) => {
-        byId("link").textContent = again ? "Reconnecting…" : "This session is gone";
-        byId("link").hidden = false;
-      },
+      // Only the list says that a session is gone: it may have been shared again at once.
+      lost: () => (byId("link").hidden = false),
     });
     this.focus();
   }
