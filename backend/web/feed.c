@@ -241,8 +241,11 @@ void feed_open(struct peer *peer, uint32_t session)
     timer_stop(peer->patience);
     channel_open(peer, on_message);
     link_listen(peer->link, &events, peer);
+    /* We hear of an unsharing a moment late, so the server holds us to it meanwhile. */
+    json_object *request = js_new("op", "watch");
+    js_set_bool(request, "shared_only", true);
     /* The list precedes a reply, so sharing is checked once more before the first picture. */
-    link_send(peer->link, js_new("op", "watch"), on_watching, peer);
+    link_send(peer->link, request, on_watching, peer);
 }
 
 void feed_free(struct feed *feed)
