@@ -15,9 +15,10 @@ struct client {
     struct version version;
     bool warned; /* a cockpit has had the advice that every reply carries */
     uint64_t troubles_told;
-    bool watching;   /* is sent the list of sessions, and their notices */
-    bool subscribed; /* is sent only the notices */
-    bool prompts;    /* can ask for a password, as a cockpit can */
+    bool watching;    /* is sent the list of sessions, and their notices */
+    bool subscribed;  /* is sent only the notices */
+    bool shared_only; /* abx-web: it reaches a session only while that is shared */
+    bool prompts;     /* can ask for a password, as a cockpit can */
     uint64_t list_version, list_at;
     size_t waiting; /* unanswered requests */
     struct view *view;

@@ -38,7 +38,7 @@ static bool encode(const struct vt *vt, uint8_t type, struct reader *in, struct 
 void input_serve(struct client *client, uint8_t type, struct reader *payload)
 {
     struct session *session = session_by_id(client->server, reader_u32(payload));
-    if (!session)
+    if (!session || (client->shared_only && !session->spec.web))
         return;
     if (type == PROTO_FOCUS) {
         view_focus(client, session, reader_u8(payload));

@@ -319,6 +319,7 @@ static bool op_capture(struct request *r)
 static bool op_watch(struct request *r)
 {
     r->client->watching = true;
+    r->client->shared_only = js_bool(r->message, "shared_only");
     /* Later, so that the first picture does not wait for it. */
     timer_start(r->server->meter, FIRST_SAMPLE_MS);
     js_set(r->reply, "layout", json_object_get(layout_store_get(r->server->layout)));

@@ -216,7 +216,7 @@ static void add_if_due(struct client *client, struct shown *shown)
     uint64_t now = uv_now(client->server->loop);
     bool fresh =
         shown->generation != session->generation && !vt_modes(pane_vt(session->pane))->synchronized;
-    if (!fresh && shown->kept.len == 0)
+    if ((!fresh && shown->kept.len == 0) || (client->shared_only && !session->spec.web))
         return;
     if (now < shown->due_at && shown->urgent == 0) {
         server_touch_at(client->server, shown->due_at);

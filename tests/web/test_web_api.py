@@ -6,6 +6,7 @@ import json
 import os
 import random
 import re
+import signal
 import socket
 import subprocess
 import urllib.parse
@@ -284,6 +285,22 @@ class Sharing(Site, Case):
         self.assertEqual(terminal.expect("closed")["code"], 4404)
         terminal.send("text", text="late")
         live.expect("sessions", lambda message: not message["sessions"])
+        self.abx("send", "a", "end")
+        self.expect_input("a", b"end")
+
+    def test_input_that_is_under_way_does_not_outlast_unsharing(self):
+        self.serve()
+        self.recorder("a", "", "--web")
+        terminal = self.terminal("a")
+        terminal.expect_drawn("ready")
+        self.web.send_signal(signal.SIGSTOP)
+        try:
+            until(lambda: ") T " in self.read(f"/proc/{self.web.pid}/stat"), "it to stand still")
+            terminal.send("text", text="late")
+            self.abx("web", "unshare", "a")
+        finally:
+            self.web.send_signal(signal.SIGCONT)
+        self.assertEqual(terminal.expect("closed")["code"], 4404)
         self.abx("send", "a", "end")
         self.expect_input("a", b"end")
 
