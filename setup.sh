@@ -239,6 +239,9 @@ offer_path() {
     fi
 }
 
+# Whether the user's systemd knows it, and it runs this prefix's program.
+is_own_unit() { systemctl --user cat "$1" 2>/dev/null | grep -qF "\"$prefix/bin/abx-tui\""; }
+
 install() {
     build build
     run_make install >/dev/null
@@ -247,7 +250,13 @@ install() {
             cat "$source_dir/images/env.template" >"$(config_dir)/env")
         say "API keys can go in $(config_dir)/env"
     fi
-    if [ $web = yes ] && ! systemctl --user enable --now abx-tui-web.service >&2; then
+    # One that runs would serve the new page from the old program.
+    if is_own_unit abx-tui-web.service; then
+        systemctl --user try-restart abx-tui-web.service >&2 || true
+    fi
+    # By its path, since systemd looks only under some prefixes.
+    if [ $web = yes ] &&
+        ! systemctl --user enable --now "$prefix/share/systemd/user/abx-tui-web.service" >&2; then
         say "could not enable abx-tui-web.service; \"abx-tui web\" runs it in a terminal"
     fi
     offer_path
@@ -285,10 +294,9 @@ uninstall() {
     [ -e "$prefix/bin/abx-tui" ] || die "abx-tui is not installed in $prefix; pass --prefix"
     configure
     remove_own_things
-    # Only if it runs this prefix's program.
-    if systemctl --user cat abx-tui-web.service 2>/dev/null | grep -qF "\"$prefix/bin/abx-tui\""; then
-        systemctl --user disable --now abx-tui-web.service >&2 || true
-    fi
+    for unit in abx-tui-web.service abx-tui.service; do
+        if is_own_unit $unit; then systemctl --user disable --now $unit >&2 || true; fi
+    done
     run_make uninstall >/dev/null
     find "$prefix/share/abx-tui" "$prefix/libexec/abx-tui" "$prefix/share/doc/abx-tui" \
         -depth -type d -empty -delete 2>/dev/null || true
@@ -315,6 +323,8 @@ command=${1:-}
 [ $# = 0 ] || shift
 case $command in
 run)
+    # Without a network each try takes long, and the cockpit does not need it.
+    if [ "${1:-}" != web ] && { ! has npm || [ -e "$build_dir/setup.log" ]; }; then web=no; fi
     build build
     exec "$build_dir/abx-tui" "$@"
     ;;
