@@ -56,6 +56,9 @@ static bool check_same_kind(const struct paths *paths, const struct spec *spec, 
     AUTO_JS json_object *record = workspace_read(paths, spec->workspace, WORKSPACE_RECORD);
     if (!record)
         return fail(err, "its workspace has been discarded");
+    AUTO_FREE char *checkout = workspace_checkout(paths, spec->workspace);
+    if (!file_is_dir(checkout))
+        return fail(err, "%s is gone; put it back, or discard the work with --force", checkout);
     return js_bool(record, "private") == spec_sandboxed(spec) ||
            fail(err,
                 "its checkout was made for a session with%s a sandbox; merge its work, and "
