@@ -55,7 +55,7 @@ def descriptors(pid):
 
 
 def open_files(pid):
-    return [os.readlink(path) for path in glob.glob(f"/proc/{pid}/fd/*")]
+    return [os.path.basename(os.path.realpath(path)) for path in glob.glob(f"/proc/{pid}/fd/*")]
 
 
 def processes():
@@ -79,7 +79,7 @@ class Soak(SandboxedRepositoryCase):
         self.commit({"flood": flood, "file": ""})
         self.names, self.ids = {}, {}
         self.counts = collections.Counter()
-        self.containers = set()
+        self.containers, self.folders = set(), set()
         self.done = threading.Event()
 
     def in_background(self, work):
@@ -110,11 +110,16 @@ class Soak(SandboxedRepositoryCase):
         session = self.describe(name)
         self.ids[place] = session["id"]
         self.containers.add(session["container"])
+        self.folders.add(f"{session['id']:08x}")
         self.counts.update(sessions=1, sandboxes=sandboxed)
 
+    def connect(self):
+        peer = frames.connect(f"{self.root}/abx/run/server.sock", PATIENCE)
+        peer.ask("hello", protocol=1)
+        return peer
+
     def describe(self, name):
-        with (peer := frames.connect(f"{self.root}/abx/run/server.sock", PATIENCE)).socket:
-            peer.ask("hello", protocol=1)
+        with (peer := self.connect()).socket:
             return peer.ask("get", session=name)["session"]
 
     def view(self):
@@ -192,18 +197,29 @@ class Soak(SandboxedRepositoryCase):
         left += [f"container {name}" for name in containers if name in self.containers]
         for folder in "sessions", "worktrees", "workspaces":
             left += glob.glob(f"{self.state}/{folder}/*")
+        left += [path for path in glob.glob("/dev/shm/abx-tui-*") if path[-8:] in self.folders]
         return left
 
-    def test_soak(self):
-        # The first checkout opens a descriptor that then serves all.
-        for place in range(3):
-            self.replace(place)
-            self.sessions()
-            self.remove(place)
+    def warm_up(self):
+        """Gives the server's descriptors at rest, with those that a first use opens for good."""
+        self.abx("list")
         self.pid = self.server_pid()
-        idle = descriptors(self.pid)
-        self.viewer = frames.connect(f"{self.root}/abx/run/server.sock", PATIENCE)
-        self.viewer.ask("hello", protocol=1)
+        with (peer := self.connect()).socket:
+            peer.ask("watch")
+            for place in range(3):
+                self.replace(place)
+                peer.ask("measure", session=self.names[place])
+                self.remove(place)
+
+        def sockets():
+            return sum(name.startswith("socket:") for name in open_files(self.pid))
+
+        until(lambda: not self.leftovers() and sockets() == 1, self.leftovers)
+        return descriptors(self.pid)
+
+    def test_soak(self):
+        idle = self.warm_up()
+        self.viewer = self.connect()
         for place in range(SESSIONS):
             self.replace(place)
         self.viewer.ask("watch")
@@ -240,10 +256,10 @@ class Soak(SandboxedRepositoryCase):
         print(f"{idle} descriptors before; no process, container or file is left", flush=True)
         # The first quarter is for the heap to warm up.
         early, late = quarters[1], quarters[3]
-        for field in "memory", "shared", "cockpit":
-            self.assertLessEqual(
-                getattr(late, field), getattr(early, field) * GROWTH + SLACK_KIB, field
-            )
+        # Output passes from the rings to the heap, so only their sum is steady.
+        server = (early.memory + early.shared) * GROWTH + SLACK_KIB
+        self.assertLessEqual(late.memory + late.shared, server, "the server's memory")
+        self.assertLessEqual(late.cockpit, early.cockpit * GROWTH + SLACK_KIB, "the cockpit's")
         self.assertLessEqual(late.descriptors, early.descriptors + SLACK_DESCRIPTORS)
         self.assertLessEqual(late.threads, early.threads)
         self.assertEqual(end.shared, 0)
