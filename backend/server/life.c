@@ -76,6 +76,7 @@ void life_end(struct life *life, int code, const char *reason)
         reason = NULL;
     }
     life->git_ticket = 0;
+    life->holds_exit = false;
     if (was != PHASE_EXITED && !life->restart) {
         session->phase = PHASE_EXITED;
         session->exit_code = code;
@@ -158,14 +159,21 @@ static void on_failed(void *context, const char *why)
     life_end(context, -1, why);
 }
 
+static void exit_when_ready(struct life *life)
+{
+    const struct session *session = life->session;
+    if (warden_has_caught_up(session, life->git_ticket) &&
+        (life->ending || !pane_is_replaying(session->pane)))
+        life_end(life, life->code, NULL);
+}
+
 static void on_exited(void *context, int code)
 {
     struct life *life = context;
-    life->has_exited = true;
+    life->has_exited = life->holds_exit = true;
     life->code = code;
     life->git_ticket = warden_catch_up(life->session);
-    if (warden_has_caught_up(life->session, life->git_ticket))
-        life_end(life, code, NULL);
+    exit_when_ready(life);
 }
 
 static void on_denied(void *context, const char *rule, const char *command_line)
@@ -402,15 +410,14 @@ static void depart(struct session *session)
     session_free(session);
 }
 
-static void go_on_after_warden(struct life *life)
+static void go_on(struct life *life)
 {
-    if (!life->git_ticket || !warden_has_caught_up(life->session, life->git_ticket))
-        return;
-    life->git_ticket = 0;
-    if (life->has_exited)
-        life_end(life, life->code, NULL);
-    else
+    if (life->holds_exit) {
+        exit_when_ready(life);
+    } else if (life->git_ticket && warden_has_caught_up(life->session, life->git_ticket)) {
+        life->git_ticket = 0;
         life_spawn_when_ready(life);
+    }
 }
 
 void life_settle(struct server *server)
@@ -418,7 +425,7 @@ void life_settle(struct server *server)
     for (struct session *next, *session = server->sessions; session; session = next) {
         struct life *life = session->life;
         next = session->next;
-        go_on_after_warden(life);
+        go_on(life);
         if (!life->ending || life->git_ticket || life->boot || life->process || life->remover ||
             egress_is_running(session))
             continue;

@@ -23,6 +23,7 @@ struct life {
     uint64_t git_ticket;     /* while an exec's start, or any exit, waits for the warden */
     int code;                /* of that exit */
     bool awaits_proxy, has_exited;
+    bool holds_exit; /* until its last commits and its last output have arrived */
     bool adopting, ending, failed, stopped, restarted;
 };
 
