@@ -109,6 +109,12 @@ void attention_restore(struct session *session, bool unseen)
     session->attention.unseen = unseen;
 }
 
+void attention_assume(struct session *session, enum state state)
+{
+    if (state >= STATE_WORKING && state <= STATE_IDLE)
+        session->attention.verdict.state = state;
+}
+
 static char *read_text(struct reader *in, size_t max)
 {
     size_t len;

@@ -29,6 +29,8 @@ bool attention_set_rules(struct session *session, json_object *section, struct e
 
 /* Takes up the state of a restored pane, which is no news. */
 void attention_restore(struct session *session, bool unseen);
+/* Keeps the state in its record until its pane is up to date, so that none is announced twice. */
+void attention_assume(struct session *session, enum state state);
 /* Takes up the state that the last server noted, before the pane replays what came after. */
 void attention_recall(struct session *session);
 /* Judges the pane as it is, with no wait for it to settle. */

@@ -153,6 +153,7 @@ static void take_up(struct session *session, const struct found *found)
     session->reason = exited ? xstrdup(js_str(record, "reason", NULL)) : NULL;
     archive_load(session);
     attention_restore(session, session->timed == STATE_DONE || session->attention.unseen);
+    attention_assume(session, session->timed);
     if (found->why) {
         AUTO_FREE char *path = session_path(session, RECORD);
         AUTO_FREE char *damaged = session_path(session, DAMAGED);

@@ -12,7 +12,7 @@ import struct
 import subprocess
 import time
 
-from harness import SandboxCase, is_alive, main, until
+from harness import PATIENCE, SandboxCase, is_alive, main, until
 
 KILLS = int(os.environ.get("ABX_KILLS", 200))
 SEED = int(os.environ.get("ABX_SEED", 1))
@@ -53,25 +53,28 @@ class Kills(SandboxCase):
         client.sendall(struct.pack("<IB", len(payload), 1) + payload)
 
     def connect(self, server):
-        """Raw, since a command would start a server of its own. It needs no answer."""
+        """Raw, since a command would start a server of its own."""
         client = socket.socket(socket.AF_UNIX)
         while client.connect_ex(f"{self.root}/abx/run/server.sock") != 0:
             self.assertIsNone(server.poll(), "the server ended by itself")
             time.sleep(0.001)
-        self.ask(client, op="hello", protocol=1)
+        self.ask(client, op="hello", protocol=1, id=1)
+        client.settimeout(PATIENCE)
+        self.assertTrue(client.recv(1), "the server hung up")
         return client
 
     def kill_a_server(self, lifetime, requests):
-        """Starts one, sends it requests at random moments of its life, and kills it."""
+        """Starts one and kills it. With requests for it, its time counts from its first answer."""
         with open(f"{self.root}/log", "ab") as log:
             server = self.spawn("server", "run", stdout=log, stderr=log)
-        client, start = None, time.monotonic()
+        client = None
         try:
+            client = self.connect(server) if requests else None
+            start = time.monotonic()
             moments = sorted(self.random.uniform(0, lifetime) for _ in requests)
             for moment, request in zip([*moments, lifetime], [*requests, None]):
                 time.sleep(max(0, start + moment - time.monotonic()))
                 if request:
-                    client = client or self.connect(server)
                     self.ask(client, **request)
             if self.random.random() < 0.1:
                 server.send_signal(signal.SIGSTOP)
@@ -118,9 +121,9 @@ class Kills(SandboxCase):
 
         for _ in range(KILLS):
             # In its start and its adoptions; at work; or old enough to have written to the disk.
-            (longest,) = self.random.choices([0.03, 0.2, 2.2], [12, 17, 1])
+            (longest,) = self.random.choices([0.03, 0.15, 2.2], [18, 21, 1])
             requests = [resize() for _ in range(self.random.choice([0, 1, 8]))]
-            self.kill_a_server(self.random.uniform(longest / 4, longest), requests)
+            self.kill_a_server(self.random.uniform(0, longest), requests)
 
         self.write("finish", "")
         total = 0
@@ -163,9 +166,9 @@ class Kills(SandboxCase):
             if len(stored()) > 5:
                 requests += [{"op": "stop", "session": n} for n in self.random.sample(stored(), 2)]
             self.random.shuffle(requests)
-            self.kill_a_server(self.random.uniform(0.005, 0.06), requests)
+            self.kill_a_server(self.random.uniform(0, 0.03 if turn % 10 else 1), requests)
         until(lambda: agents() == running(), lambda: f"{agents()} to be {running()}")
-        self.assertGreater(len(os.listdir(self.project)), 0)
+        self.assertTrue(os.listdir(self.project), "no start got as far as its agent")
         for name in running():
             self.wait_text(name, f"^{name}$")
         self.abx("stop", "--all")
