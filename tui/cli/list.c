@@ -43,6 +43,17 @@ static void say_warnings(json_object *sessions)
         cli_say("%.1000s: %s", json_object_get_string(whose), warning);
 }
 
+static void say_outage(const struct roster *roster)
+{
+    for (size_t i = 0; i < roster->count; i++) {
+        if (roster->entries[i].outage) {
+            cli_say("\"abx-tui resume --all\" starts the sessions that a %s ended",
+                    roster->entries[i].outage);
+            return;
+        }
+    }
+}
+
 static bool run_list(struct cli *cli, struct err *err)
 {
     AUTO_JS json_object *reply = work_list(cli, err);
@@ -72,6 +83,7 @@ static bool run_list(struct cli *cli, struct err *err)
     print_table(&cells);
     fflush(stdout);
     say_warnings(sessions);
+    say_outage(&roster);
     return true;
 }
 
