@@ -59,29 +59,44 @@ static bool exceeds(const struct clause *ceiling, struct err *err)
                 permission_name(ceiling->level));
 }
 
-/* "run -- claude" is claude all the same, and would start without the flags of a mode. */
+static bool is_denied(const struct policy *policy, const char *agent)
+{
+    policy_each(clause, policy)
+        if (clause->kind == CLAUSE_DENY && lists_agent(clause, agent))
+            return true;
+    return false;
+}
+
+/*
+ * "run -- claude" is claude all the same, and would start without the flags of a mode. A program
+ * that several agents share could be any of them: none may be denied, and one must be allowed.
+ */
 static bool check_disguise(const struct paths *paths, const struct policy *policy,
                            const struct strv *command, struct err *err)
 {
     AUTO_STRV struct strv names = {0};
     const struct clause *ceiling = mode_ceiling(policy);
-    bool refused = false;
+    const char *allowed = NULL, *refused = NULL;
     if (policy->count > 0 && command->len > 0)
         agent_names(paths, &names);
     for (size_t i = 0; i < names.len; i++) {
         CLEANUP(agent_free) struct agent agent = {0};
         struct err ignored;
-        if (!agent_load(paths, names.items[i], &agent, &ignored) || agent.command.len != 1 ||
+        const char *name = names.items[i];
+        if (!agent_load(paths, name, &agent, &ignored) || agent.command.len != 1 ||
             strcmp(path_base(agent.command.items[0]), path_base(command->items[0])) != 0)
             continue;
-        refused = !check_agent(policy, names.items[i], err);
-        if (!refused && ceiling)
-            return fail(err, "the policy at %s limits the permission mode; use \"abx-tui %s\"",
-                        ceiling->origin, names.items[i]);
-        if (!refused)
-            break;
+        if (is_denied(policy, name))
+            return check_agent(policy, name, err);
+        if (check_agent(policy, name, &ignored))
+            allowed = allowed ? allowed : name;
+        else
+            refused = refused ? refused : name;
     }
-    return !refused;
+    if (allowed && ceiling)
+        return fail(err, "the policy at %s limits the permission mode; use \"abx-tui %s\"",
+                    ceiling->origin, allowed);
+    return allowed || !refused || check_agent(policy, refused, err);
 }
 
 static bool check_mode(const struct policy *policy, const struct spec *spec,

@@ -91,6 +91,14 @@ class Files(Planning):
         self.settings("agents: {allow: []}")
         self.refused(1, "it allows no agent", "claude")
 
+    def test_a_denied_program_does_not_pass_for_another_agent_that_has_it(self):
+        self.settings("agents: {deny: claude}")
+        self.host("a")
+        self.refused(1, "does not let claude start", "exec", "a", "--", "claude")
+        self.refused(1, "does not let claude start", "run", "--dry-run", "--", "claude")
+        self.settings("agents: [run, claude-vertex]")
+        self.abx("run", "--dry-run", "--", "claude")
+
     def test_destinations_take_the_proxy(self):
         self.write(".abx.yaml", "policy: {destinations: [example.com, '*.example.org']}")
         self.assertIn("destinations: example.com", self.abx("check", "shell", "-v"))
