@@ -35,6 +35,38 @@ static bool choose_host(struct cli *cli, const char *name, struct err *err)
     return machine_find(&cli->paths, name, &machine, err);
 }
 
+/* How many of the words, from `*first` on, name sessions. The cockpit finds its own. */
+static size_t find_session_words(const struct command *command, const struct strv *words,
+                                 size_t *first)
+{
+    *first = command->verbs != NULL;
+    if (!(command->words & WORDS_SESSIONS) || command == &command_attach || words->len <= *first)
+        return 0;
+    if (command == &command_network && strcmp(words->items[0], "learn") == 0)
+        return 0;
+    return strstr(command->usage, "NAME...") ? words->len - *first : 1;
+}
+
+/* HOST:NAME, as the cockpit and on_state name a session, is short for --host HOST NAME. */
+static bool follow_host_names(struct cli *cli, const struct command *command, struct err *err)
+{
+    size_t first, count = find_session_words(command, &cli->args.words, &first);
+    const char *given = cli->machine ? cli->machine->name : MACHINE_LOCAL;
+    AUTO_FREE char *chosen = cli->machine ? xstrdup(given) : NULL;
+    for (size_t i = first; i < first + count; i++) {
+        const char *word = cli->args.words.items[i], *colon = strrchr(word, ':');
+        AUTO_FREE char *host = colon ? xstrndup(word, colon - word) : xstrdup(given);
+        if (chosen && strcasecmp(chosen, host) != 0)
+            return fail_usage(err, "one command works on one machine, and not on both %s and %s",
+                              chosen, host);
+        if (colon)
+            args_shorten_word(&cli->args, i, colon + 1 - word);
+        chosen = chosen ? chosen : xstrdup(host);
+    }
+    return cli->machine || !chosen || strcasecmp(chosen, MACHINE_LOCAL) == 0 ||
+           choose_host(cli, chosen, err);
+}
+
 static bool check_arguments(struct cli *cli, const struct command *command, struct err *err)
 {
     const struct strv *words = &cli->args.words;
@@ -42,6 +74,8 @@ static bool check_arguments(struct cli *cli, const struct command *command, stru
         if (command_is_host_flag(cli->args.items[i].flag) &&
             !choose_host(cli, cli->args.items[i].value, err))
             return false;
+    if (!follow_host_names(cli, command, err))
+        return false;
     if (words->len < command->min_words)
         return fail_usage(err, "an argument is missing");
     return words->len <= command->max_words ||

@@ -84,6 +84,15 @@ bool args_parse(char *const *argv, const struct flag *flags, bool takes_rest, st
     return true;
 }
 
+void args_shorten_word(struct args *args, size_t index, size_t len)
+{
+    char *word = args->words.items[index];
+    memmove(word, word + len, strlen(word + len) + 1);
+    for (size_t i = 0, seen = 0; i < args->count; i++)
+        if (!args->items[i].flag && seen++ == index)
+            args->items[i].value += len;
+}
+
 void args_free(struct args *args)
 {
     free(args->items);

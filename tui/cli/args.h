@@ -29,6 +29,8 @@ struct args {
 /* `flags` ends with a row that has no name. Without `takes_rest`, "--" quotes the next word. */
 bool args_parse(char *const *argv, const struct flag *flags, bool takes_rest, struct args *args,
                 struct err *err);
+/* Leaves out the first `len` bytes of the plain word at `index`. */
+void args_shorten_word(struct args *args, size_t index, size_t len);
 void args_free(struct args *args);
 /* The flag's last value, or NULL when it was not given. */
 const char *args_get(const struct args *args, const char *name);
