@@ -297,6 +297,16 @@ static bool dispatch(struct counsel *c)
     return fail(&c->err, "the abx-tui there does not know \"%.40s\"; upgrade it", name);
 }
 
+bool counsel_add_policy(const struct paths *paths, const char *dir, json_object *request,
+                        struct err *err)
+{
+    AUTO_STRV struct strv policy = {0};
+    if (!policy_export(paths, dir, &policy, err))
+        return false;
+    js_set_strv(request, "policy", &policy);
+    return true;
+}
+
 json_object *counsel_answer(const struct paths *paths, json_object *request, json_object **forward)
 {
     struct counsel c = {.paths = paths,
@@ -305,11 +315,8 @@ json_object *counsel_answer(const struct paths *paths, json_object *request, jso
                         .reply = json_object_new_object()};
     if (!dispatch(&c))
         js_set_str(c.reply, "error", c.err.text);
-    AUTO_STRV struct strv policy = {0};
-    if (c.plan.needs_host && policy_export(paths, c.plan.spec.dir, &policy, &c.err)) {
+    if (c.plan.needs_host)
         js_set_bool(c.reply, "needs_host", true);
-        js_set_strv(c.reply, "policy", &policy);
-    }
     plan_free(&c.plan);
     wish_free(&c.wish);
     *forward = c.forward;

@@ -9,8 +9,7 @@
  *   launch   takes a form, "size", "settled" and "keys"; is forwarded, or gives a "question"
  *   save     takes a form and "profile"; gives "path"
  *   shell    takes "session" and "size"; is forwarded
- * A launch that fails with "needs_host" also gives the "policy" here. A bridge holds a request that
- * has it to that too.
+ * A launch fails with "needs_host" if the policy requires a sandbox and there is none.
  * A form is "wish", as order.h has it but with "prompt" and "mounts" ([{path, name, read_only}]),
  * and for a session that exists "earlier", its "inspect" reply.
  */
@@ -19,6 +18,10 @@
 #include "backend/base/js.h"
 #include "backend/base/paths.h"
 
+/* For a request to another machine: the policy here as it is now, with that of `dir` unless NULL.
+ */
+bool counsel_add_policy(const struct paths *paths, const char *dir, json_object *request,
+                        struct err *err);
 /*
  * Gives a reply, which has "error" if it failed. Or it gives NULL and sets `*forward` to a request
  * for this machine's server, whose reply is the answer. That may hold keys. A launch can block.

@@ -87,7 +87,7 @@ static void on_offer(void *context, json_object *reply)
 static void seek_host(struct form *self)
 {
     struct cockpit *cockpit = self->dialog.cockpit;
-    const char *dir = js_str(self->draft.preview, "dir", NULL);
+    const char *dir = self->placed_from;
     self->offers = xcalloc(MACHINES_MAX, sizeof *self->offers);
     each_host(host, cockpit) {
         if (!dir || !host->machine.places || !host->link || self->offer_count == MACHINES_MAX)
@@ -132,8 +132,8 @@ static void on_refused(struct form *self, json_object *reply)
                                    : js_str(reply, "error", "The answer names no session."));
     back_to_pages(self);
     if (js_bool(reply, "needs_host") && !host_is_far(self->draft.host) && !self->draft.earlier) {
-        json_object_put(self->policy);
-        self->policy = json_object_get(js_get(reply, "policy"));
+        free(self->placed_from);
+        self->placed_from = xstrdup(js_str(self->draft.preview, "dir", NULL));
         seek_host(self);
     }
 }
@@ -212,16 +212,19 @@ static void launch(struct form *self)
     }
     AUTO_JS json_object *ask = draft_request(&self->draft, "launch");
     AUTO_FREE char *size = arrange_size_of(self->dialog.cockpit, self->where);
-    js_set(ask, "policy", json_object_get(self->policy));
     js_set_str(ask, "size", self->draft.earlier ? NULL : size);
     js_set(ask, "settled", json_object_get(self->settled));
     js_set(ask, "keys", json_object_get(self->keys));
+    struct err err;
     if (!host_is_far(self->draft.host)) {
         launch_here(self, ask);
-        return;
+    } else if (counsel_add_policy(self->dialog.cockpit->paths, self->placed_from, ask, &err)) {
+        wait_for_host(self);
+        host_send(self->draft.host, json_object_get(ask), on_far_launch, self);
+    } else {
+        draft_remark(&self->draft, err.text);
+        back_to_pages(self);
     }
-    wait_for_host(self);
-    host_send(self->draft.host, json_object_get(ask), on_far_launch, self);
 }
 
 static void offer_restart(struct form *self, const char *cause)
@@ -377,7 +380,7 @@ static void release(struct dialog *dialog)
     struct form *self = (struct form *)dialog;
     back_to_pages(self);
     buf_free(&self->early_keys);
-    json_object_put(self->policy);
+    free(self->placed_from);
     traffic_close(&self->traffic);
     draft_free(&self->draft);
     free(self->name);

@@ -37,7 +37,7 @@ struct form {
     size_t keys_asked;
     struct offer *offers; /* hosts that are asked to take a session that needs a sandbox */
     size_t offer_count, offers_open;
-    json_object *policy; /* that required it, and holds on that host too */
+    char *placed_from; /* the folder whose policy required it, and holds on that host too */
 };
 
 enum settings_page form_first_page(const struct form *form);

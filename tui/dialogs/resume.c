@@ -102,9 +102,16 @@ static void consult(struct resume *self, const char *ask, json_object *keys, lin
     js_set(request, "earlier", json_object_get(self->earlier));
     js_set(request, "wish", json_object_get(js_get(self->earlier, "wish")));
     js_set(request, "keys", json_object_get(keys));
-    json_object *forward = host_is_far(current_host(self)) ? json_object_get(request) : NULL;
-    AUTO_JS json_object *reply =
-        forward ? NULL : counsel_answer(self->dialog.cockpit->paths, request, &forward);
+    const struct paths *paths = self->dialog.cockpit->paths;
+    json_object *forward = NULL;
+    AUTO_JS json_object *reply = NULL;
+    struct err err;
+    if (!host_is_far(current_host(self)))
+        reply = counsel_answer(paths, request, &forward);
+    else if (counsel_add_policy(paths, NULL, request, &err))
+        forward = json_object_get(request);
+    else
+        reply = js_new("error", err.text);
     if (forward)
         host_send(current_host(self), forward, answer, self);
     else
