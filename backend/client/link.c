@@ -124,7 +124,7 @@ static void on_frame(void *context, uint8_t type, struct reader *payload)
     struct link_carrier *carrier = link->carrier;
     if (!link->alive)
         return;
-    if (carrier && ((type == PROTO_JSON && payload->left > carrier->json_max) ||
+    if (carrier && ((type == PROTO_JSON && !carrier->fits(payload->at, payload->left)) ||
                     (type == PROTO_TEXT && payload->left > carrier->text_max - link->text.len))) {
         link_lose(link, "the other machine sent more than the limit of one message");
         return;

@@ -66,7 +66,9 @@ struct link_carrier {
     /* The stream has ended. It calls link_lose once it knows why. */
     void (*ended)(struct link_carrier *carrier);
     void (*release)(struct link_carrier *carrier);
-    size_t json_max, text_max;
+    /* Whether a message is small enough to be parsed. */
+    bool (*fits)(const void *json, size_t len);
+    size_t text_max;
 };
 
 /* As link_adopt, but it does not greet the server yet. */

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "backend/base/clock.h"
 #include "backend/base/sock.h"
 #include "backend/base/stall.h"
 #include "backend/base/watch.h"
@@ -21,6 +22,8 @@ struct conn {
     struct watch *pipe;  /* the one to write to, if `watch` is a pipe too */
     const struct conn_events *events;
     void *context;
+    void (*spent)(void *context, uint64_t microseconds);
+    void *spender;
     size_t max_frame;
     struct buf in, out;
     size_t sent; /* how much of `out` has gone */
@@ -131,9 +134,12 @@ static void on_ready(void *context, int events)
         if (conn_backlog(conn) == 0 && conn->events->drained)
             conn->events->drained(conn->context);
     }
+    uint64_t before = conn->spent ? clock_busy_us() : 0;
     if (conn->watch && (events & UV_READABLE) && !receive(conn) && conn->watch) {
         watch_want(conn->watch, 0);
         conn->events->ended(conn->context);
+    } else if (conn->watch && conn->spent) {
+        conn->spent(conn->spender, clock_busy_us() - before);
     }
     conn->dispatching = false;
     if (!conn->watch)
@@ -173,6 +179,13 @@ void conn_pause(struct conn *conn, bool paused)
         return;
     conn->paused = paused;
     choose_events(conn);
+}
+
+void conn_meter(struct conn *conn, void (*spent)(void *context, uint64_t microseconds),
+                void *context)
+{
+    conn->spent = spent;
+    conn->spender = context;
 }
 
 void conn_distrust(struct conn *conn)

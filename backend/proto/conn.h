@@ -26,6 +26,9 @@ struct conn *conn_open_pipes(uv_loop_t *loop, int in, int out, size_t max_frame,
 /* While it is paused nothing more is read, so the peer is held up. Its end is not noticed either.
  */
 void conn_pause(struct conn *conn, bool paused);
+/* `spent` hears the processor time that each read took, with its frames. It may call conn_close. */
+void conn_meter(struct conn *conn, void (*spent)(void *context, uint64_t microseconds),
+                void *context);
 /* The peer may then send descriptors only once, and no closing of them is left to wait. */
 void conn_distrust(struct conn *conn);
 /* Drops the backlog. No event follows. NULL is allowed. */

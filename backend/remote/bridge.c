@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "backend/base/clock.h"
 #include "backend/base/file.h"
 #include "backend/base/watch.h"
 #include "backend/client/link.h"
@@ -37,7 +38,8 @@ struct bridge {
     struct helper *counsel;
     json_object *counselled; /* the ids of the requests that it has yet to answer */
     struct timer *beat, *farewell;
-    uint32_t beats, echoed;
+    uint64_t reached_ms; /* when the server was; 0 before */
+    uint32_t echoed;
     struct buf doubted; /* frames that came while the client may have given up */
     bool closing, over;
 };
@@ -72,14 +74,20 @@ static void on_server_ended(void *context)
     timer_start(bridge->farewell, conn_backlog(bridge->client) ? FAREWELL_MS : 0);
 }
 
+/* By the clock, so that it also counts while this process or its machine stands still. */
+static uint32_t beat_now(const struct bridge *bridge)
+{
+    return bridge->reached_ms ? (clock_boot_ms() - bridge->reached_ms) / PROTO_BEAT_MS : 0;
+}
+
 static void on_beat(void *context)
 {
     struct bridge *bridge = context;
     AUTO_BUF struct buf count = {0};
-    buf_u32(&count, ++bridge->beats);
+    buf_u32(&count, beat_now(bridge));
     conn_send(bridge->client, PROTO_BEAT, count.data, count.len);
     timer_start(bridge->beat, PROTO_BEAT_MS);
-    if (bridge->beats - bridge->echoed > GONE_AFTER)
+    if (beat_now(bridge) - bridge->echoed > GONE_AFTER)
         end(bridge);
 }
 
@@ -93,6 +101,7 @@ static bool reach_server(struct bridge *bridge, struct err *err)
     if (fd < 0)
         return false;
     uv_update_time(bridge->loop);
+    bridge->reached_ms = clock_boot_ms();
     timer_start(bridge->beat, 0);
     bridge->server = conn_open(bridge->loop, fd, PROTO_FRAME_MAX, &events, bridge);
     return bridge->server || fail(err, "cannot poll the server's socket");
@@ -265,7 +274,7 @@ static void on_client_frame(void *context, uint8_t type, struct reader *payload)
         wire_write(&bridge->doubted, type, payload->at, payload->left);
     if (bridge->doubted.len > QUEUE_MAX)
         end(bridge);
-    if (bridge->beats - bridge->echoed > STALE_AFTER)
+    if (beat_now(bridge) - bridge->echoed > STALE_AFTER)
         return;
     AUTO_BUF struct buf frames = bridge->doubted;
     bridge->doubted = (struct buf){0};
@@ -336,8 +345,7 @@ bool bridge_counsel(const struct paths *paths, struct err *err)
     for (json_object *request; start && (request = console_receive()); json_object_put(request)) {
         json_object *forwarded = NULL, *message = json_object_new_object();
         AUTO_STRV struct strv policy = {0};
-        js_strv(start, "policy", &policy);
-        js_strv(request, "policy", &policy);
+        js_strv(js_get(request, "policy") ? request : start, "policy", &policy);
         policy_import(&policy);
         js_set(message, "reply",
                strcmp(js_str(request, "op", ""), "sandbox") == 0

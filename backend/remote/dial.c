@@ -23,10 +23,9 @@ enum {
     SILENT_BEATS_MAX = 10,
     CHATTER_MAX = 1 << 20, /* from a login script */
     CHUNK = 16384,
-    JSON_MAX = 4 << 20,
+    BACKLOG_MAX = 4 * PROTO_PASTE_MAX,
     TEXT_MAX = 64 << 20,
     MESSAGES_PER_SECOND = 1000,
-    FRAMES_PER_SECOND = 20000,
     ALERTS_PER_SECOND = 20
 };
 
@@ -52,7 +51,8 @@ struct dial {
     void *hearer;
     struct dial_failure failure; /* what the deadline will tell */
     char *home, *version_note;
-    struct ration messages, frames, alerts;
+    struct ration messages, alerts;
+    uint64_t share;
 };
 
 static void release(struct link_carrier *carrier)
@@ -136,6 +136,26 @@ static void on_rested(void *context)
     conn_pause(link_conn(dial->link), !link_alive(dial->link));
 }
 
+static void rest(struct dial *dial, uint64_t milliseconds)
+{
+    if (milliseconds == 0 || timer_running(dial->rest))
+        return;
+    conn_pause(link_conn(dial->link), true);
+    timer_start(dial->rest, milliseconds);
+}
+
+static void on_spent(void *context, uint64_t microseconds)
+{
+    struct dial *dial = context;
+    uv_update_time(dial->loop);
+    rest(dial, share_take(&dial->share, uv_hrtime() / 1000, microseconds));
+    if (conn_backlog(link_conn(dial->link)) <= BACKLOG_MAX)
+        return;
+    fail(&dial->failure.why, "the link to %s was lost: it does not read what it is sent",
+         dial->machine.name);
+    give_up(dial);
+}
+
 /* Beats are counted, and not time, which also passes while this process is held up. */
 static void on_pulse(void *context)
 {
@@ -155,9 +175,8 @@ static void on_pulse(void *context)
 
 static void echo_beat(struct dial *dial, struct reader payload)
 {
-    struct conn *conn = link_conn(dial->link);
-    if (payload.left == sizeof(uint32_t) && conn_backlog(conn) < 4 * (size_t)PROTO_PASTE_MAX)
-        conn_send(conn, PROTO_BEAT, payload.at, payload.left);
+    if (payload.left == sizeof(uint32_t))
+        conn_send(link_conn(dial->link), PROTO_BEAT, payload.at, payload.left);
     if (!timer_running(dial->pulse))
         timer_start(dial->pulse, PROTO_BEAT_MS);
 }
@@ -173,12 +192,8 @@ static bool admit(struct link_carrier *carrier, uint8_t type, struct reader payl
 {
     struct dial *dial = (struct dial *)carrier;
     uint64_t now = uv_now(dial->loop);
-    uint64_t wait = type == PROTO_JSON ? ration_take(&dial->messages, now, MESSAGES_PER_SECOND)
-                                       : ration_take(&dial->frames, now, FRAMES_PER_SECOND);
-    if (wait) {
-        conn_pause(link_conn(dial->link), true);
-        timer_start(dial->rest, wait);
-    }
+    if (type == PROTO_JSON)
+        rest(dial, ration_take(&dial->messages, now, MESSAGES_PER_SECOND));
     if (type == PROTO_BEAT) {
         echo_beat(dial, payload);
         return false;
@@ -241,12 +256,12 @@ static void greet(struct dial *dial, int fd)
     version_describe(request);
     js_set_bool(request, "connect", !dial->options.for_command);
     js_set_strv(request, "policy", &dial->policy);
+    conn_meter(link_conn(dial->link), on_spent, dial);
     link_listen(dial->link, &events, dial);
     link_send(dial->link, request, on_greeted, dial);
 }
 
-/* The bridge waits after its marker, and we before it, since a login script might read our words.
- */
+/* Nothing is sent before the marker, since a login script might read it. */
 static void on_chatter(void *context, int events)
 {
     struct dial *dial = context;
@@ -331,7 +346,7 @@ struct dial *dial_start(uv_loop_t *loop, const struct paths *paths,
 {
     struct dial *dial = xcalloc(1, sizeof *dial);
     struct err err;
-    *dial = (struct dial){.carrier = {admit, on_stream_ended, release, JSON_MAX, TEXT_MAX},
+    *dial = (struct dial){.carrier = {admit, on_stream_ended, release, screening_fits, TEXT_MAX},
                           .loop = loop,
                           .paths = paths,
                           .options = *options,
@@ -348,40 +363,17 @@ struct dial *dial_start(uv_loop_t *loop, const struct paths *paths,
         timer_start(dial->deadline, 0);
         return dial;
     }
-    fail(note(dial, DIAL_UNREACHABLE, "no answer"), "%s did not answer within %d s",
-         dial->machine.name, DIAL_TIMEOUT_S);
+    fail(note(dial, DIAL_SILENT, "no answer"), "%s did not answer within %d s", dial->machine.name,
+         DIAL_TIMEOUT_S);
     if (!options->prompts)
         timer_start(dial->deadline, DIAL_TIMEOUT_S * 1000ULL);
     return dial;
 }
 
-struct waiting {
-    uv_loop_t *loop;
-    struct link *link;
-    struct err *err;
-    bool done;
-};
-
-static void on_waited(void *context, struct link *link, const struct dial_failure *failure)
+void dial_interrupt(struct dial *dial)
 {
-    struct waiting *waiting = context;
-    waiting->link = link;
-    waiting->done = true;
-    if (failure)
-        *waiting->err = failure->why;
-    uv_stop(waiting->loop);
-}
-
-struct link *dial_wait(uv_loop_t *loop, const struct paths *paths, struct dial_options options,
-                       struct err *err)
-{
-    struct waiting waiting = {loop, .err = err};
-    options.done = on_waited;
-    options.context = &waiting;
-    dial_start(loop, paths, &options);
-    while (!waiting.done)
-        uv_run(loop, UV_RUN_ONCE);
-    return waiting.link;
+    if (dial->ssh)
+        child_cancel(dial->ssh);
 }
 
 static const struct dial *dial_of(const struct link *link)
@@ -402,6 +394,11 @@ const char *dial_home(const struct link *link)
 const char *dial_version_note(const struct link *link)
 {
     return dial_of(link) ? dial_of(link)->version_note : NULL;
+}
+
+bool dial_fell_silent(const struct link *link)
+{
+    return dial_of(link) && dial_of(link)->silent_beats >= SILENT_BEATS_MAX;
 }
 
 void dial_overhear(struct link *link, void (*hear)(void *context, json_object *message),

@@ -6,6 +6,7 @@
 
 enum dial_trouble {
     DIAL_UNREACHABLE, /* it may pass by itself */
+    DIAL_SILENT,      /* so may this: the time ran out */
     DIAL_HOST_KEY,
     DIAL_LOGIN,
     DIAL_PROGRAM /* abx-tui is missing there, or does not speak with this one */
@@ -22,7 +23,8 @@ struct dial_options {
     bool prompts;                  /* ssh may ask on the terminal; never once a cockpit is drawn */
     const char *policy_dir;        /* optional: a folder here whose policy holds there too */
     bool for_command;              /* it may only run a command, so no server is started yet */
-    const char *forward;           /* optional: for ssh's -L */
+    bool unshared;                 /* it leaves the user's shared connection aside */
+    const char *control_path; /* optional: it makes a connection of its own, with this socket */
     /*
      * Called once, never from inside dial_start, with a link or else a failure. The dial is gone
      * afterwards. The link is used as a local one is, and closing it ends ssh.
@@ -38,6 +40,8 @@ struct dial *dial_start(uv_loop_t *loop, const struct paths *paths,
                         const struct dial_options *options);
 /* `done` is not called. NULL is allowed. */
 void dial_cancel(struct dial *dial);
+/* Asks ssh to end. `done` is still called. */
+void dial_interrupt(struct dial *dial);
 /* For commands: turns the loop until it is done. */
 struct link *dial_wait(uv_loop_t *loop, const struct paths *paths, struct dial_options options,
                        struct err *err);
@@ -48,6 +52,8 @@ const struct machine *dial_machine(const struct link *link);
 const char *dial_home(const struct link *link);
 /* NULL, or a sentence about a version there that differs from this one. */
 const char *dial_version_note(const struct link *link);
+/* Whether it was lost because nothing came any more. */
+bool dial_fell_silent(const struct link *link);
 /* `hear` is given each JSON message on that link, whoever listens to it. */
 void dial_overhear(struct link *link, void (*hear)(void *context, json_object *message),
                    void *context);

@@ -77,7 +77,8 @@ static void drain(struct job *job)
 static void pass_input(struct job *job)
 {
     struct stream *stream = &job->streams[0];
-    ssize_t n = job->input.len ? write(watch_fd(stream->watch), job->input.data, job->input.len) : 0;
+    ssize_t n =
+        job->input.len ? write(watch_fd(stream->watch), job->input.data, job->input.len) : 0;
     if (n > 0) {
         buf_drop(&job->input, n);
         tell_client(job, "taken", "bytes", n);
@@ -160,7 +161,8 @@ static bool open_streams(uv_loop_t *loop, struct job *job, int theirs[3], struct
             return fail_errno(err, "cannot start a command");
         struct stream *stream = &job->streams[fd];
         theirs[fd] = ends[fd != STDIN_FILENO];
-        *stream = (struct stream){job, watch_new(loop, ends[fd == STDIN_FILENO], on_ready, stream), fd};
+        *stream =
+            (struct stream){job, watch_new(loop, ends[fd == STDIN_FILENO], on_ready, stream), fd};
     }
     return true;
 }

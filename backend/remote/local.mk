@@ -2,7 +2,7 @@
 libbackend_a_SOURCES += \
 	backend/remote/bridge.c backend/remote/bridge.h \
 	backend/remote/console.c backend/remote/console.h \
-	backend/remote/dial.c backend/remote/dial.h \
+	backend/remote/dial.c backend/remote/dial.h backend/remote/dial_wait.c \
 	backend/remote/helper.c backend/remote/helper.h \
 	backend/remote/job.c backend/remote/job.h \
 	backend/remote/machine.c backend/remote/machine.h \

@@ -7,8 +7,33 @@
 enum {
     COLOUR_MAX = 128,
     LINK_MAX = 4096,
-    SECOND_MS = 1000
+    JSON_MAX = 4 << 20,
+    VALUES_MAX = 400000,
+    CONTAINER_VALUES = 8, /* what an object or an array costs */
+    SECOND_MS = 1000,
+    SHARES = 3,
+    BURST_MS = 100
 };
+
+bool screening_fits(const void *json, size_t len)
+{
+    const char *text = json;
+    size_t values = 0;
+    bool quoted = false;
+    for (size_t at = 0; at < len && len <= JSON_MAX; at++) {
+        char c = text[at];
+        if (c == '"')
+            quoted = !quoted;
+        else if (quoted)
+            at += c == '\\';
+        else if (c == '\'' ||
+                 c == '/') /* json-c's other strings and its comments can hide a quote */
+            return false;
+        else
+            values += c == '{' || c == '[' ? CONTAINER_VALUES : c == ',';
+    }
+    return len <= JSON_MAX && values <= VALUES_MAX;
+}
 
 static void clean_object(json_object *object)
 {
@@ -77,4 +102,12 @@ uint64_t ration_take(struct ration *ration, uint64_t now_ms, uint64_t per_second
     if (now_ms - ration->since_ms >= SECOND_MS)
         *ration = (struct ration){.since_ms = now_ms};
     return ++ration->used <= per_second ? 0 : ration->since_ms + SECOND_MS - now_ms;
+}
+
+uint64_t share_take(uint64_t *even_at_us, uint64_t now_us, uint64_t spent_us)
+{
+    uint64_t owed_us = (*even_at_us > now_us ? *even_at_us - now_us : 0) + SHARES * spent_us;
+    owed_us = owed_us < SECOND_MS * 1000ULL ? owed_us : SECOND_MS * 1000ULL;
+    *even_at_us = now_us + owed_us;
+    return owed_us / 1000 > BURST_MS ? owed_us / 1000 - BURST_MS : 0;
 }

@@ -3,8 +3,9 @@
 
 #include "backend/base/js.h"
 
-/* Cleans every string and key in it. A "wish" or an "order" is only sent back, and is left alone.
- */
+/* Whether parsing it takes little time and memory: 4 MiB of "{}," would take 1 GiB. */
+bool screening_fits(const void *json, size_t len);
+/* Cleans every string and key. A "wish" or an "order" is only sent back, and is left alone. */
 void screening_message(json_object *message);
 
 /*
@@ -21,3 +22,9 @@ struct ration {
 
 /* 0, or when the ration is used up, the milliseconds until there is more. */
 uint64_t ration_take(struct ration *ration, uint64_t now_ms, uint64_t per_second);
+
+/*
+ * A third of the processor. `*even_at_us` starts at 0. Counts work that has just been done, and
+ * gives the milliseconds to rest: none for a short burst, and never over a second.
+ */
+uint64_t share_take(uint64_t *even_at_us, uint64_t now_us, uint64_t spent_us);

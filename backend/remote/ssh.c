@@ -14,12 +14,12 @@
 
 enum {
     CARRIED_FD = 3,
+    CONTROL_TIMEOUT_S = 10,
     SSH_FAILED = 255,
     USAGE_STATUS = 2
 };
 
-/* One line in single quotes, with no "!" and no "\": sh, bash, zsh, fish and csh all read it alike.
- */
+/* One line in single quotes, with no "!" and no "\": sh, bash, zsh, fish and csh read it alike. */
 static char *far_command(const char *program)
 {
     static const char search[] = "\"$(command -v abx-tui)\" \"$HOME/.local/bin/abx-tui\" "
@@ -37,17 +37,52 @@ void ssh_arguments(const struct dial_options *options, struct strv *argv)
 {
     /* The user's configuration holds, but for what is meant for a login. */
     strv_add_all(argv, "-T", "-x", "-oRemoteCommand=none", "-oPermitLocalCommand=no",
-                 "-oServerAliveInterval=2", "-oServerAliveCountMax=3");
+                 "-oClearAllForwardings=yes", "-oConnectTimeout=10");
+    /* A piped run ends with its link, so that is given up late. A cockpit has the bridge's beats.
+     */
+    strv_add_all(argv, "-oServerAliveInterval=15", "-oServerAliveCountMax=8");
     if (!options->prompts)
         strv_add(argv, "-oBatchMode=yes");
-    strv_add(argv, "-oConnectTimeout=10");
-    /* A shared connection would keep the port open after we have gone. */
-    if (options->forward)
-        strv_add_all(argv, "-oClearAllForwardings=no", "-S", "none", "-L", options->forward);
-    else
-        strv_add(argv, "-oClearAllForwardings=yes");
+    if (options->control_path)
+        strv_add_all(argv, "-oControlMaster=yes", "-oControlPersist=no", "-S",
+                     options->control_path);
+    else if (options->unshared)
+        strv_add_all(argv, "-S", "none");
+    /* Were this one to share its connection, the user's logins would end when a cockpit does. */
+    else if (!options->prompts && !options->for_command)
+        strv_add(argv, "-oControlMaster=no");
     strv_add_all(argv, "--", options->machine->address);
     strv_take(argv, far_command(options->machine->program));
+}
+
+/* With no configuration, whose own forwards would be opened and cancelled along with ours. */
+bool ssh_control(const char *path, const char *order, const char *forward, struct err *err)
+{
+    AUTO_STRV struct strv argv = {0};
+    strv_add_all(&argv, "ssh", "-F", "/dev/null", "-S", path, "-O", order);
+    if (forward)
+        strv_add_all(&argv, "-L", forward);
+    strv_add(&argv, "unused");
+    return child_run((struct child_options){.argv = &argv, .timeout_s = CONTROL_TIMEOUT_S}, NULL,
+                     err);
+}
+
+char *ssh_shared_path(const struct machine *machine)
+{
+    static const char key[] = "\ncontrolpath ";
+    AUTO_STRV struct strv argv = {0};
+    AUTO_BUF struct buf settings = {0};
+    struct err none;
+    strv_add_all(&argv, "ssh", "-G", "--", machine->address);
+    child_run((struct child_options){.argv = &argv, .timeout_s = CONTROL_TIMEOUT_S}, &settings,
+              &none);
+    const char *line = strstr(buf_str(&settings), key);
+    if (!line)
+        return NULL;
+    char *path = xstrndup(line + strlen(key), strcspn(line + strlen(key), "\n"));
+    if (!ssh_control(path, "check", NULL, &none))
+        mem_free_at(&path);
+    return path;
 }
 
 static bool says(const struct child_result *result, const char *words)

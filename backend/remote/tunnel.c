@@ -13,7 +13,7 @@
 #include "backend/base/hash.h"
 #include "backend/base/watch.h"
 #include "backend/config/reach.h"
-#include "backend/remote/dial.h"
+#include "backend/remote/ssh.h"
 
 enum {
     LOOK_MS = 500,
@@ -29,7 +29,11 @@ struct tunnel {
     uint32_t session;
     unsigned port, far_port, local_port;
     struct link *link;
-    unsigned open_to; /* the far port that this link's ssh leads to, or 0 */
+    char *control; /* the socket of the ssh that carries the link */
+    bool shared;   /* that ssh is the user's, and outlives the link */
+    unsigned dials;
+    int run_folder;
+    unsigned open_to; /* the far port that it leads to, or 0 */
     int patience;     /* how many more looks may miss the forward */
     char *path;
     int record; /* locked while we live; it holds the local port */
@@ -101,23 +105,47 @@ static void rest(uint64_t milliseconds)
     timer_free(timer);
 }
 
+static bool order_forward(const struct tunnel *tunnel, const char *order, unsigned far_port,
+                          struct err *err)
+{
+    AUTO_FREE char *forward = xasprintf("127.0.0.1:%u:127.0.0.1:%u", tunnel->local_port, far_port);
+    return ssh_control(tunnel->control, order, forward, err);
+}
+
 static void hang_up(struct tunnel *tunnel)
 {
+    struct err already_gone;
+    if (tunnel->shared && tunnel->open_to)
+        order_forward(tunnel, "cancel", tunnel->open_to, &already_gone);
     link_close(tunnel->link);
     tunnel->link = NULL;
     tunnel->open_to = 0;
+    mem_free_at(&tunnel->control);
 }
 
-static bool dial(struct tunnel *tunnel, bool forwarding, struct err *err)
+static bool dial_through(struct tunnel *tunnel, char *control, bool shared, struct err *err)
 {
-    AUTO_FREE char *forward =
-        xasprintf("127.0.0.1:%u:127.0.0.1:%u", tunnel->local_port, tunnel->far_port);
     hang_up(tunnel);
+    tunnel->control = control;
+    tunnel->shared = shared;
     tunnel->link = dial_wait(
         uv_default_loop(), tunnel->paths,
-        (struct dial_options){&tunnel->machine, .forward = forwarding ? forward : NULL}, err);
-    tunnel->open_to = tunnel->link && forwarding ? tunnel->far_port : 0;
+        (struct dial_options){&tunnel->machine, .control_path = shared ? NULL : control}, err);
     return tunnel->link != NULL;
+}
+
+/*
+ * The user's shared connection needs no login, which may take a password. It may hang, though.
+ * Our own socket is named through /proc, since the run folder's path may be too long for one.
+ */
+static bool dial(struct tunnel *tunnel, struct err *err)
+{
+    char *shared = ssh_shared_path(&tunnel->machine);
+    return (shared && dial_through(tunnel, shared, true, err)) ||
+           dial_through(tunnel,
+                        xasprintf("/proc/%d/fd/%d/tunnel-%d-%u.sock", getpid(), tunnel->run_folder,
+                                  getpid(), tunnel->dials++),
+                        false, err);
 }
 
 static json_object *call(struct tunnel *tunnel, json_object *request, struct err *err)
@@ -158,8 +186,10 @@ static bool listen_here(struct tunnel *tunnel, struct err *err)
     if (!try_port(tunnel->local_port))
         return fail(err, "port %u of this machine is taken, or not yours to use",
                     tunnel->local_port);
-    return dial(tunnel, true, err) && (!try_port(tunnel->local_port) ||
-                                       fail(err, "ssh did not open port %u", tunnel->local_port));
+    if (!order_forward(tunnel, "forward", tunnel->far_port, err))
+        return fail_wrap(err, "ssh did not open port %u", tunnel->local_port);
+    tunnel->open_to = tunnel->far_port;
+    return true;
 }
 
 static bool is_wanted(const struct tunnel *tunnel)
@@ -168,14 +198,13 @@ static bool is_wanted(const struct tunnel *tunnel)
     return fstat(tunnel->record, &info) == 0 && info.st_nlink > 0;
 }
 
-/* False when there is nothing more to keep. A server that has just started takes a while to tell.
- */
+/* False when nothing is left to keep. A server that has just started takes a while to tell. */
 static bool tend(struct tunnel *tunnel, bool *is_away)
 {
     struct err err;
     if (!tunnel->link)
         tunnel->patience = LOOKS_AFTER_LOSS;
-    bool found = (tunnel->link || dial(tunnel, false, &err)) && look(tunnel, &err);
+    bool found = (tunnel->link || dial(tunnel, &err)) && look(tunnel, &err);
     *is_away = !tunnel->link || !link_alive(tunnel->link);
     if (*is_away)
         return true;
@@ -223,7 +252,12 @@ static bool claim(struct tunnel *tunnel, struct err *err)
 
 static bool establish(struct tunnel *tunnel, unsigned asked, struct err *err)
 {
-    if (!paths_prepare(tunnel->paths, err) || !dial(tunnel, false, err) || !claim(tunnel, err))
+    if (!paths_prepare(tunnel->paths, err))
+        return false;
+    tunnel->run_folder = open(tunnel->paths->run, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (tunnel->run_folder < 0)
+        return fail_errno(err, "cannot open %s", tunnel->paths->run);
+    if (!dial(tunnel, err) || !claim(tunnel, err))
         return false;
     if (tunnel->record < 0)
         return !asked || asked == tunnel->local_port ||
@@ -252,6 +286,9 @@ static void serve(struct tunnel *tunnel, unsigned asked, int report)
     close(report);
     if (ok && tunnel->record >= 0)
         keep(tunnel);
+    /* ssh cannot remove its socket once our part of /proc has gone. */
+    if (tunnel->control && !tunnel->shared)
+        unlink(tunnel->control);
     hang_up(tunnel);
     if (is_wanted(tunnel))
         unlink(tunnel->path);

@@ -1,6 +1,6 @@
 /*
  * A port of a sandbox on another machine, on this machine's loopback. A small process keeps
- * "ssh -L" running until the session or its forward goes.
+ * ssh forwarding it until the session or its forward goes.
  */
 #pragma once
 

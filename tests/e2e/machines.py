@@ -17,7 +17,7 @@ def run(*command):
 class Machine(Case):
     """Its helpers, such as abx, host and sessions, work on that machine, without ssh."""
 
-    def __init__(self, case, name):
+    def __init__(self, case, name, password=None):
         super().__init__()
         self.name, self.case = name, case
         self.setUp()
@@ -28,7 +28,7 @@ class Machine(Case):
         self.program = f"{self.folder('home/.local/bin')}/abx-tui"
         os.symlink(PROGRAM, self.program)
         self.login()
-        self.sshd = self.start_sshd()
+        self.sshd = self.start_sshd(password)
         case.addCleanup(self.shut_down)
         ours = os.readlink("/proc/self/ns/net")
         until(lambda: os.readlink(f"/proc/{self.sshd.pid}/ns/net") != ours, "a namespace")
@@ -41,15 +41,22 @@ class Machine(Case):
         self.restore()
         until(lambda: "listening" in self.log(), self.log)
 
-    def start_sshd(self):
+    def start_sshd(self, password):
         keys = self.case.keys
         settings = self.write(
             f"{self.root}/sshd_config",
             f"AddressFamily inet\nHostKey {keys}/host\nPidFile none\nStrictModes no\nUseDNS no\n"
-            f"AuthorizedKeysFile {keys}/user.pub\nPasswordAuthentication no\nPermitUserRC no\n"
+            f"AuthorizedKeysFile {keys}/user.pub\nPermitUserRC no\nPermitRootLogin yes\n"
+            f"PasswordAuthentication {'yes' if password else 'no'}\n"
             f"SetEnv HOME={self.home}\nForceCommand exec sh {self.root}/login\n",
         )
         sshd = (find("sshd"), "-D", "-E", f"{self.root}/sshd.log", "-f", settings)
+        if password:
+            # Only this sshd sees the made-up file.
+            hashed = run("openssl", "passwd", "-6", password).strip()
+            shadow = self.write(f"{self.root}/shadow", f"root:{hashed}:20000:0:99999:7:::\n")
+            cover = f'{find("mount")} --bind {shadow} /etc/shadow && exec "$@"'
+            sshd = ("--mount", "/bin/sh", "-c", cover, "sh", *sshd)
         return subprocess.Popen([find("unshare"), "--net", *sshd], env={})
 
     def login(self, first="", shell="sh", **variables):
@@ -104,7 +111,7 @@ class MachineCase(Case):
     """`self.machine(NAME)` makes a machine that "ssh NAME" reaches. No real ~/.ssh takes part."""
 
     def setUp(self):
-        tools = ("ssh", "sshd", "ip", "unshare", "nsenter")
+        tools = ("ssh", "sshd", "ip", "unshare", "nsenter", "openssl")
         require(all(map(find, tools)), f"this needs {', '.join(tools)}")
         if os.geteuid() != 0:
             self.skipTest("network namespaces need root")
@@ -116,10 +123,24 @@ class MachineCase(Case):
             run("ssh-keygen", "-qt", "ed25519", "-N", "", "-f", f"{self.keys}/{name}")
         self.write(f"{self.keys}/known", "* " + self.read(f"{self.keys}/host.pub"))
         self.ssh_config()
-        # ssh finds ~/.ssh by the password file, and not by HOME.
-        wrapper = f'#!/bin/sh\nexec {find("ssh")} -F {self.keys}/config "$@"\n'
-        self.write(f"{self.root}/bin/ssh", wrapper, 0o755)
+        self.ssh_options()
         self.env["PATH"] = f"{self.root}/bin:{self.env['PATH']}"
+
+    def ssh_options(self, options=""):
+        """They win over those of abx-tui. ssh finds ~/.ssh by the password file, not by HOME."""
+        wrapper = f'#!/bin/sh\nexec {find("ssh")} -F {self.keys}/config {options} "$@"\n'
+        self.write(f"{self.root}/bin/ssh", wrapper, 0o755)
+
+    def share_connection(self, name, first=""):
+        """Opens a connection that later ones share, as a user's own "ssh NAME" would."""
+        sharing = f"ControlMaster auto\nControlPath {self.root}/shared\n"
+        self.ssh_config(sharing)
+        master = subprocess.Popen([f"{self.root}/bin/ssh", "-N", name], env=self.env)
+        self.addCleanup(master.wait)
+        self.addCleanup(master.kill)
+        until(lambda: os.path.exists(f"{self.root}/shared"), "the shared connection")
+        self.ssh_config(sharing + first)
+        return master
 
     def ssh_config(self, first=""):
         """What comes `first` wins."""
@@ -131,7 +152,7 @@ class MachineCase(Case):
             "GlobalKnownHostsFile /dev/null\nKexAlgorithms curve25519-sha256\nUpdateHostKeys no\n",
         )
 
-    def machine(self, name):
-        self.machines.append(Machine(self, name))
+    def machine(self, name, password=None):
+        self.machines.append(Machine(self, name, password))
         self.ssh_config()
         return self.machines[-1]

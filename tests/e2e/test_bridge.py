@@ -50,6 +50,7 @@ class HostileHost(Case):
         self.fails("while True: os.write(1, b'x' * 65536)", "more than 1 MiB")
         self.fails("greet(); os.write(1, b'\\xff' * 5)", "closed the connection")
         self.fails("greet(); say(event='x' * (5 << 20))", "more than the limit")
+        self.fails("greet(); say(event='x', a=[{}] * 50000)", "more than the limit")
         self.fails("greet()\nwhile True: send(TEXT, bytes(1 << 20))", "more than the limit")
         self.fails("greet()\nwhile True: say(event='ask'); hear()", "more than 64 questions")
 
@@ -104,18 +105,30 @@ class Bridge(Case):
         bridge.stdin.write(frame(kind, payload))
         bridge.stdin.flush()
 
+    def await_beat(self, bridge, number):
+        for kind, payload in iter(lambda: read_frame(bridge.stdout), None):
+            if kind == BEAT and struct.unpack("<I", payload)[0] >= number:
+                return
+        self.fail("the bridge has ended")
+
     def test_keys_after_a_silence_wait_for_a_sign_of_life(self):
         type_frame = 69
         self.recorder("r")
         session = struct.pack("<I", self.sessions()["r"]["id"])
+        frozen = self.open_bridge()
+        self.await_beat(frozen, 0)
+        frozen.send_signal(signal.SIGSTOP)
+        self.addCleanup(frozen.send_signal, signal.SIGCONT)
         gone, slow = self.open_bridge(), self.open_bridge()
-        for bridge, keys in (gone, b"stale"), (slow, b"late"):
-            while (got := read_frame(bridge.stdout)) != (BEAT, struct.pack("<I", 9)):
-                self.assertTrue(got)
-            self.send(bridge, BEAT, struct.pack("<I", 1))
+        self.await_beat(gone, 9)
+        self.await_beat(slow, 9)
+        for bridge, keys in (gone, b"stale"), (slow, b"late"), (frozen, b"thawed"):
+            self.send(bridge, BEAT, struct.pack("<I", 0))
             self.send(bridge, type_frame, session + keys)
-        gone.stdin.close()
-        self.assertEqual(gone.wait(PATIENCE), 0)
+        frozen.send_signal(signal.SIGCONT)
+        for bridge in gone, frozen:
+            bridge.stdin.close()
+            self.assertEqual(bridge.wait(PATIENCE), 0)
         self.abx("send", "r", "first,")
         self.expect_input("r", b"first,")
 

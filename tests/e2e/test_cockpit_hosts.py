@@ -1,6 +1,7 @@
 """One cockpit for this machine and others, over real ssh."""
 
 import os
+import signal
 import subprocess
 import urllib.request
 
@@ -142,6 +143,20 @@ class Cut(Hosts):
         tmux.text("after")
         self.box.expect_input("r", b"beforeafter")
 
+    def test_a_shared_connection_that_hangs_is_left_aside(self):
+        self.box.host("a")
+        master = self.share_connection("box")
+        tmux = self.show("attach box:a", " box:a ")
+        self.assertEqual(self.box.log().count("Accepted"), 1)
+        master.send_signal(signal.SIGSTOP)
+        tmux.expect("box is connected again")
+
+    def test_no_login_of_the_user_comes_to_depend_on_a_cockpit(self):
+        self.box.host("a")
+        self.ssh_config(f"ControlMaster auto\nControlPath {self.root}/shared")
+        self.show("attach box:a", " box:a ")
+        self.assertFalse(os.path.exists(f"{self.root}/shared"))
+
     def test_a_form_outlasts_a_crash_of_the_far_server(self):
         self.box.host("a")
         tmux = self.show("attach box:a", " box:a ")
@@ -194,6 +209,17 @@ class Dialogs(Hosts):
         tmux.expect("box (Ctrl+Q h says more): cannot start kept")
         tmux.prefix("c")
         tmux.expect("‹ box ›", "‹ broken ›", "Name      kept")
+
+    def test_a_policy_here_that_is_newer_than_the_link_holds(self):
+        self.box.host("a")
+        tmux = self.show("attach box:a", " box:a ")
+        self.write(f"{self.root}/abx/config/policy.yaml", "agents: {deny: [shell]}")
+        tmux.prefix("c")
+        tmux.expect("Folder    ~/project")
+        self.fill(tmux, "Sandbox", "o")
+        tmux.keys("Enter")
+        tmux.expect("shell start")
+        self.assertEqual(list(self.box.sessions()), ["a"])
 
     def test_shell_rename_rules_restart_and_stop(self):
         self.box.host("a", "echo start >>starts; exec sh", "-b", "git:push")

@@ -1,5 +1,6 @@
 """abx-tui --host, against real sshd in other network namespaces."""
 
+import glob
 import json
 import os
 import random
@@ -48,6 +49,17 @@ class Commands(Hosts):
         self.refused(1, "no session", "--host", "box", "capture", "a")
         self.refused(2, "unknown option --jsno", "--host", "box", "list", "--jsno")
         self.refused(2, "not a command or an agent", "--host", "box", "lsit")
+
+    def test_a_session_can_be_named_as_in_the_cockpit(self):
+        self.box.recorder("a")
+        self.box.host("b")
+        self.abx("send", "box:a", "c:d")
+        self.box.expect_input("a", b"c:d")
+        self.assertIn("ready", self.far("capture", "box:a"))
+        self.refused(1, "no session is named a", "capture", "local:a")
+        self.refused(2, "not on both box and local", "stop", "box:a", "b")
+        self.abx("stop", "box:a", "box:b")
+        self.assertEqual(self.box.sessions(), {})
 
     def test_streams_arguments_and_the_exit_code_pass_unchanged(self):
         data = random.Random(9).randbytes(5 << 20)
@@ -140,6 +152,7 @@ class Commands(Hosts):
 
     def test_a_cut_link_ends_a_command_with_the_reason(self):
         self.box.host("a")
+        self.ssh_options("-oServerAliveInterval=1 -oServerAliveCountMax=3")
         with self.spawn(
             "--host", "box", *RUN, "--", "sh", "-c", "echo ready; exec cat", stdin=-1
         ) as command:
@@ -148,6 +161,7 @@ class Commands(Hosts):
             self.assertEqual(command.wait(PATIENCE), 1)
             self.assertIn(b"the link to box was lost", command.stderr.read())
         self.box.restore()
+        self.ssh_options()
         self.assertIn("idle", self.far("list").replace("working", "idle"))
 
 
@@ -200,6 +214,24 @@ class Logins(Hosts):
         tmux.expect("continue connecting")
         tmux.type("yes")
         tmux.expect("found")
+
+    def test_a_password_is_asked_at_the_command_line_and_never_in_the_cockpit(self):
+        locked = self.machine("locked", password="made-up")
+        locked.host("found")
+        self.ssh_config("PubkeyAuthentication no")
+        self.refused(1, "locked refused the login", "--host", "locked", "list")
+        tmux = Tmux(self, "abx-tui --host locked list")
+        tmux.expect("password:")
+        tmux.keys("C-c")
+        until(lambda: tmux.screen().count("outer$") == 2, tmux.screen)
+        tmux.type("clear; stty -a | grep -o ' .\\?echo '; abx-tui --host locked")
+        tmux.expect(" echo\n", "password:")
+        tmux.type("wrong")
+        tmux.expect("try again")
+        tmux.type("made-up")
+        tmux.expect(" locked:found ")
+        locked.abx("server", "restart")
+        self.assertNotIn("password:", tmux.expect("login refused", "STALE"))
 
     def test_hosts_are_checked_and_are_the_users_alone(self):
         for name in "-oProxyCommand=id", "me@-x", "a;b", "$(id)", "a b", "":
@@ -281,35 +313,21 @@ def listeners():
 
 
 class Forwards(Hosts):
-    def test_only_the_ports_that_were_asked_for_open_here(self):
+    def serve(self, *options):
         require(find("podman") and find("busybox"), "podman or busybox is not installed")
         self.box.write("page", "from the sandbox")
         serve = ("sh", "-c", "httpd -p 3001; httpd -p 3002; httpd -f -p 3000")
-        result = self.call(
-            "--host",
-            "box",
-            "run",
-            "project",
-            "--detach",
-            "--name",
-            "web",
-            "--forward",
-            "4000:3000",
-            "--",
-            *serve,
-        )
+        launch = ("run", "project", "--detach", "--name", "web", *options, "--", *serve)
+        return self.call("--host", "box", *launch)
+
+    def test_only_the_ports_that_were_asked_for_open_here(self):
+        self.ssh_config("LocalForward 127.0.0.1:5000 127.0.0.1:5000")
+        result = self.serve("--forward", "4000:3000")
         self.assertIn("127.0.0.1:4000 -> 3000", result.stderr)
         until(lambda: "from the sandbox" in fetch(4000), "the page")
         self.box.abx("network", "forward", "web", "3002")
         self.refused(
-            1,
-            "port 4000 of this machine is taken",
-            "--host",
-            "box",
-            "network",
-            "forward",
-            "web",
-            "4000:3001",
+            1, "4000 of this machine is taken", "network", "forward", "box:web", "4000:3001"
         )
         self.assertEqual(self.far("network", "forward", "web", "3001"), "127.0.0.1:3001 -> 3001\n")
         until(lambda: "from the sandbox" in fetch(3001), "the page")
@@ -319,8 +337,17 @@ class Forwards(Hosts):
 
         logins = self.box.log().count("Accepted")
         self.box.abx("server", "restart")
-        until(lambda: self.box.log().count("Accepted") >= logins + 2, "another login")
+        until(lambda: self.box.log().count("Accepted") > logins, "another login")
         until(lambda: "from the sandbox" in fetch(4000), "the port to come back")
+        self.box.abx("stop", "web")
+        until(lambda: listeners() == [], "the port to close")
+        until(lambda: not glob.glob(f"{self.root}/abx/run/tunnel-*"), "its files to go")
+
+    def test_a_shared_connection_carries_a_port_where_a_login_takes_a_password(self):
+        self.serve()
+        self.share_connection("box", "PubkeyAuthentication no")
+        self.abx("network", "forward", "box:web", "3000")
+        until(lambda: "from the sandbox" in fetch(3000), "the page")
         self.box.abx("stop", "web")
         until(lambda: listeners() == [], "the port to close")
 

@@ -69,12 +69,49 @@ static void test_a_ration_lasts_a_second(void **state)
     assert_int_equal(ration_take(&ration, 6000, 2), 0);
 }
 
+static bool fits(const char *head, const char *item, size_t count)
+{
+    AUTO_BUF struct buf text = {0};
+    buf_puts(&text, head);
+    while (count-- > 0)
+        buf_puts(&text, item);
+    return screening_fits(text.data, text.len);
+}
+
+static void test_values_are_counted_wherever_the_parser_would_find_them(void **state)
+{
+    (void)state;
+    assert_true(fits("[", "{},", 40000));
+    assert_false(fits("[", "{},", 50000));
+    assert_false(fits("[", "0,", 400000));
+    assert_true(fits("[\"\\\"'/", "{},", 500000));
+    assert_false(fits("[\"\\\\\",", "{},", 50000));
+    assert_false(fits("[/*\"*/", "{},", 50000));
+    assert_false(fits("['\"',", "{},", 50000));
+    assert_false(fits("\"", "x", 4 << 20));
+}
+
+static void test_a_host_that_never_stops_gets_a_third_of_the_time(void **state)
+{
+    uint64_t share = 0, now = 1000000, worked = 0;
+    (void)state;
+    assert_int_equal(share_take(&share, now, 30000), 0);
+    for (; now < 61000000; worked += 7000) {
+        now += 7000;
+        now += share_take(&share, now, 7000) * 1000;
+    }
+    assert_in_range(worked, 19500000, 20500000);
+    assert_in_range(share_take(&share, now, 60000000), 500, 1000);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_every_string_is_cleaned_but_a_wish),
         cmocka_unit_test(test_output_has_only_colours_however_it_is_cut),
         cmocka_unit_test(test_a_ration_lasts_a_second),
+        cmocka_unit_test(test_values_are_counted_wherever_the_parser_would_find_them),
+        cmocka_unit_test(test_a_host_that_never_stops_gets_a_third_of_the_time),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -287,8 +287,14 @@ void arrange_follow_roster(struct cockpit *cockpit, const struct host *host)
         if (count == 0)
             tabs_select(cockpit, 0);
     }
-    if (changed)
+    /* However often a far host changes its list, the other panes are not resized as often. */
+    if (changed && host && host_is_far(host)) {
+        arrange_tiles(cockpit);
+        if (!timer_running(cockpit->resize_timer))
+            timer_start(cockpit->resize_timer, RESIZE_QUIET_MS);
+    } else if (changed) {
         arrange(cockpit);
+    }
     cockpit->chrome_stale = true;
 }
 

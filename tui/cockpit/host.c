@@ -264,6 +264,7 @@ static void on_frame(void *context, uint8_t type, struct reader *payload)
 static void on_lost(void *context)
 {
     struct host *host = context;
+    host->unshared = dial_fell_silent(host->link);
     if (host_is_far(host))
         host_drop(host, HOST_WAITING, "link lost", link_why(host->link));
     else
@@ -354,7 +355,12 @@ static void on_dialed(void *context, struct link *link, const struct dial_failur
         return;
     }
     host_drop(host, HOST_WAITING, failure->brief, failure->why.text);
-    if (failure->trouble != DIAL_UNREACHABLE)
+    if (failure->trouble == DIAL_UNREACHABLE)
+        return;
+    /* The other way may do: only a shared connection gets past a password. */
+    if (failure->trouble == DIAL_SILENT || host->unshared)
+        host->unshared = !host->unshared;
+    else
         timer_start(host->retry, REFUSED_MS);
 }
 
@@ -394,9 +400,11 @@ void host_connect(struct host *host)
     host->state = HOST_CONNECTING;
     cockpit->chrome_stale = cockpit->tiles_stale = true;
     if (host_is_far(host))
-        host->dial = dial_start(
-            cockpit->loop, cockpit->paths,
-            &(struct dial_options){.machine = &host->machine, .done = on_dialed, .context = host});
+        host->dial = dial_start(cockpit->loop, cockpit->paths,
+                                &(struct dial_options){.machine = &host->machine,
+                                                       .unshared = host->unshared,
+                                                       .done = on_dialed,
+                                                       .context = host});
     else
         start_local(host);
 }

@@ -43,6 +43,7 @@ struct host {
     char *failure;     /* clean: the last request that failed there; or NULL */
     unsigned failures; /* in a row, for the back-off */
     unsigned failed_starts;
+    bool unshared; /* the user's shared ssh connection may be what hangs */
     uint64_t linked_at;
     struct link *link;
     struct dial *dial;

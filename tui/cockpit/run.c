@@ -95,8 +95,7 @@ static void on_idle(uv_prepare_t *handle)
     each_host(host, cockpit) {
         if (!host->ready_owed || outer_busy(cockpit->outer))
             continue;
-        if (conn_backlog(link_conn(host->link)) <= 4 * (size_t)PROTO_PASTE_MAX)
-            conn_send(link_conn(host->link), PROTO_READY, NULL, 0);
+        conn_send(link_conn(host->link), PROTO_READY, NULL, 0);
         host->ready_owed = false;
     }
 }

@@ -10,6 +10,7 @@
 
 enum {
     FAR_BYTES_MAX = 256 << 20, /* of one far host's histories */
+    LINE_BYTES = 64,           /* what looking at a line costs, beside its text */
     HITS_PER_SESSION = 50,
     CONTEXT_BYTES = 24
 };
@@ -93,10 +94,17 @@ static void on_text(void *context, json_object *reply)
         return;
     }
     text_clean(buf_str(text), text->len, "\n", kept);
-    reading->bytes += text->len;
-    buf_free(text);
-    for (char *end = buf_str(kept); (end = strchr(end, '\n'));)
+    size_t lines = 0;
+    for (char *end = buf_str(kept); (end = strchr(end, '\n'));) {
         *end++ = '\0';
+        if (++lines < TRANSCRIPT_HISTORY_MAX + VT_MAX_ROWS)
+            continue;
+        /* No pane has more. */
+        kept->len = end - kept->data;
+        break;
+    }
+    reading->bytes += text->len + lines * LINE_BYTES;
+    buf_free(text);
     picker_refill(&reading->search->picker);
     ask_next(reading);
 }
