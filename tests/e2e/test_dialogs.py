@@ -468,6 +468,7 @@ class Settings(SandboxCase):
         )
         self.write(
             "agent.sh",
+            "cd ~/.claude; mkdir -p projects/p; touch projects/p/$ABX_CONVERSATION.jsonl; cd -\n"
             r"""printf '\033]7501;state=working\a'; echo "$ANTHROPIC_API_KEY $*" >>runs; cat""",
         )
         launch = ("claude", "-n", "--detach", "--name=one", "--prompt", "fix it")
