@@ -239,8 +239,11 @@ offer_path() {
     fi
 }
 
-# Whether the user's systemd knows it, and it runs this prefix's program.
-is_own_unit() { systemctl --user cat "$1" 2>/dev/null | grep -qF "\"$prefix/bin/abx-tui\""; }
+# Whether it runs this prefix's program. With no bus, only the link that enables it can tell.
+is_own_unit() {
+    link=${XDG_CONFIG_HOME:-$HOME/.config}/systemd/user/default.target.wants/$1
+    { systemctl --user cat "$1" || cat "$link"; } 2>/dev/null | grep -qF "\"$prefix/bin/abx-tui\""
+}
 
 install() {
     build build
@@ -257,7 +260,7 @@ install() {
     # By its path, since systemd looks only under some prefixes.
     if [ $web = yes ] &&
         ! systemctl --user enable --now "$prefix/share/systemd/user/abx-tui-web.service" >&2; then
-        say "could not enable abx-tui-web.service; \"abx-tui web\" runs it in a terminal"
+        say "could not start abx-tui-web.service; \"abx-tui web\" runs it in a terminal"
     fi
     offer_path
     say "installed $prefix/bin/abx-tui"
