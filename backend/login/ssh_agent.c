@@ -15,13 +15,14 @@ static char *link_path(const struct paths *paths)
 
 void ssh_agent_offer(const struct paths *paths)
 {
-    const char *own = getenv(SSH_AGENT_VARIABLE);
+    const char *given = getenv(SSH_AGENT_VARIABLE);
+    /* A link of the user's, or our own, could come to lead in a circle. */
+    AUTO_FREE char *own = given && *given == '/' ? realpath(given, NULL) : NULL;
     AUTO_FREE char *path = link_path(paths), *fresh = xasprintf("%s.%d", path, getpid());
     struct stat ours, linked;
     struct err ignored;
-    if (!own || *own != '/' || stat(own, &ours) < 0 || !S_ISSOCK(ours.st_mode))
+    if (!own || stat(own, &ours) < 0 || !S_ISSOCK(ours.st_mode))
         return;
-    /* In a session, ours is the link itself, which must not come to lead in a circle. */
     if (stat(path, &linked) == 0 && linked.st_dev == ours.st_dev && linked.st_ino == ours.st_ino)
         return;
     if (paths_prepare(paths, &ignored) && (symlink(own, fresh) < 0 || rename(fresh, path) < 0))
