@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "backend/base/text.h"
 #include "backend/config/order.h"
 #include "backend/proto/state.h"
 #include "tui/cli/planning.h"
@@ -24,45 +25,68 @@ const struct command command_rename = {.name = "rename",
                                        .words = WORDS_SESSIONS,
                                        .run = run_rename};
 
-static bool ask_for_keys(const struct cli *cli, json_object *earlier, struct err *err)
+/* `typed` has the keys that were entered so far, so that each is asked for once. */
+static bool ask_for_keys(const struct cli *cli, const struct strv *names, struct strv *typed,
+                         struct err *err)
 {
-    AUTO_STRV struct strv names = {0};
-    order_missing_keys(&cli->paths, earlier, &names);
-    for (size_t i = 0; i < names.len; i++) {
+    for (size_t i = 0; i < names->len; i++) {
+        const char *name = names->items[i];
+        if (strv_getenv(typed, name))
+            continue;
         AUTO_FREE char *question =
-            xasprintf("The session had %s. Enter it, or nothing to go without: ", names.items[i]);
+            xasprintf("The session had %s. Enter it, or nothing to go without: ", name);
         AUTO_FREE char *value = prompt_possible(cli) ? prompt_secret(question) : NULL;
         if (!value)
             return fail(err,
                         "the session had %s, which is not set here; set it, or put it in %s/env",
-                        names.items[i], cli->paths.config);
-        setenv(names.items[i], value, 1);
+                        name, cli->paths.config);
+        strv_setenv(typed, name, text_trim(value));
     }
     return true;
 }
 
-static bool restart_one(struct cli *cli, const char *name, struct err *err)
+/* A key that was typed in goes only to the sessions that had it. */
+static json_object *plan_again(struct cli *cli, json_object *earlier, struct strv *typed,
+                               struct err *err)
 {
     CLEANUP(wish_free) struct wish wish = {.purpose = FOR_LAUNCH};
     CLEANUP(plan_free) struct plan plan = {0};
+    AUTO_STRV struct strv missing = {0};
+    order_wish(js_get(earlier, "wish"), &wish);
+    order_missing_keys(&cli->paths, earlier, &missing);
+    if (!ask_for_keys(cli, &missing, typed, err))
+        return NULL;
+    for (size_t i = 0; i < missing.len; i++)
+        setenv(missing.items[i], strv_getenv(typed, missing.items[i]), 1);
+    json_object *request = planning_make(cli, &wish, &plan, err)
+                               ? order_request(&cli->paths, &wish, &plan, earlier, err)
+                               : NULL;
+    for (size_t i = 0; i < missing.len; i++)
+        unsetenv(missing.items[i]);
+    return request;
+}
+
+static json_object *inspect(struct cli *cli, const char *name, struct err *err)
+{
     json_object *question = js_new("op", "inspect");
     js_set_str(question, "session", name);
-    AUTO_JS json_object *earlier = cli_call(cli, question, err);
-    if (!earlier)
-        return false;
+    return cli_call(cli, question, err);
+}
+
+static bool restart_one(struct cli *cli, json_object *earlier, struct strv *typed, struct err *err)
+{
     if (!js_get(earlier, "wish"))
-        return fail(err, "%s runs for another session; restart that one", name);
-    order_wish(js_get(earlier, "wish"), &wish);
-    AUTO_JS json_object *request =
-        ask_for_keys(cli, earlier, err) && planning_make(cli, &wish, &plan, err)
-            ? order_request(&cli->paths, &wish, &plan, earlier, err)
-            : NULL;
+        return fail(err, "%s runs for another session; restart that one",
+                    js_str(js_get(earlier, "session"), "name", ""));
+    AUTO_JS json_object *request = plan_again(cli, earlier, typed, err);
     return request && start_session(cli, request, true, err);
 }
 
 static bool run_restart(struct cli *cli, struct err *err)
 {
-    return restart_one(cli, cli->args.words.items[0], err);
+    AUTO_STRV struct strv typed = {0};
+    AUTO_JS json_object *earlier = inspect(cli, cli->args.words.items[0], err);
+    return earlier && restart_one(cli, earlier, &typed, err);
 }
 
 const struct command command_restart = {
@@ -78,15 +102,13 @@ const struct command command_restart = {
     .run = run_restart};
 
 /* Looks just before it acts, since a cockpit may be resuming the same sessions. */
-static bool resume_one(struct cli *cli, const char *name, struct err *err)
+static bool resume_one(struct cli *cli, const char *name, struct strv *typed, struct err *err)
 {
-    json_object *question = js_new("op", "get");
-    js_set_str(question, "session", name);
-    AUTO_JS json_object *found = cli_call(cli, question, err);
-    if (!found)
+    AUTO_JS json_object *earlier = inspect(cli, name, err);
+    if (!earlier)
         return false;
-    if (state_parse(js_str(js_get(found, "session"), "state", "")) == STATE_EXITED)
-        return restart_one(cli, name, err);
+    if (state_parse(js_str(js_get(earlier, "session"), "state", "")) == STATE_EXITED)
+        return restart_one(cli, earlier, typed, err);
     cli_say("%s is running already", name);
     return true;
 }
@@ -105,6 +127,7 @@ static bool add_interrupted(struct cli *cli, struct strv *names, struct err *err
 
 static bool run_resume(struct cli *cli, struct err *err)
 {
+    AUTO_STRV struct strv typed = {0};
     struct strv *names = &cli->args.words;
     bool all = args_get(&cli->args, "all") != NULL;
     if (all == (names->len > 0))
@@ -113,7 +136,7 @@ static bool run_resume(struct cli *cli, struct err *err)
         return false;
     for (size_t i = 0; i < names->len; i++) {
         struct err why;
-        if (resume_one(cli, names->items[i], &why))
+        if (resume_one(cli, names->items[i], &typed, &why))
             continue;
         cli_say("cannot resume %s: %s", names->items[i], why.text);
         cli->status = 1;
