@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "backend/base/file.h"
@@ -41,6 +42,7 @@ static void write_mark(const struct session *session)
     AUTO_JS json_object *mark = js_new("boot", boot_id());
     struct err err;
     js_set_int(mark, "manager", generation);
+    js_set_bool(mark, "ended", session->phase == PHASE_EXITED);
     if (session_is_listed(session) && !js_store(path, MARK_VERSION, mark, &err))
         log_line("%s: %s", session->spec.name, err.text);
 }
@@ -51,7 +53,10 @@ void outage_load(struct session *session)
     AUTO_FREE char *path = session_path(session, MARK);
     AUTO_JS json_object *mark = js_load(path, MARK_VERSION, &ignored);
     int64_t generation = js_int(mark, "manager", 0);
-    if (strcmp(js_str(mark, "boot", boot_id()), boot_id()) != 0) {
+    struct stat info;
+    /* It is written whole, so only a power cut leaves it empty. */
+    if ((stat(path, &info) == 0 && info.st_size == 0) ||
+        strcmp(js_str(mark, "boot", boot_id()), boot_id()) != 0) {
         AUTO_FREE char *shield = shield_folder(session->server->paths, session->id);
         AUTO_FREE char *pid_file = xasprintf("%s/" SHIELD_PID_FILE, shield);
         session->outage.cause = OUTAGE_REBOOT;
@@ -59,6 +64,9 @@ void outage_load(struct session *session)
         unlink(pid_file);
     } else if (generation != 0 && generation != manager_generation()) {
         session->outage.cause = OUTAGE_LOGOUT;
+    } else if (js_bool(mark, "ended")) {
+        /* No shutdown came after all, unless it is still going on. */
+        outage_note_ended(session, true);
     }
 }
 
@@ -102,7 +110,7 @@ const char *outage_name(const struct session *session)
 const char *outage_reason(const struct session *session)
 {
     static const char *const reasons[] = {
-        [OUTAGE_REBOOT] = "a reboot ended it", [OUTAGE_LOGOUT] = "a logout ended it"};
+        [OUTAGE_REBOOT] = OUTAGE_REASON("reboot"), [OUTAGE_LOGOUT] = OUTAGE_REASON("logout")};
     return session->phase == PHASE_EXITED && !session->outage.retried
                ? reasons[session->outage.cause]
                : NULL;

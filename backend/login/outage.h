@@ -7,6 +7,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* With "reboot" or "logout". Any other reason of such a session says why it did not resume. */
+#define OUTAGE_REASON(cause) "a " cause " ended it"
+
 struct server;
 struct session;
 

@@ -5,7 +5,9 @@
 #include <string.h>
 
 #include "backend/base/text.h"
+#include "backend/config/agent.h"
 #include "backend/config/counsel.h"
+#include "backend/login/outage.h"
 #include "tui/cockpit/remote.h"
 #include "tui/dialogs/dialog.h"
 #include "tui/dialogs/field.h"
@@ -32,6 +34,7 @@ struct resume {
     struct dialog dialog;
     int chosen, top, listed;
     struct buf attempts;
+    uint64_t doomed; /* the session whose removal waits for a yes, or 0 */
 
     uint64_t current; /* the session that is being planned, or 0 */
     json_object *earlier;
@@ -192,12 +195,33 @@ static void want(struct resume *self, uint64_t session)
     mem_free_at(&attempt_of(self, session)->problem);
 }
 
+/* Why it was not resumed, or NULL. Its host may find that out only after it has agreed to. */
+static const char *problem_of(const struct resume *self, const struct entry *entry)
+{
+    const struct attempt *attempt = attempt_of(self, entry->id);
+    AUTO_FREE char *plain = xasprintf(OUTAGE_REASON("%s"), entry->outage);
+    if (attempt && attempt->state == HAS_QUESTION)
+        return "There is a question to answer first. Enter leads to it.";
+    if (attempt && attempt->state != STARTED)
+        return attempt->problem;
+    return *entry->detail && strcmp(entry->detail, plain) != 0 ? entry->detail : NULL;
+}
+
+static const char *prospect_of(const struct entry *entry)
+{
+    if (strcmp(entry->agent, AGENT_RUN) == 0)
+        return "Its command runs again, from the start.";
+    if (strcmp(entry->agent, AGENT_PLAIN) == 0)
+        return "A new shell starts, with its workspace and settings.";
+    return "It gets its conversation, workspace and settings back.";
+}
+
 /* What stands under the list. The caller frees it. */
 static char *explain(const struct resume *self, enum role *role)
 {
-    const struct entry *entry = offered(self, self->chosen);
-    const struct attempt *attempt = entry ? attempt_of(self, entry->id) : NULL;
-    *role = self->asked ? ROLE_TEXT : attempt && attempt->state >= FAILED ? ROLE_WARN : ROLE_MUTED;
+    const struct entry *entry = offered(self, self->chosen),
+                       *doomed = roster_find(&self->dialog.cockpit->roster, self->doomed);
+    *role = ROLE_TEXT;
     if (self->asked) {
         const struct host *host = current_host(self);
         AUTO_FREE char *name = text_cleaned(self->asked);
@@ -206,12 +230,14 @@ static char *explain(const struct resume *self, enum role *role)
                          name, host_is_far(host) ? host_name(host) : "this cockpit",
                          host_is_far(host) ? " It is sent to that host." : "");
     }
-    if (attempt && attempt->state == HAS_QUESTION)
-        return xstrdup("There is a question to answer first. Enter leads to it.");
-    if (attempt && attempt->problem)
-        return xstrdup(attempt->problem);
-    return xstrdup(entry ? "Each gets back its own conversation, workspace and settings."
-                         : "Nothing is left to resume.");
+    if (doomed)
+        return xasprintf("Remove %s? %s", doomed->name,
+                         doomed->work.exists ? "Its work stays listed until you discard it."
+                                             : "Its screen and history are discarded.");
+    const char *problem = entry ? problem_of(self, entry) : "Nothing is left to resume.";
+    *role = entry && problem ? ROLE_WARN : ROLE_MUTED;
+    return problem ? xstrdup(problem)
+                   : xasprintf("A %s ended it. %s", entry->outage, prospect_of(entry));
 }
 
 static int rows(const struct dialog *dialog, int cols)
@@ -225,21 +251,23 @@ static int rows(const struct dialog *dialog, int cols)
 
 static void draw_entry(const struct resume *self, const struct entry *entry, struct pen pen)
 {
-    static const char *const words[] = {
-        [WAITING] = " resuming", [FAILED] = " not resumed", [HAS_QUESTION] = " has a question"};
     const struct attempt *attempt = attempt_of(self, entry->id);
     AUTO_FREE char *name = draw_fit(entry->name, 22), *agent = draw_fit(entry->agent, 9);
-    AUTO_FREE char *cause = xasprintf(" %s", entry->outage);
+    AUTO_FREE char *place =
+        xasprintf("%s%s%s", entry->folder, *entry->branch ? " on " : "", entry->branch);
     pen_fill(&pen, ROLE_TEXT, " ");
-    if (attempt && words[attempt->state])
-        pen_right(&pen, attempt->state == WAITING ? ROLE_GOOD : ROLE_WARN, words[attempt->state],
-                  0);
-    else
-        pen_right(&pen, ROLE_MUTED, cause, 0);
+    if (attempt && attempt->state == WAITING)
+        pen_right(&pen, ROLE_GOOD, " resuming", 0);
+    else if (attempt && attempt->state == HAS_QUESTION)
+        pen_right(&pen, ROLE_WARN, " has a question", 0);
+    else if (problem_of(self, entry))
+        pen_right(&pen, ROLE_WARN, " not resumed", 0);
+    else if (strcmp(entry->agent, AGENT_RUN) == 0)
+        pen_right(&pen, ROLE_MUTED, " starts over", 0);
     pen_text(&pen, ROLE_ACCENT, pen.raised ? "> " : "  ");
     pen_printf(&pen, ROLE_STRONG, "%s ", name);
     pen_printf(&pen, ROLE_TEXT, "%s ", agent);
-    pen_tail(&pen, ROLE_MUTED, entry->folder);
+    pen_tail(&pen, ROLE_MUTED, place);
 }
 
 static void draw(struct dialog *dialog, struct dialog_body body)
@@ -286,6 +314,19 @@ static void on_secret_key(struct resume *self, const struct vt_key *key)
     launch_with_keys(self);
 }
 
+static void on_removal_key(struct resume *self, const struct vt_key *key)
+{
+    struct cockpit *cockpit = self->dialog.cockpit;
+    const struct entry *entry = roster_find(&cockpit->roster, self->doomed);
+    self->doomed = 0;
+    /* Someone else may have resumed it meanwhile. */
+    if (!key_is(key, "y Y") || !entry || !entry->outage)
+        return;
+    remote_stop(cockpit, entry->id);
+    if (count_offered(self) == 1 && !self->current)
+        dialog_close(cockpit);
+}
+
 static void on_key(struct dialog *dialog, const struct vt_key *key)
 {
     struct resume *self = (struct resume *)dialog;
@@ -293,6 +334,10 @@ static void on_key(struct dialog *dialog, const struct vt_key *key)
     const struct attempt *attempt = entry ? attempt_of(self, entry->id) : NULL;
     if (self->asked) {
         on_secret_key(self, key);
+    } else if (self->doomed) {
+        on_removal_key(self, key);
+    } else if (key_is(key, "x") && entry && !self->current) {
+        self->doomed = entry->id;
     } else if (key_is(key, "Enter") && attempt && attempt->state == HAS_QUESTION) {
         dialog_open_restart(dialog->cockpit, entry);
     } else if (key_is(key, "Enter a")) {
@@ -335,8 +380,10 @@ static void release(struct dialog *dialog)
 
 static const char *footer(const struct dialog *dialog)
 {
-    return ((const struct resume *)dialog)->asked ? "Enter go on   Esc later"
-                                                  : "Enter resume   a resume all   Esc later";
+    const struct resume *self = (const struct resume *)dialog;
+    return self->asked    ? "Enter go on   Esc later"
+           : self->doomed ? "y yes   n no"
+                          : "Enter resume   a resume all   x remove   Esc later";
 }
 
 void dialog_open_resume(struct cockpit *cockpit)
