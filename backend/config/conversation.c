@@ -45,16 +45,17 @@ static bool compile(const char *path, json_object *pattern, struct status_rules 
 
 bool conversation_check_section(const char *path, json_object *section, struct err *err)
 {
-    static const char *const lists[] = {"new", "resume", "unless", "prompt"};
-    static const char *const keys[] = {"new", "resume", "unless", "prompt", "find", "title", NULL};
+    /* The lists come last. */
+    static const char *const keys[] = {"find",  "title",    "always", "new",    "resume",
+                                       "picks", "switches", "unless", "prompt", NULL};
     CLEANUP(status_rules_free) struct status_rules rules = {0};
     AUTO_STRV struct strv words = {0};
     AUTO_FREE char *text = NULL;
     bool ok = yaml_check_keys(path, section, keys, err) &&
               yaml_text(path, section, "find", &text, err) &&
               yaml_text(path, section, "title", &text, err);
-    for (size_t i = 0; ok && i < COUNT(lists); i++)
-        ok = yaml_list(path, section, lists[i], &words, err);
+    for (const char *const *list = keys + 2; ok && *list; list++)
+        ok = yaml_list(path, section, *list, &words, err);
     json_object *title = given(section, "title");
     if (!ok || !title)
         return ok;
@@ -86,22 +87,65 @@ static bool add_arguments(json_object *section, const char *key, const char *val
     return words.len > 0;
 }
 
-static bool user_chose_conversation(json_object *section, const struct strv *args)
+static bool matches(json_object *section, const char *key, const char *word)
 {
     AUTO_STRV struct strv patterns = {0};
-    add_arguments(section, "unless", NULL, &patterns);
-    for (size_t i = 0; i < patterns.len * args->len; i++)
-        if (fnmatch(patterns.items[i / args->len], args->items[i % args->len], 0) == 0)
+    add_arguments(section, key, NULL, &patterns);
+    for (size_t i = 0; i < patterns.len; i++)
+        if (fnmatch(patterns.items[i], word, 0) == 0)
             return true;
     return false;
 }
 
-/* A sentence at the end, unless it is an option's value, was the first prompt. */
-static size_t count_without_prompt(const struct strv *args)
+static bool any_matches(json_object *section, const char *key, const struct strv *args)
 {
-    size_t len = args->len;
-    return len - (len > 0 && strchr(args->items[len - 1], ' ') && *args->items[len - 1] != '-' &&
-                  (len == 1 || *args->items[len - 2] != '-'));
+    for (size_t i = 0; i < args->len; i++)
+        if (matches(section, key, args->items[i]))
+            return true;
+    return false;
+}
+
+static bool takes_value(json_object *section, const char *word)
+{
+    return (*word == '-' || matches(section, "picks", word)) && !strchr(word, '=') &&
+           !matches(section, "switches", word);
+}
+
+/* A lone word after an option's value may be another value, as in "--add-dir a b". */
+static bool is_bare_prompt(json_object *section, const struct strv *args, size_t i)
+{
+    const char *word = args->items[i], *before = i > 0 ? args->items[i - 1] : NULL;
+    if (*word == '-' || matches(section, "picks", word) || (before && takes_value(section, before)))
+        return false;
+    return strpbrk(word, " \n") || (js_get(section, "prompt") && (!before || *before == '-'));
+}
+
+/* The agent has had its first prompt, and would do that work over. */
+static void add_without_prompt(json_object *section, const struct strv *args, struct strv *out)
+{
+    AUTO_STRV struct strv form = {0};
+    add_arguments(section, "prompt", NULL, &form);
+    const char *option = form.len > 1 && strcmp(form.items[0], "--") != 0 ? form.items[0] : NULL;
+    AUTO_FREE char *joined = xasprintf("%s=", option ? option : "");
+    for (size_t i = 0; i < args->len; i++) {
+        const char *word = args->items[i];
+        if (!option && form.len > 0 && strcmp(word, "--") == 0)
+            return;
+        if (option && strcmp(word, option) == 0)
+            i++;
+        else if (option ? strncmp(word, joined, strlen(joined)) != 0
+                        : !is_bare_prompt(section, args, i))
+            strv_add(out, word);
+    }
+}
+
+static void add_without_picks(json_object *section, const struct strv *args, struct strv *out)
+{
+    for (size_t i = 0; i < args->len; i++)
+        if (!matches(section, "picks", args->items[i]))
+            strv_add(out, args->items[i]);
+        else if (takes_value(section, args->items[i]) && i + 1 < args->len)
+            i += *args->items[i + 1] != '-';
 }
 
 /* Puts the list at `key` before the script's arguments, with `variable` for each "{}". */
@@ -129,9 +173,24 @@ static bool takes_id(json_object *section)
     return strv_has(&words, "{}");
 }
 
+/* What is known as a session starts. */
+struct start {
+    json_object *section;
+    const char *agent;
+    char *id;
+    bool worked;      /* at an earlier start */
+    bool picked;      /* the user's arguments choose the first conversation */
+    struct strv tail; /* those arguments, and a first prompt */
+};
+
+static void start_free(struct start *start)
+{
+    free(start->id);
+    strv_free(&start->tail);
+}
+
 /* The agent's files are read only where it runs, and nothing comes of them but a checked id. */
-static void wrap_in_search(json_object *section, const char *id, bool expected, const char *name,
-                           struct strv *command)
+static void wrap_in_search(const struct start *start, struct strv *command)
 {
     AUTO_BUF struct buf script = {0};
     buf_printf(&script,
@@ -139,36 +198,50 @@ static void wrap_in_search(json_object *section, const char *id, bool expected, 
                "abx_id=$({\n%s\n:; } </dev/null | head -c %d)\n"
                "case $abx_id in [_-]* | *[!" ID_CHARACTERS "]*) abx_id= ;; esac\n"
                "if [ ${#abx_id} -ge %d ] && [ ${#abx_id} -le %d ]; then\n",
-               id, js_str(section, "find", ""), 2 * ID_MAX, ID_MIN, ID_MAX);
-    write_arguments(section, "resume", "abx_id", &script);
-    buf_puts(&script, "else\n");
-    bool first_serves = expected && takes_id(section);
-    if (expected && !first_serves)
-        buf_puts(&script, "echo 'abx-tui: no conversation to resume, so a new one begins' >&2\n");
-    write_arguments(section, first_serves ? "resume" : "new", "ABX_CONVERSATION", &script);
+               start->id, js_str(start->section, "find", ""), 2 * ID_MAX, ID_MIN, ID_MAX);
+    if (start->picked) {
+        AUTO_STRV struct strv rest = {0};
+        add_without_picks(start->section, &start->tail, &rest);
+        buf_puts(&script, "set -- ");
+        strv_quote(&rest, &script);
+        buf_u8(&script, '\n');
+    }
+    write_arguments(start->section, "resume", "abx_id", &script);
+    if (!start->picked) {
+        buf_puts(&script, "else\n");
+        if (start->worked)
+            buf_puts(&script,
+                     "echo 'abx-tui: no conversation to resume, so a new one begins' >&2\n");
+        write_arguments(start->section, "new", "ABX_CONVERSATION", &script);
+    }
     buf_puts(&script, "fi\nexec ");
     strv_quote(command, &script);
     buf_puts(&script, " \"$@\"");
     strv_free(command);
-    strv_add_all(command, "sh", "-c", buf_str(&script), name);
+    strv_add_all(command, "sh", "-c", buf_str(&script), start->agent);
 }
 
-/* True if it goes on with a conversation that has had its first prompt. */
-static bool choose(json_object *section, const char *name, json_object *earlier, json_object *order,
-                   struct strv *command)
+/* Only an agent that can tell us its id is followed into a conversation of the user's choice. */
+static bool is_followed(const struct start *start, const struct strv *args)
 {
-    const char *old = js_str(js_get(earlier, "wish"), KEY_ID, "");
-    bool worked = js_bool(earlier, "has_worked"), searches = given(section, "find") != NULL;
+    return start->section && !any_matches(start->section, "unless", args) &&
+           (!start->picked || js_get(start->section, "find"));
+}
+
+static void follow(struct start *start, const char *old, json_object *order, struct strv *command)
+{
+    json_object *section = start->section;
+    bool searches = js_get(section, "find") != NULL;
     /* An agent refuses to begin twice under one id. */
-    bool keeps = worked || (searches && !takes_id(section));
-    AUTO_FREE char *id = keeps && is_id(old) ? xstrdup(old) : new_uuid();
-    js_set_str(order, KEY_ID, id);
-    js_set(order, KEY_TITLE, json_object_get(given(section, "title")));
+    bool keeps = start->worked || (searches && !takes_id(section));
+    start->id = keeps && is_id(old) ? xstrdup(old) : new_uuid();
+    js_set_str(order, KEY_ID, start->id);
+    js_set(order, KEY_TITLE, json_object_get(js_get(section, "title")));
+    add_arguments(section, "always", NULL, command);
     if (searches)
-        wrap_in_search(section, id, worked, name, command);
-    else if (!add_arguments(section, worked ? "resume" : "new", id, command))
-        return false;
-    return worked;
+        wrap_in_search(start, command);
+    else
+        add_arguments(section, start->worked ? "resume" : "new", start->id, command);
 }
 
 /* The command ends with the user's own arguments, and ours go just before them. */
@@ -176,19 +249,29 @@ bool conversation_plan(const struct wish *wish, struct plan *plan, json_object *
                        json_object *order, struct err *err)
 {
     json_object *section = wish->agent ? js_get(plan->agent.file, "conversation") : NULL;
+    CLEANUP(start_free)
+    struct start start = {.section = section,
+                          .agent = plan->spec.agent,
+                          .worked = js_bool(earlier, "has_worked"),
+                          .picked = any_matches(section, "picks", &wish->args)};
+    bool followed = is_followed(&start, &wish->args);
+    if (followed && start.worked && js_get(section, "resume"))
+        add_without_prompt(section, &wish->args, &start.tail);
+    else
+        strv_append(&start.tail, &wish->args);
+    if (wish->prompt && !add_arguments(section, "prompt", wish->prompt, &start.tail))
+        return fail_usage(err, "%s takes no first prompt", plan->spec.agent);
+
     struct strv command = {0}, *old = &plan->spec.command;
     for (size_t i = 0; i + wish->args.len < old->len; i++)
         strv_add(&command, old->items[i]);
     js_set(order, KEY_TITLE, NULL);
-    bool resumed = section && !user_chose_conversation(section, &wish->args) &&
-                   choose(section, plan->spec.agent, earlier, order, &command);
-    for (size_t i = 0; i < (resumed ? count_without_prompt(&wish->args) : wish->args.len); i++)
-        strv_add(&command, wish->args.items[i]);
-    bool ok = !wish->prompt || add_arguments(section, "prompt", wish->prompt, &command) ||
-              fail_usage(err, "%s takes no first prompt", plan->spec.agent);
+    if (followed)
+        follow(&start, js_str(js_get(earlier, "wish"), KEY_ID, ""), order, &command);
+    strv_append(&command, &start.tail);
     strv_free(old);
     *old = command;
-    return ok;
+    return true;
 }
 
 bool conversation_is_titled(json_object *order)

@@ -40,19 +40,28 @@ permissions:
       --allowed-tools*, --permission-prompt-tool*, --settings*, --agents*, --plugin-dir*]
 # /clear and /resume change the id, so a hook notes the one that was last written to.
 conversation:
-  new:
-    - &note >-
+  always:
+    - >-
       --settings={"hooks": {"UserPromptSubmit": [{"hooks": [{"type": "command", "command":
       "d=${CLAUDE_CONFIG_DIR:-$HOME/.claude}/abx-tui; mkdir -p \"$d\" &&
       sed -n 's/.*\"session_id\": *\"\\([^\"]*\\)\".*/\\1/p' >\"$d/$ABX_CONVERSATION\"; :"}]}]}}
-    - --session-id
-    - "{}"
-  resume: [*note, --resume, "{}"]
+  new: [--session-id, "{}"]
+  resume: [--resume, "{}"]
+  # It refuses to resume one whose transcript is gone, and deletes them itself after a month.
   find: |
-    note=${CLAUDE_CONFIG_DIR:-$HOME/.claude}/abx-tui/$ABX_CONVERSATION
-    [ -f "$note" ] && cat "$note"
-  unless: [-c, --continue, -r, --resume*, --session-id*, --from-pr*, -p, --print, -v, --version,
-    agents, auth, config, doctor, install, login, logout, mcp, plugin, setup-token, update]
+    folder=${CLAUDE_CONFIG_DIR:-$HOME/.claude} id=
+    note=$folder/abx-tui/$ABX_CONVERSATION
+    [ -f "$note" ] && id=$(head -c 99 "$note")
+    for id in "$id" "$ABX_CONVERSATION"; do
+        for file in "$folder"/projects/*/"$id".jsonl; do
+            [ -f "$file" ] && echo "$id" && exit
+        done
+    done
+  picks: [-c, --continue, -r, --resume*, --session-id*, --from-pr*, --fork-session]
+  switches: [-c, --continue, --fork-session, --*dangerously-*, --no-*, --bare, --brief, --chrome,
+    --ide, --restricted, --safe-mode, --strict-mcp-config, --verbose]
+  unless: [-p, --print, -v, --version, agents, auth, config, doctor, install, login, logout, mcp,
+    plugin, setup-token, update]
   prompt: [--, "{}"]
 status:
   approve: Enter

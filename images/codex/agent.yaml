@@ -57,8 +57,8 @@ permissions:
       --config=*approv*, -c*profile*, --config=*profile*]
 # It picks the id itself, and shows the start of it in its title. A file's name has the rest.
 conversation:
-  new: [-c, 'tui.terminal_title=["activity", "project-name", "thread-id"]']
-  resume: [-c, 'tui.terminal_title=["activity", "project-name", "thread-id"]', resume, "{}"]
+  always: [-c, 'tui.terminal_title=["activity", "project-name", "thread-id"]']
+  resume: [resume, "{}"]
   title: '(?:^| )([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{4,12})(?:\.\.\.|…)?$'
   find: |
     for file in "${CODEX_HOME:-$HOME/.codex}"/sessions/*/*/*/rollout-*-"$ABX_CONVERSATION"*; do
@@ -67,7 +67,10 @@ conversation:
         echo "$ABX_CONVERSATION${rest%%[._]*}"
         break
     done
-  unless: [apply, e, exec, fork, login, logout, mcp, resume, review]
+  picks: [resume, fork, --last, --all, --include-non-interactive]
+  switches: [--last, --all, --include-non-interactive, --dangerously-*, --approve-for-me, --yolo,
+    --no-*, --oss, --search, --strict-config]
+  unless: [apply, e, exec, login, logout, mcp, review]
   prompt: [--, "{}"]
 status:
   approve: Enter

@@ -24,6 +24,7 @@ conversation:
         timeout 20 cursor-agent create-chat 2>/dev/null | head -n 1 >"$note"
     fi
     [ -f "$note" ] && cat "$note"
+  switches: [-f, --force, --yolo, --approve-mcps]
   unless: [--resume*, --continue, -p, --print, -h, --help, -v, --version, create-chat, login,
     logout, ls, mcp, resume, status]
   prompt: [--, "{}"]

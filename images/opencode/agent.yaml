@@ -65,7 +65,9 @@ conversation:
   find: |
     note=${XDG_STATE_HOME:-$HOME/.local/state}/opencode/abx-tui/$ABX_CONVERSATION
     [ -f "$note" ] && cat "$note"
-  unless: [-c, --continue, -s, --session*, auth, export, mcp, models, run, session, stats]
+  picks: [-c, --continue, -s, --session*, --fork]
+  switches: [-c, --continue, --fork]
+  unless: [auth, export, mcp, models, run, session, stats]
   prompt: [--prompt, "{}"]
 status:
   approve: Enter

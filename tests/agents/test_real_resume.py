@@ -46,19 +46,22 @@ class Resume(harness.SandboxCase):
         self.wait_text(name, rf"(?s){text}.*Greetings from the mock")
         return self.heard(text)[-1]
 
-    def begin_anew(self, name, command):
-        self.say(name, f"Forget the {name} bush")
-        harness.until(lambda: self.sessions()[name]["state"] != "working", "the turn to end")
-        self.enter(name, command, lambda: "bush" not in self.abx("capture", name))
+    def start(self, name, ready, *launch, arguments=()):
+        self.abx(*launch, "--detach", "--name", name, "--model", "mock-model", *arguments)
+        self.wait_text(name, ready)
 
-    def each_resumes_its_own(self, ready, anew, *launch, before=lambda: None):
-        """The first session has left one conversation for another."""
-        for name in NAMES:
-            self.abx(*launch, "--detach", "--name", name, "--model", "mock-model")
-            self.wait_text(name, ready)
-            if name == NAMES[0]:
-                self.begin_anew(name, anew)
-            self.say(name, f"Remember the {name} tree")
+    def each_resumes_its_own(self, ready, latest, anew, *launch, before=lambda: None):
+        """The first session was started on the latest conversation, and left it for another."""
+        first, second = NAMES
+        self.start("earlier", ready, *launch)
+        self.say("earlier", f"Forget the {first} bush")
+        harness.until(lambda: self.sessions()["earlier"]["state"] != "working", "the turn to end")
+        self.abx("stop", "earlier")
+        self.start(first, "bush", *launch, arguments=["--", *latest.split()])
+        self.enter(first, anew, lambda: "bush" not in self.abx("capture", first))
+        self.say(first, f"Remember the {first} tree")
+        self.start(second, ready, *launch)
+        self.say(second, f"Remember the {second} tree")
         before()
         outages.reboot(self)
         self.assertEqual(self.abx("resume", "--all").split(), list(NAMES))
@@ -85,6 +88,7 @@ class Resume(harness.SandboxCase):
         launch = ("claude", "--base-url", self.endpoint, "--permission-mode", "ask")
         self.each_resumes_its_own(
             "for shortcuts",
+            "--continue",
             "/clear",
             *launch,
             before=lambda: harness.until(is_on_disk, "its transcripts"),
@@ -100,13 +104,13 @@ class Resume(harness.SandboxCase):
         self.write(f"{self.state}/agents/codex/home/.codex/config.toml", trusted)
         self.env["OPENAI_API_KEY"] = KEY
         self.each_resumes_its_own(
-            "mock-model", "/clear", "codex", "--base-url", self.endpoint + "/v1"
+            "mock-model", "resume --last", "/clear", "codex", "--base-url", self.endpoint + "/v1"
         )
 
     def test_opencode(self):
         self.env["AI_SANDBOX_OPENCODE_API_KEY"] = KEY
         self.each_resumes_its_own(
-            "Ask anything", "/new", "opencode", "--base-url", self.endpoint + "/v1"
+            "Ask anything", "--continue", "/new", "opencode", "--base-url", self.endpoint + "/v1"
         )
 
 

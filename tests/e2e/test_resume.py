@@ -9,7 +9,7 @@ import subprocess
 import harness
 import outages
 from harness import until
-from terminals import Tmux
+from terminals import Pty, Tmux
 
 # It says how it was started, and then runs what it is sent.
 AGENT = """#!/bin/sh
@@ -45,6 +45,9 @@ class Case(harness.Case):
         self.abx(agent, "--sandbox", "off", "--detach", "--name", name, *options, **more)
         return self.runs(name, 1)[0]
 
+    def transcript(self, conversation):
+        return self.write(f"{self.home}/.claude/projects/project/{conversation}.jsonl", "")
+
     def work(self, name, title="⠋ busy"):
         self.type(name, f"printf '\\033]0;{title}\\007'")
         self.expect_state(name, "working")
@@ -62,6 +65,7 @@ class Outage(Case):
             self.assertEqual(self.interrupted(), {"running": "reboot", "finished": None})
             self.assertEqual(self.sessions()["running"]["reason"], "a reboot ended it")
             self.abx("server", "restart")
+        self.assertIn("resume --all", self.call("list").stderr)
         self.assertEqual(self.abx("resume", "--all"), "running\n")
         self.wait_text("running", "run 2")
         self.assertIn("run 1", self.abx("capture", "running", "--history"))
@@ -88,6 +92,22 @@ class Outage(Case):
         outages.stop_server(self)
         outages.change_boot(self)
         self.assertEqual(self.interrupted(), {"quick": "reboot"})
+
+    def test_such_a_session_is_forgotten_if_no_shutdown_follows(self):
+        self.host("finished", "exit")
+        self.wait_exit("finished")
+        outages.stop_server(self)
+        self.assertEqual(self.interrupted(), {"finished": None})
+        self.abx("server", "stop")
+        outages.change_boot(self)
+        self.assertEqual(self.interrupted(), {"finished": None})
+
+    def test_a_power_cut_that_empties_the_mark_is_a_reboot(self):
+        self.host("young")
+        outages.reboot(self)
+        (mark,) = glob.glob(f"{self.state}/sessions/*/running.json")
+        self.write(mark, "", 0o600)
+        self.assertEqual(self.interrupted(), {"young": "reboot"})
 
     def test_a_failure_stops_no_other_and_can_be_tried_again(self):
         gone = self.folder("gone")
@@ -116,10 +136,71 @@ class Conversations(Case):
     def test_the_key_comes_from_the_client_that_resumes(self):
         first = self.agent("claude", "one", env={"ANTHROPIC_API_KEY": "made-up-1"})
         self.work("one")
+        self.transcript(first.split()[-2])
         outages.reboot(self)
         self.refused(1, "had ANTHROPIC_API_KEY, which is not set here", "resume", "--all")
         self.abx("resume", "--all", env={"ANTHROPIC_API_KEY": "made-up-2"})
         self.assertIn(f" --resume {first.split()[-2]} key=made-up-2.", self.runs("one", 2)[1])
+
+    def test_a_key_that_is_typed_in_goes_only_to_the_sessions_that_had_it(self):
+        for name in "one", "two":
+            self.agent("claude", name, env={"ANTHROPIC_API_KEY": "made-up-1"})
+        self.agent("claude", "subscriber")
+        outages.reboot(self)
+        terminal = Pty(self, "resume", "--all")
+        terminal.expect(b"had ANTHROPIC_API_KEY")
+        terminal.send(b" made-up-2 \r")
+        self.assertEqual(terminal.finish(), 0, terminal.output)
+        keys = [self.runs(name, 2)[1].split(" key=")[1] for name in ("one", "two", "subscriber")]
+        self.assertEqual(keys, ["made-up-2.", "made-up-2.", "."])
+
+    def test_claude_begins_anew_once_its_transcript_is_gone(self):
+        first = self.agent("claude", "one")
+        self.work("one")
+        self.abx("restart", "one")
+        self.assertEqual(self.runs("one", 2)[1], first)
+        self.assertIn("a new one begins", self.abx("capture", "one", "--history", "--join"))
+
+    def resumed_with(self, agent, name, arguments):
+        """What follows the id, once the agent has worked and left its trace."""
+        self.env["AI_SANDBOX_OPENCODE_API_KEY"] = "made-up"
+        own = THREADS["one"]
+        first = self.agent(agent, name, "--", *arguments)
+        self.assertIn(" ".join(arguments) + " key=", first)
+        self.transcript(own)
+        self.write(f"{self.home}/.codex/sessions/2026/01/02/rollout-T10-{own}.jsonl", "")
+        notes = "~/.claude/abx-tui ~/.local/state/opencode/abx-tui"
+        self.type(name, f"for d in {notes}; do mkdir -p $d; echo {own} >$d/$ABX_CONVERSATION; done")
+        self.type(name, "printf '\\033]7501;state=working\\007'")
+        self.work(name, f"⠋ project | {own}")
+        self.abx("restart", name)
+        return self.runs(name, 2)[1].split(own)[1].split(" key=")[0].strip()
+
+    def test_the_latest_or_a_picker_chooses_only_the_first_conversation(self):
+        for number, (agent, arguments, left) in enumerate(
+            [
+                ("claude", ["-c", "--verbose"], "--verbose"),
+                ("claude", ["--resume", "--model", "m"], "--model m"),
+                ("claude", ["-r", "older", "--fork-session", "go on"], ""),
+                ("codex", ["resume", "--last", "--search"], "--search"),
+                ("codex", ["fork", THREADS["two"]], ""),
+                ("opencode", ["-c", "sub"], "sub"),
+            ]
+        ):
+            self.assertEqual(self.resumed_with(agent, f"s{number}", arguments), left, arguments)
+
+    def test_a_first_prompt_is_not_sent_again(self):
+        for number, (agent, arguments, left) in enumerate(
+            [
+                ("claude", ["--verbose", "fix it"], "--verbose"),
+                ("claude", ["fix it", "--system-prompt", "be brief"], "--system-prompt be brief"),
+                ("claude", ["/review", "--add-dir", "a", "b"], "--add-dir a b"),
+                ("codex", ["--model=m", "--", "-x is broken"], "--model=m"),
+                ("opencode", ["--prompt", "fix it", "my folder"], "my folder"),
+                ("opencode", ["--prompt=fix it"], ""),
+            ]
+        ):
+            self.assertEqual(self.resumed_with(agent, f"s{number}", arguments), left, arguments)
 
     def test_codex_goes_by_the_id_in_its_title(self):
         for name, thread in THREADS.items():
@@ -214,6 +295,21 @@ class Cockpit(Case):
             self.assertIn("key=made-up-2.", self.runs(name, 2)[1])
         tmux.expect("not resumed", "No such file")
 
+    def test_a_start_that_fails_late_is_explained_and_can_be_removed(self):
+        program = self.write("program", "#!/bin/sh\nexec cat\n", 0o755)
+        self.abx("run", "--sandbox=off", "--detach", "--name=broken", "--", program)
+        self.host("other")
+        outages.reboot(self)
+        os.chmod(program, 0o644)
+        tmux = Tmux(self, "abx-tui attach other")
+        tmux.expect("Its command runs again")
+        tmux.keys("Enter")
+        tmux.expect("not resumed", "│ cannot")
+        tmux.keys("x")
+        tmux.expect("Remove broken?")
+        tmux.keys("n", "Down", "x", "y")
+        until(lambda: self.interrupted() == {"broken": "reboot"}, self.interrupted)
+
     def test_a_launch_is_only_told(self):
         self.host("old")
         outages.reboot(self)
@@ -240,6 +336,9 @@ class Sandboxed(harness.SandboxCase):
 
         until(is_removed, "the first container to go")
         self.podman("create", "--name", before["container"], harness.BUSYBOX_IMAGE, "true")
+        os.rename(before["dir"], f"{self.root}/moved")
+        self.refused(1, "is gone; put it back", "resume", "--all")
+        os.rename(f"{self.root}/moved", before["dir"])
         self.abx("resume", "--all")
         self.assertEqual(self.inside("one", "cat work"), "unfinished\n")
         self.assertIn(" 7168 ", self.inside("one", "df /tmp"))
@@ -282,6 +381,13 @@ class SshAgent(harness.Case):
         os.remove(f"{self.root}/second")
         self.abx("rename", "one", "same")
         self.expect_agent("same", "first")
+
+    def test_a_profile_that_keeps_a_link_of_its_own_makes_no_circle(self):
+        link = f"{self.home}/agent"
+        os.symlink(self.login("first")["SSH_AUTH_SOCK"], link)
+        self.abx("shell", "--sandbox=off", "--detach", "--name=one", env={"SSH_AUTH_SOCK": link})
+        self.abx("exec", "one", "--", "sh", "-c", f'ln -sf "$SSH_AUTH_SOCK" {link}')
+        self.assertTrue(os.path.exists(link))
 
     def test_an_agent_that_does_not_declare_it_gets_none(self):
         self.write(f"{self.root}/abx/config/agents/own/agent.yaml", "version: 1\ncommand: [env]\n")
