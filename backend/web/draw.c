@@ -7,6 +7,10 @@
 #include "vt/sgr.h"
 #include "vt/unicode.h"
 
+enum {
+    PALETTE_BLACK = 16
+};
+
 struct brush {
     struct vt_style style;
     const char *link;
@@ -23,9 +27,12 @@ static bool is_web_link(const struct vt_glyph *glyph)
 static void change_brush(struct brush *brush, const struct vt_glyph *glyph, struct buf *out)
 {
     if (memcmp(&brush->style, &glyph->style, sizeof brush->style) != 0) {
-        brush->style = glyph->style;
+        struct vt_style style = brush->style = glyph->style;
+        /* xterm.js misjudges the contrast of the default background as text, and turns it grey. */
+        if ((style.attrs & VT_REVERSE) && style.bg == VT_DEFAULT)
+            style.bg = VT_INDEXED(PALETTE_BLACK);
         buf_puts(out, "\033[");
-        vt_sgr_describe(&glyph->style, out);
+        vt_sgr_describe(&style, out);
         buf_puts(out, "m");
     }
     size_t len = is_web_link(glyph) ? glyph->link_len : 0;

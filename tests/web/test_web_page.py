@@ -183,6 +183,18 @@ class Terminal(Page, Case):
         page.expect("#welcome")
         until(lambda: "12345" not in page.run("return document.body.textContent"), "it to be wiped")
 
+    def test_underscores_and_reverse_video_can_be_read(self):
+        page = self.browse()
+        play = self.player("a", "--web")
+        play("\x1b[?25l\x1b[7mreverse\x1b[m")
+        page.sign_in()
+        page.open("a", "reverse")
+        self.assertEqual(page.run(SPAN, "reverse")["color"], "rgb(0, 0, 0)")
+        without = page.element("#stage").screenshot_as_png
+        play("___")
+        page.expect_screen("___")
+        self.assertTrue(page.element("#stage").screenshot_as_png != without, "they are cut off")
+
     def test_keys_pastes_the_mouse_and_the_history(self):
         page = self.browse()
         lines = "".join(f"line {number}\r\n" for number in range(1, 301))

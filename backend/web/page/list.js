@@ -140,7 +140,7 @@ function updateCard(card, session, home) {
   card.item.dataset.state = session.state;
   card.link.href = `#/${session.name}`;
   card.name.textContent = session.name;
-  card.state.textContent = `${stateText(session)} ${age(session.since_ms)}`;
+  card.state.textContent = `${stateText(session)} · ${age(session.since_ms)}`;
   card.place.textContent = card.place.title = place(session, home);
   card.detail.textContent = session.questions.length > 0 ? "" : session.detail || session.title;
   card.facts.textContent = facts(session);

@@ -95,6 +95,8 @@ export class Screen {
       new xterm.Terminal({
         allowProposedApi: true,
         fontFamily: 'ui-monospace, Menlo, Consolas, "DejaVu Sans Mono", monospace',
+        // At the font's own height, some sizes lose their underscores.
+        lineHeight: 1.1,
         macOptionClickForcesSelection: true,
         // The program may have been told the colours of a light terminal.
         minimumContrastRatio: 2,
