@@ -282,8 +282,10 @@ remove_own_things() {
         podman rmi $images >/dev/null || say "images that are in use were kept"
     fi
     if [ -d "$(config_dir)" ] || [ -d "$(state_dir)" ] &&
-        offer "delete the configuration, keys and agents' sign-ins in $(config_dir) and $(state_dir)"; then
-        rm -rf "$(config_dir)" "$(state_dir)"
+        offer "delete the configuration, keys, sign-ins and sessions' checkouts in $(config_dir) and $(state_dir)"; then
+        # What a rootless container has made may belong to one of its own users.
+        rm -rf "$(config_dir)" "$(state_dir)" 2>/dev/null ||
+            podman unshare rm -rf "$(config_dir)" "$(state_dir)" || say "some of that is left"
     fi
     profile=$(profile_file)
     if grep -qs "$PATH_MARK\$" "$profile" && offer "remove the PATH entry from $profile"; then

@@ -49,6 +49,13 @@ class Setup(harness.Case):
         for verb in "install", "uninstall":
             self.assertNotRegex(self.calls(verb, "--prefix", "~/other"), "restart|enable|disable")
 
+    def test_state_that_cannot_be_deleted_stops_no_uninstall(self):
+        self.folder("abx/state")
+        self.write("../own/bin/abx-tui", "#!/bin/sh\necho []\n", 0o755)
+        self.write("../bin/rm", '#!/bin/sh\n[ "$1" != -rf ]\n', 0o755)
+        calls = self.calls("uninstall", "--yes", "--prefix", "~/own")
+        self.assertRegex(calls, "(?s)podman unshare rm -rf .*/abx/state\n.*make .* uninstall")
+
 
 if __name__ == "__main__":
     harness.main()
