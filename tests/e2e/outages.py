@@ -54,8 +54,19 @@ def stop_server(case):
 
 
 def reboot(case):
-    """Containers and sockets stay behind, as they do when the power goes."""
+    """The server gets to save, but containers and sockets stay behind."""
     pids = processes(case)
     stop_server(case)
+    kill(pids)
+    change_boot(case)
+
+
+def cut_power(case, last_work):
+    """Nothing of ours gets to tidy up, or sees what `last_work` does."""
+    pids, server = processes(case), case.server_pid()
+    children = [pid for pid, parent in parents().items() if parent == server]
+    standby = [pid for pid in children if "standby" in case.read(f"/proc/{pid}/cmdline")]
+    kill(standby + [server])
+    last_work()
     kill(pids)
     change_boot(case)

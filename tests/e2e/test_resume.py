@@ -8,6 +8,7 @@ import subprocess
 
 import harness
 import outages
+from gitbox import GitCase
 from harness import until
 from terminals import Pty, Tmux
 
@@ -350,6 +351,24 @@ class Sandboxed(harness.SandboxCase):
             agent.bind(self.env["SSH_AUTH_SOCK"])
             self.sandbox("one")
             self.assertNotIn("SSH_", self.inside("one", "env"))
+
+
+class PowerCut(GitCase):
+    def test_the_last_commits_of_a_sandbox_are_not_lost(self):
+        self.sandbox("plain")
+        self.sandbox("tree", "--worktree")
+        containers = {name: s["container"] for name, s in self.sessions().items()}
+
+        def commit():
+            for name, container in containers.items():
+                script = f"git -c user.name=a -c user.email=a@b.test commit --allow-empty -m {name}"
+                self.podman("exec", container, *script.split())
+
+        outages.cut_power(self, commit)
+        self.assertEqual(self.abx("resume", "--all"), "plain\ntree\n")
+        for name in containers:
+            self.assertEqual(self.inside(name, "git log -1 --format=%s"), name + "\n")
+        self.assertEqual(self.git("log", "-1", "--format=%s"), "plain")
 
 
 class SshAgent(harness.Case):
