@@ -12,6 +12,10 @@ enum dial_trouble {
     DIAL_PROGRAM /* abx-tui is missing there, or does not speak with this one */
 };
 
+enum {
+    DIAL_REFUSED_MS = 300000 /* a refused login that is repeated sooner can lock the user out */
+};
+
 struct dial_failure {
     enum dial_trouble trouble;
     const char *brief; /* a word or two, static */
@@ -25,6 +29,7 @@ struct dial_options {
     bool for_command;              /* it may only run a command, so no server is started yet */
     bool unshared;                 /* it leaves the user's shared connection aside */
     const char *control_path; /* optional: it makes a connection of its own, with this socket */
+    bool *refused; /* optional, for dial_wait: whether only the user can mend its failure */
     /*
      * Called once, never from inside dial_start, with a link or else a failure. The dial is gone
      * afterwards. The link is used as a local one is, and closing it ends ssh.

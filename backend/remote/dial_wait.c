@@ -11,6 +11,7 @@ struct waiting {
     struct dial *dial; /* NULL once it is done */
     struct link *link;
     struct err *err;
+    bool refused;
     struct watch *signals;
 };
 
@@ -21,6 +22,7 @@ static void on_done(void *context, struct link *link, const struct dial_failure 
     waiting->dial = NULL;
     if (failure)
         *waiting->err = failure->why;
+    waiting->refused = failure && failure->trouble > DIAL_SILENT;
     uv_stop(waiting->loop);
 }
 
@@ -66,6 +68,8 @@ struct link *dial_wait(uv_loop_t *loop, const struct paths *paths, struct dial_o
         hold_signals(&waiting);
     while (waiting.dial)
         uv_run(loop, UV_RUN_ONCE);
+    if (options.refused)
+        *options.refused = waiting.refused;
     watch_free(waiting.signals);
     sigprocmask(SIG_SETMASK, &before, NULL);
     return waiting.link;

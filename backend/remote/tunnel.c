@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "backend/base/clock.h"
 #include "backend/base/file.h"
 #include "backend/base/hash.h"
 #include "backend/base/watch.h"
@@ -32,6 +33,7 @@ struct tunnel {
     char *control; /* the socket of the ssh that carries the link */
     bool shared;   /* that ssh is the user's, and outlives the link */
     unsigned dials;
+    uint64_t next_login_ms;
     int run_folder;
     unsigned open_to; /* the far port that it leads to, or 0 */
     int patience;     /* how many more looks may miss the forward */
@@ -125,12 +127,15 @@ static void hang_up(struct tunnel *tunnel)
 
 static bool dial_through(struct tunnel *tunnel, char *control, bool shared, struct err *err)
 {
+    bool refused = false;
     hang_up(tunnel);
     tunnel->control = control;
     tunnel->shared = shared;
-    tunnel->link = dial_wait(
-        uv_default_loop(), tunnel->paths,
-        (struct dial_options){&tunnel->machine, .control_path = shared ? NULL : control}, err);
+    struct dial_options options = {&tunnel->machine, .control_path = shared ? NULL : control,
+                                   .refused = &refused};
+    tunnel->link = dial_wait(uv_default_loop(), tunnel->paths, options, err);
+    if (refused && !shared)
+        tunnel->next_login_ms = clock_boot_ms() + DIAL_REFUSED_MS;
     return tunnel->link != NULL;
 }
 
@@ -141,11 +146,13 @@ static bool dial_through(struct tunnel *tunnel, char *control, bool shared, stru
 static bool dial(struct tunnel *tunnel, struct err *err)
 {
     char *shared = ssh_shared_path(&tunnel->machine);
-    return (shared && dial_through(tunnel, shared, true, err)) ||
-           dial_through(tunnel,
-                        xasprintf("/proc/%d/fd/%d/tunnel-%d-%u.sock", getpid(), tunnel->run_folder,
-                                  getpid(), tunnel->dials++),
-                        false, err);
+    if (shared && dial_through(tunnel, shared, true, err))
+        return true;
+    if (clock_boot_ms() < tunnel->next_login_ms)
+        return fail(err, "%s refused the last login", tunnel->machine.name);
+    char *own = xasprintf("/proc/%d/fd/%d/tunnel-%d-%u.sock", getpid(), tunnel->run_folder,
+                          getpid(), tunnel->dials++);
+    return dial_through(tunnel, own, false, err);
 }
 
 static json_object *call(struct tunnel *tunnel, json_object *request, struct err *err)

@@ -133,13 +133,12 @@ class MachineCase(Case):
 
     def share_connection(self, name, first=""):
         """Opens a connection that later ones share, as a user's own "ssh NAME" would."""
-        sharing = f"ControlMaster auto\nControlPath {self.root}/shared\n"
-        self.ssh_config(sharing)
-        master = subprocess.Popen([f"{self.root}/bin/ssh", "-N", name], env=self.env)
+        self.ssh_config(f"ControlMaster auto\nControlPath {self.root}/shared\n{first}")
+        login = (f"{self.root}/bin/ssh", "-oPubkeyAuthentication=yes", "-N", name)
+        master = subprocess.Popen(login, env=self.env, stderr=subprocess.DEVNULL)
         self.addCleanup(master.wait)
         self.addCleanup(master.kill)
         until(lambda: os.path.exists(f"{self.root}/shared"), "the shared connection")
-        self.ssh_config(sharing + first)
         return master
 
     def ssh_config(self, first=""):

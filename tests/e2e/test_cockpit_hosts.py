@@ -103,6 +103,16 @@ class Together(Hosts):
         tmux.keys("2")
         self.box.expect_input("p", b"2")
 
+    def test_a_flood_there_holds_up_no_pane(self):
+        self.recorder("mine")
+        self.box.recorder("r")
+        self.box.host("y", r"exec yes $(printf 'flood\a\033]9;hello\a\033]52;c;aGk=\a')")
+        tmux = self.show("attach mine box:r box:y", "flood", " box:r ")
+        for machine, name in (self, "mine"), (self.box, "r"):
+            tmux.text("typed")
+            machine.expect_input(name, b"typed")
+            tmux.prefix("o")
+
     def test_a_refused_login_is_explained_and_tried_again_by_a_key(self):
         self.box.host("a")
         self.ssh_config("PubkeyAuthentication no")

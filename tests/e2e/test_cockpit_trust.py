@@ -205,6 +205,13 @@ class Bounds(FarCase):
             over.set()
             thread.join()
 
+    def test_a_restless_list_does_not_resize_the_other_panes_as_often(self):
+        tmux = self.show()
+        tmux.prefix("g")
+        lists = [[session(self.id, "mine"), session(i + 1, "other")] for i in range(600)]
+        self.settle(tmux, *(message(event="sessions", sessions=one) for one in lists))
+        self.assertLess(len(self.far.requests("view")), 300)
+
     def test_nonsense_in_any_reply_or_event_is_survived(self):
         chance = random.Random(1)
         values = [

@@ -152,7 +152,7 @@ class Commands(Hosts):
 
     def test_a_cut_link_ends_a_command_with_the_reason(self):
         self.box.host("a")
-        self.ssh_options("-oServerAliveInterval=1 -oServerAliveCountMax=3")
+        self.ssh_options("-oServerAliveInterval=2 -oServerAliveCountMax=3")
         with self.spawn(
             "--host", "box", *RUN, "--", "sh", "-c", "echo ready; exec cat", stdin=-1
         ) as command:
@@ -227,7 +227,7 @@ class Logins(Hosts):
         tmux.type("clear; stty -a | grep -o ' .\\?echo '; abx-tui --host locked")
         tmux.expect(" echo\n", "password:")
         tmux.type("wrong")
-        tmux.expect("try again")
+        until(lambda: tmux.screen().count("password:") == 2, tmux.screen)
         tmux.type("made-up")
         tmux.expect(" locked:found ")
         locked.abx("server", "restart")
@@ -345,9 +345,15 @@ class Forwards(Hosts):
 
     def test_a_shared_connection_carries_a_port_where_a_login_takes_a_password(self):
         self.serve()
-        self.share_connection("box", "PubkeyAuthentication no")
+        master = self.share_connection("box", "PubkeyAuthentication no")
         self.abx("network", "forward", "box:web", "3000")
         until(lambda: "from the sandbox" in fetch(3000), "the page")
+        master.terminate()
+        master.wait()
+        until(lambda: "preauth" in self.box.log(), "a refused login")
+        self.share_connection("box", "PubkeyAuthentication no")
+        until(lambda: "from the sandbox" in fetch(3000), "the port to come back")
+        self.assertEqual(self.box.log().count("preauth"), 1)
         self.box.abx("stop", "web")
         until(lambda: listeners() == [], "the port to close")
 

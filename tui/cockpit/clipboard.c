@@ -59,10 +59,12 @@ void clipboard_paste_image(struct cockpit *cockpit, const struct entry *entry)
 
 void clipboard_edit_history(struct cockpit *cockpit, const struct entry *entry)
 {
-    static const char script[] = "file=$(mktemp \"$1/history-XXXXXX.txt\") || exit\n"
-                                 "trap 'rm -f \"$file\"' EXIT; trap exit HUP TERM\n"
-                                 "shift; \"$@\" --history --join >\"$file\" && eval "
-                                 "\"${VISUAL:-${EDITOR:-vi}}\" '\"$file\"'";
+    /* A far host could print until the disk is full. */
+    static const char script[] =
+        "file=$(mktemp \"$1/history-XXXXXX.txt\") || exit\n"
+        "trap 'rm -f \"$file\"' EXIT; trap exit HUP TERM; shift\n"
+        "{ { \"$@\" --history --join || rm \"$file\"; } | head -c 268435456; } >\"$file\"\n"
+        "test -e \"$file\" && eval \"${VISUAL:-${EDITOR:-vi}}\" '\"$file\"'";
     AUTO_SPEC struct spec spec;
     AUTO_STRV struct strv env = {0};
     spec_init(&spec);

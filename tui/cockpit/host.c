@@ -17,8 +17,7 @@ enum {
     LOCAL_LONGEST_MS = 1000,
     FAR_FIRST_MS = 250,
     FAR_LONGEST_MS = 15000,
-    REFUSED_MS = 300000, /* a refused login that is repeated can get the user locked out */
-    STEADY_MS = 5000,    /* a link that lasted this long starts the back-off anew */
+    STEADY_MS = 5000, /* a link that lasted this long starts the back-off anew */
     LIST_MS = 20000,
     GRACE_MS = 2000,
     START_TIMEOUT_S = 30,
@@ -361,7 +360,7 @@ static void on_dialed(void *context, struct link *link, const struct dial_failur
     if (failure->trouble == DIAL_SILENT || host->unshared)
         host->unshared = !host->unshared;
     else
-        timer_start(host->retry, REFUSED_MS);
+        timer_start(host->retry, DIAL_REFUSED_MS);
 }
 
 static void on_started(void *context, const struct child_result *result)
