@@ -108,8 +108,9 @@ void journal_tidy(struct journal *journal)
         ring_empty(&journal->ring, journal->fd, journal_position(journal));
     if (journal->offset)
         fallocate(journal->fd, mode, start, (off_t)journal->offset);
-    fallocate(journal->fd, mode, start + (off_t)whole_pages(journal->offset + journal->len),
-              INT32_MAX);
+    /* To the very end: abx-init can set O_APPEND, and have our writes land anywhere. */
+    off_t end = start + (off_t)whole_pages(journal->offset + journal->len);
+    fallocate(journal->fd, mode, end, INT64_MAX - end);
 }
 
 bool journal_checkpoint(struct journal *journal, struct vt *vt, uint64_t position)

@@ -1,5 +1,6 @@
 /* The ring, the chain of checkpoints and the journal, under a writer that may die anywhere. */
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -182,6 +183,27 @@ TEST(a_journal_is_whole_wherever_its_writer_dies)
     }
 }
 
+TEST(a_file_that_is_made_to_append_keeps_no_more_memory)
+{
+    struct journal journal;
+    struct stat info;
+    assert_true(journal_open(&journal, ring_create()));
+    assert_int_equal(ftruncate(journal.fd, (off_t)1 << 40), 0);
+    assert_int_equal(fcntl(journal.fd, F_SETFL, O_APPEND), 0);
+    struct vt *vt = vt_new(80, 24, 500);
+    assert_int_equal(fstat(journal.fd, &info), 0);
+    blkcnt_t before = info.st_blocks;
+    for (uint64_t step = 0; step < 50; step++) {
+        play(vt, step);
+        journal_checkpoint(&journal, vt, step);
+        journal_tidy(&journal);
+    }
+    assert_int_equal(fstat(journal.fd, &info), 0);
+    assert_int_equal(info.st_blocks, before);
+    journal_close(&journal);
+    vt_free(vt);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -190,6 +212,7 @@ int main(void)
         cmocka_unit_test(a_ring_that_could_shrink_is_refused),
         cmocka_unit_test(a_chain_gives_the_terminal_and_stays_short),
         cmocka_unit_test(a_journal_is_whole_wherever_its_writer_dies),
+        cmocka_unit_test(a_file_that_is_made_to_append_keeps_no_more_memory),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
