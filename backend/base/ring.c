@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <linux/magic.h>
 #include <stdatomic.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -18,6 +19,7 @@ enum {
     HEADER_SIZE = 4096,
     SIZE_MIN = 4 * RING_READ_MAX,
     BATCH = 128 << 10,
+    MEMORY_SHARE = 8,
     SIDE_BITS = 2,
     SIDE_MASK = 3
 };
@@ -31,13 +33,30 @@ struct ring_header {
 };
 _Static_assert(sizeof(struct ring_header) == HEADER_SIZE, "the header is one page");
 
+/* The pages that abx-init writes count against its sandbox's limit, and cannot be reclaimed. */
+static uint64_t memory_limit(void)
+{
+    static const char *const files[] = {"/sys/fs/cgroup/memory.max",
+                                        "/sys/fs/cgroup/memory/memory.limit_in_bytes"};
+    for (size_t i = 0; i < COUNT(files); i++) {
+        char text[32] = "";
+        AUTO_CLOSE int fd = open(files[i], O_RDONLY | O_CLOEXEC);
+        uint64_t limit =
+            fd >= 0 && read(fd, text, sizeof text - 1) > 0 ? strtoull(text, NULL, 10) : 0;
+        if (limit > 0)
+            return limit;
+    }
+    return UINT64_MAX;
+}
+
 int ring_create(void)
 {
     AUTO_CLOSE int fd = memfd_create("abx-ring", MFD_CLOEXEC | MFD_ALLOW_SEALING);
     struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
+    uint64_t room = memory_limit() / MEMORY_SHARE;
     uint32_t size = RING_SIZE;
     getrlimit(RLIMIT_FSIZE, &limit);
-    while (size > SIZE_MIN && size > limit.rlim_cur / 2)
+    while (size > SIZE_MIN && (size > room || size > limit.rlim_cur / 2))
         size /= 2;
     uint32_t start[] = {RING_VERSION, size};
     if (fd < 0 || ftruncate(fd, HEADER_SIZE + size) < 0 || pwrite(fd, start, sizeof start, 0) < 0 ||

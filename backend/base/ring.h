@@ -32,7 +32,7 @@ struct ring {
     enum ring_side side;
 };
 
-/* A memfd that cannot shrink, or -1 and errno. */
+/* A memfd that cannot shrink, or -1 and errno. Under tight limits it is less than RING_SIZE. */
 int ring_create(void);
 /* False unless `fd` is a ring that cannot shrink under us. */
 bool ring_map(struct ring *ring, int fd, enum ring_side side);
