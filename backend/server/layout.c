@@ -9,7 +9,8 @@
 
 enum {
     LAYOUT_VERSION = 1,
-    WRITE_AFTER_MS = 250
+    WRITE_AFTER_MS = 250,
+    RETRY_MS = 2000
 };
 
 struct layout_store {
@@ -17,7 +18,7 @@ struct layout_store {
     json_object *file;
     struct timer *timer;
     bool foreign; /* the file is a newer version's, and is left alone */
-    bool writing, due;
+    bool writing, due, failing;
 };
 
 static void write_file(void *context);
@@ -26,10 +27,13 @@ static void on_written(void *context, const char *error)
 {
     struct layout_store *store = context;
     store->writing = false;
-    if (error)
+    if (error && !store->failing)
         log_line("%s", error);
+    store->failing = error != NULL;
     if (store->due)
         write_file(store);
+    else if (error)
+        timer_start(store->timer, RETRY_MS);
 }
 
 static void write_file(void *context)
