@@ -13,10 +13,10 @@
 #include "backend/base/file.h"
 #include "backend/base/hash.h"
 #include "backend/base/log.h"
-#include "backend/config/prefs.h"
 #include "backend/server/aside.h"
 #include "backend/server/chain.h"
 #include "backend/server/life.h"
+#include "backend/server/retention.h"
 #include "backend/server/scribe.h"
 #include "backend/server/store.h"
 #include "backend/server/trouble.h"
@@ -28,8 +28,7 @@
 
 enum {
     ARCHIVE_VERSION = 2,
-    WRITE_MS = 1500,  /* after the first change that the disk lacks */
-    SETTING_MS = 100, /* for an editor to finish with the file of settings */
+    WRITE_MS = 1500, /* after the first change that the disk lacks */
 };
 
 struct archive {
@@ -43,20 +42,6 @@ struct archive {
     bool foreign;      /* the file is a newer version's, and is left alone */
     bool said_working; /* the record has `has_worked` */
 };
-
-static struct {
-    enum {
-        UNREAD,
-        BROKEN, /* nothing is written, and nothing removed */
-        ON,
-        OFF
-    } state;
-    char *error;
-    struct server *server;
-    struct timer *timer;
-    uv_fs_event_t *watch;
-    size_t users;
-} setting;
 
 static struct archive *archive_of(const struct session *session)
 {
@@ -116,6 +101,8 @@ static void on_written(void *context, const char *error)
     struct archive *archive = context;
     bool was_update = archive->chain.links > 1;
     archive->writing = false;
+    if (archive->error && !error)
+        trouble_eased(archive->session->server);
     mem_free_at(&archive->error);
     if (error) {
         chain_clear(&archive->chain);
@@ -127,7 +114,7 @@ static void on_written(void *context, const char *error)
         trouble_unsaved(archive->session, error);
     } else if (error || archive->due) {
         write_out(archive);
-    } else if (!archive->dirty && setting.state == ON) {
+    } else if (!archive->dirty && retention_now() == RETENTION_ON) {
         drop_spare(archive);
     }
 }
@@ -144,7 +131,7 @@ static void write_out(void *context)
         store_record_or_log(session);
     }
     archive->due = archive->writing;
-    if (archive->writing || !archive->dirty || archive->foreign || setting.state != ON)
+    if (archive->writing || !archive->dirty || archive->foreign || retention_now() != RETENTION_ON)
         return;
     AUTO_FREE char *path = session_path(session, SCREEN);
     struct buf bytes = {0};
@@ -181,11 +168,9 @@ static void follow_setting(struct archive *archive)
 {
     const struct session *session = archive->session;
     AUTO_FREE char *path = session_path(session, SCREEN);
-    if (setting.state == ON)
+    if (retention_now() == RETENTION_ON)
         write_soon(archive);
-    if (setting.state == BROKEN)
-        log_line("%s: its history is not saved: %s", session->spec.name, setting.error);
-    if (setting.state != OFF)
+    if (retention_now() != RETENTION_OFF)
         return;
     if (!pane_has_journal(session->pane) && !archive->has_spare && session->phase != PHASE_STARTING)
         write_spare(archive);
@@ -196,60 +181,11 @@ static void follow_setting(struct archive *archive)
         scribe_add(SCRIBE_REMOVE, path, NULL, NULL, NULL);
 }
 
-static void read_setting(void *unused);
-
-static void on_settings_changed(uv_fs_event_t *handle, const char *name, int events, int status)
+static void on_setting_changed(struct server *server)
 {
-    (void)handle, (void)name, (void)events, (void)status;
-    timer_start(setting.timer, SETTING_MS);
-}
-
-static void read_setting(void *unused)
-{
-    const struct paths *paths = setting.server->paths;
-    CLEANUP(prefs_free) struct prefs prefs = {0};
-    struct err err;
-    unsigned was = setting.state;
-    (void)unused;
-    uv_fs_event_stop(setting.watch);
-    uv_fs_event_start(setting.watch, on_settings_changed, paths->config, 0);
-    if (prefs_load(paths, &prefs, &err)) {
-        setting.state = prefs.history_on_disk ? ON : OFF;
-    } else if (was == UNREAD) {
-        setting.state = BROKEN;
-        setting.error = xstrdup(err.text);
-    }
-    for (struct session *one = setting.server->sessions; one; one = one->next)
-        if (setting.state != was && archive_of(one))
-            follow_setting(archive_of(one));
-}
-
-static void join_setting(struct server *server)
-{
-    if (setting.users++ == 0) {
-        setting.server = server;
-        setting.timer = timer_new(server->loop, read_setting, NULL);
-        setting.watch = xmalloc(sizeof *setting.watch);
-        uv_fs_event_init(server->loop, setting.watch);
-    }
-    struct err ignored;
-    file_make_dirs(server->paths->config, &ignored); /* so that it can be watched */
-    read_setting(NULL);
-}
-
-static void free_handle(uv_handle_t *handle)
-{
-    free(handle);
-}
-
-static void leave_setting(void)
-{
-    if (--setting.users > 0)
-        return;
-    timer_free(setting.timer);
-    uv_close((uv_handle_t *)setting.watch, free_handle);
-    free(setting.error);
-    memset(&setting, 0, sizeof setting);
+    for (struct session *session = server->sessions; session; session = session->next)
+        if (archive_of(session))
+            follow_setting(archive_of(session));
 }
 
 static void on_changed(void *context)
@@ -287,7 +223,7 @@ static void on_freed(void *context)
     chain_clear(&archive->chain);
     free(archive->error);
     free(archive);
-    leave_setting();
+    retention_leave();
 }
 
 void archive_open(const struct session *session)
@@ -296,7 +232,7 @@ void archive_open(const struct session *session)
                                                on_freed};
     if (archive_of(session))
         return;
-    join_setting(session->server);
+    retention_join(session->server, on_setting_changed);
     struct archive *archive = xcalloc(1, sizeof *archive);
     archive->session = session_by_id(session->server, session->id);
     archive->timer = timer_new(session->server->loop, write_out, archive);
@@ -364,7 +300,7 @@ void archive_load(struct session *session)
     if (archive->foreign)
         aside_tell(session, "its saved screen is from a newer abx-tui, and is set aside unread; "
                             "upgrade again to see it");
-    if (archive->dirty || setting.state != ON)
+    if (archive->dirty || retention_now() != RETENTION_ON)
         follow_setting(archive);
 }
 

@@ -6,6 +6,7 @@ libbackend_a_SOURCES += \
 	backend/server/fault.c backend/server/fault.h \
 	backend/server/journal.c backend/server/journal.h \
 	backend/server/pane_first.c backend/server/pane_ring.c backend/server/pane_state.h \
+	backend/server/retention.c backend/server/retention.h \
 	backend/server/scribe.c backend/server/scribe.h
 
 nobase_dist_doc_DATA += docs/reliability.md

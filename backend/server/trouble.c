@@ -52,6 +52,11 @@ void trouble_unsaved(const struct session *session, const char *why)
         timer_start(troubles->retry, RETRY_MS);
 }
 
+void trouble_eased(struct server *server)
+{
+    timer_start(server->troubles->retry, 0);
+}
+
 bool troubles_save_now(struct server *server, struct err *err)
 {
     struct troubles *troubles = server->troubles;

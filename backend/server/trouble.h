@@ -10,6 +10,7 @@ enum trouble_kind {
     TROUBLE_DISK,
     TROUBLE_DESCRIPTORS,
     TROUBLE_PODMAN,
+    TROUBLE_SETTINGS,
     TROUBLE_KINDS
 };
 
@@ -20,6 +21,8 @@ void troubles_free(struct troubles *troubles);
 void trouble_set(struct server *server, enum trouble_kind kind, const char *text);
 /* A file of the session could not be written. It is tried again until the session is saved. */
 void trouble_unsaved(const struct session *session, const char *why);
+/* A write that had failed has now worked, so the others need not wait for their next try. */
+void trouble_eased(struct server *server);
 /* Saves every session that has such a debt. Fails with the reason if one remains. */
 bool troubles_save_now(struct server *server, struct err *err);
 

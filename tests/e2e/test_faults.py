@@ -95,6 +95,17 @@ class FullDisk(DiskCase):
         self.assertIn("last words", self.abx("capture", "brief"))
         self.expect_witness()
 
+    def test_many_sessions_are_saved_as_soon_as_there_is_room(self):
+        for number in range(40):
+            self.host(f"s{number}", "until [ -e go ]; do sleep 1; done; echo said; cat")
+        self.fill()
+        self.write("go", "")
+        for number in range(40):
+            self.wait_text(f"s{number}", "said")
+        self.refused(1, self.FULL, "server", "restart")
+        self.make_room()
+        self.expect_recovery()
+
     def test_a_server_starts_and_stops_sessions_on_a_full_disk(self):
         self.witness()
         self.host("other")
