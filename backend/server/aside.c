@@ -110,9 +110,11 @@ void aside_add_stand_in(struct server *server, uint32_t id, const char *why)
     }
     AUTO_FREE char *text = xasprintf("set aside: %s", clean);
     AUTO_FREE char *page =
-        xasprintf("This session is %s\n\nWhatever it runs is left running. To end it:\n\n  abx-tui "
-                  "stop %s\n\n"
-                  "To take it up again, mend its record and run \"abx-tui server restart\".\n",
+        xasprintf("This session is %s\n\n"
+                  "Whatever it runs is left running, in its sandbox if it had one.\n"
+                  "A checkout of its own is listed as stopped, but may still be in use.\n\n"
+                  "To take it up again, mend its record and run \"abx-tui server restart\".\n"
+                  "To end it, run \"abx-tui stop %s\".\n",
                   text, name);
     session->phase = PHASE_RUNNING;
     session->timed = session->announced = STATE_BLOCKED;
@@ -126,6 +128,19 @@ void aside_add_stand_in(struct server *server, uint32_t id, const char *why)
 bool aside_is_stand_in(const struct session *session)
 {
     return pane_suspect(session->pane)->level == FAULT_SESSION;
+}
+
+bool aside_allows(const struct session *session, const char *operation, struct err *err)
+{
+    static const char *const harmless[] = {"get", "stop", "wait", "capture", "denials", "measure"};
+    if (!aside_is_stand_in(session))
+        return true;
+    for (size_t i = 0; i < COUNT(harmless); i++)
+        if (strcmp(harmless[i], operation) == 0)
+            return true;
+    return fail(err,
+                "%s is set aside; mend its record and run \"abx-tui server restart\", or stop it",
+                session->spec.name);
 }
 
 static void release_at(const struct session *host, uint32_t id)

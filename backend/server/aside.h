@@ -14,9 +14,10 @@ void aside_pardon(struct session *session);
 /* Logs it, and adds it to the session's warnings. */
 void aside_tell(struct session *session, const char *text);
 
-/* Lists a session whose record cannot be used, so that it can be stopped. Nothing of it is touched.
- */
+/* Lists a session whose record cannot be used, so that it can be stopped. Its files stay. */
 void aside_add_stand_in(struct server *server, uint32_t id, const char *why);
 bool aside_is_stand_in(const struct session *session);
+/* A stand-in's settings are made up, so it refuses every operation that would act on them. */
+bool aside_allows(const struct session *session, const char *operation, struct err *err);
 /* Has abx-init end and forget the session's processes, with no wait for it. */
 void aside_release(const struct session *session);
