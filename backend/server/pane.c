@@ -20,10 +20,9 @@ enum {
     TRIM_AFTER = 64 << 10,  /* this much output, */
     TRIM_MS = 250,          /* and this long a pause */
     OVERDUE_MS = 1000,      /* from output to its checkpoint */
-    /* How long a replay may keep the loop: at first, in each later turn, and at the end. */
-    FIRST_REPLAY_MS = 500,
+    /* How long a replay may keep the loop: in each turn, and when it is cut short. */
     REPLAY_MS = 2,
-    LAST_REPLAY_MS = 3000,
+    LAST_REPLAY_MS = 200,
     LAST_BYTES = 16 << 10, /* what is still parsed after that */
 };
 
@@ -229,28 +228,26 @@ static void on_pty(void *context, int events)
     write_input(pane);
 }
 
-static void catch_up(struct pane *pane, uint64_t milliseconds)
+static void catch_up(void *context)
 {
+    struct pane *pane = context;
     if (!pane->pty)
         return;
     ring_look(&pane->journal.ring);
     pane->behind = false;
-    if (pane_ring_parse(pane, after_ms(milliseconds))) {
+    if (pane_ring_parse(pane, after_ms(REPLAY_MS))) {
         take_size(pane);
         tell_size(pane);
     } else {
         fall_behind(pane);
     }
-    announce(pane);
+    /* The states that a replay passes through are over, and must call nobody. */
+    if (pane->replayed || !pane->behind)
+        announce(pane);
     if (!pane->behind && !pane->replayed && pane->keeping)
         pane->keeping->caught_up(pane->keeper);
     pane->replayed |= !pane->behind;
     write_input(pane);
-}
-
-static void on_again(void *context)
-{
-    catch_up(context, REPLAY_MS);
 }
 
 void pane_catch_up(struct pane *pane)
@@ -261,7 +258,7 @@ void pane_catch_up(struct pane *pane)
 
 bool pane_is_replaying(const struct pane *pane)
 {
-    return pane->pty && !pane->replayed;
+    return pane->behind;
 }
 
 struct pane *pane_new(uv_loop_t *loop, int cols, int rows, int history,
@@ -276,7 +273,7 @@ struct pane *pane_new(uv_loop_t *loop, int cols, int rows, int history,
                           .hold = timer_new(loop, on_hold_over, pane),
                           .quiet = timer_new(loop, on_quiet, pane),
                           .overdue = timer_new(loop, on_overdue, pane),
-                          .again = timer_new(loop, on_again, pane)};
+                          .again = timer_new(loop, catch_up, pane)};
     return pane;
 }
 
@@ -320,7 +317,7 @@ bool pane_connect(struct pane *pane, int master, int ring)
     vt_set_events(pane->vt, &live, pane);
     if (memcmp(&pane->colors, &unknown, sizeof unknown) != 0)
         vt_set_outer(pane->vt, &pane->colors);
-    catch_up(pane, FIRST_REPLAY_MS);
+    catch_up(pane);
     return true;
 }
 
@@ -333,7 +330,7 @@ void pane_disconnect(struct pane *pane)
         continue;
     if (pane->pty && ring->head > pane->parsed + LAST_BYTES) {
         pane_ring_skip(pane, ring->head - LAST_BYTES);
-        pane_ring_parse(pane, after_ms(FIRST_REPLAY_MS));
+        pane_ring_parse(pane, after_ms(LAST_REPLAY_MS));
     }
     close_pty(pane);
     take_size(pane);

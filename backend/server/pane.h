@@ -34,9 +34,9 @@ struct vt *pane_vt(const struct pane *pane);
 bool pane_connect(struct pane *pane, int master, int ring);
 /* Parses what abx-init has read into the ring. */
 void pane_catch_up(struct pane *pane);
-/* Whether the replay that pane_connect began is still going on. */
+/* Whether the ring holds output that is still to be parsed. The end of that is a change. */
 bool pane_is_replaying(const struct pane *pane);
-/* Reads what is left, and lets go of the pty. */
+/* Reads what is left, or skips a long replay, and lets go of the pty. */
 void pane_disconnect(struct pane *pane);
 
 /* Moves the screen into history under a line of text, and resets the terminal for a new pty. */

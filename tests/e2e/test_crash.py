@@ -5,7 +5,7 @@ import os
 import signal
 import subprocess
 
-from harness import PROGRAM, Case, is_alive, main, require, until
+from harness import PROGRAM, Case, SandboxCase, is_alive, main, require, until
 from terminals import Pty
 
 POISON = os.path.join(os.path.dirname(PROGRAM), "poison.so")
@@ -190,6 +190,19 @@ class Killed(Crashing):
         until(lambda: not os.path.exists(folder), "its folder to go")
 
 
+class SmallSandbox(Crashing, SandboxCase):
+    def test_its_ring_does_not_run_it_out_of_memory(self):
+        self.write("text", numbered(1, 100000))
+        os.mkfifo(f"{self.project}/go")
+        self.sandbox("one", "--memory", "16m")
+        self.type("one", "cat go; for n in $(seq 16); do cat text; done; echo >over; echo end $?")
+        self.wait_text("one", "cat go")
+        self.crash()
+        self.write("go", "")
+        until(lambda: self.read("over"), "the end of its output")
+        self.wait_text("one", "^end 0$")
+
+
 class Disk(Crashing):
     def test_a_reboot_finds_the_history_and_forgives_a_torn_end(self):
         play = self.agent("one")
@@ -226,6 +239,24 @@ class Disk(Crashing):
         self.settings("history_on_disk: on\n")
         until(lambda: len(self.on_disk("line 2")) == 3, "all on disk again")
         until(lambda: not glob.glob(spares), "the copy in memory to go")
+
+    def test_settings_that_cannot_be_read_are_reported_until_they_are_mended(self):
+        play = self.agent("one")
+        self.crash()
+        self.settings("history_on_disk: of\n")
+        self.assertRegex(self.call("list").stderr, "history is not kept on disk.*config.yaml")
+        play("marker")
+        self.settings("history_on_disk: on\n")
+        until(lambda: self.on_disk("marker"), "the disk to have it")
+        self.assertEqual(self.call("list").stderr, "")
+
+    def test_a_layout_that_could_not_be_written_is_tried_again(self):
+        self.agent("one")
+        obstacle = self.folder("abx/state/layout.json")
+        Pty(self, "attach", "one")
+        until(lambda: "layout.json" in self.read(f"{self.state}/server.log"), "the failure")
+        os.rmdir(obstacle)
+        until(lambda: '"layout"' in self.read(obstacle), "the layout")
 
     def test_a_disk_that_fails_costs_nothing_in_a_crash(self):
         play = self.agent("one")
@@ -343,6 +374,22 @@ class Damaged(Crashing):
         play("again")
         self.wait_text("one", "again")
         self.assertNotIn("aside", self.warning("one"))
+
+    def test_a_slow_replay_holds_up_nobody_and_comes_before_the_exit(self):
+        lines = [f"{n} {'.' * 70}" for n in range(150000)]
+        self.write("text", "\n".join(lines))
+        os.mkfifo(f"{self.project}/go")
+        self.host("one", "echo $$ >one.pid; cat go text; exit 3", "--history", "200000")
+        self.abx("server", "stop")
+        self.write("go", "")
+        until(lambda: not self.runs("one"), "its exit")
+        self.poisoned_server(POISON_SLOW=self.write("slow", ""))
+        self.abx("send", "good", "x")
+        self.expect_input("good", b"x")
+        self.assertNotEqual(self.sessions()["one"]["state"], "exited")
+        os.remove(f"{self.project}/slow")
+        self.assertEqual(self.wait_exit("one"), 3)
+        self.assertTrue(self.history("one") == lines)
 
     def test_output_that_hangs_the_server(self):
         play = self.agent("one")
