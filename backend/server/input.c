@@ -1,6 +1,7 @@
 #include "backend/server/input.h"
 
 #include "backend/proto/proto.h"
+#include "backend/server/aside.h"
 #include "backend/server/life.h"
 #include "backend/server/view.h"
 #include "vt/input/encode.h"
@@ -52,7 +53,9 @@ void input_serve(struct client *client, uint8_t type, struct reader *payload)
         life_resume(session);
         attention_typed(session);
     }
-    if (bytes.len == 0 || session_input(session, &bytes, &err) || !deliberate)
+    if (bytes.len == 0 ||
+        (aside_allows(session, "input", &err) && session_input(session, &bytes, &err)) ||
+        !deliberate)
         return;
     json_object *event = js_new("event", "refused");
     js_set_str(event, "error", err.text);

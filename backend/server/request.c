@@ -12,6 +12,7 @@
 #include "backend/proto/proto.h"
 #include "backend/proto/screen.h"
 #include "backend/server/adjust.h"
+#include "backend/server/aside.h"
 #include "backend/server/blocking.h"
 #include "backend/server/consent.h"
 #include "backend/server/denial_log.h"
@@ -385,14 +386,14 @@ static const struct operation {
     {"subscribe", op_subscribe, false},
 };
 
-static bool find_session(struct request *r)
+static bool find_session(struct request *r, const char *operation)
 {
     const char *name = js_str(r->message, "session", NULL);
     if (name)
         r->session = session_by_name(r->server, name, &r->err);
     else if (!(r->session = session_by_id(r->server, js_int(r->message, "session", 0))))
         fail(&r->err, "the session was stopped");
-    return r->session != NULL;
+    return r->session && aside_allows(r->session, operation, &r->err);
 }
 
 static bool dispatch(struct request *r)
@@ -405,7 +406,7 @@ static bool dispatch(struct request *r)
             continue;
         if (!r->client->greeted && operations[i].run != op_hello)
             return fail(&r->err, "a connection begins with \"hello\"");
-        return (!operations[i].takes_session || find_session(r)) && operations[i].run(r);
+        return (!operations[i].takes_session || find_session(r, name)) && operations[i].run(r);
     }
     return fail(&r->err,
                 "the running server (" PACKAGE_VERSION ") does not know \"%.40s\"; after an "

@@ -303,6 +303,13 @@ class Damaged(Crashing):
         self.assertIn("session.json is damaged", self.warning(name))
         self.assertIn(f"abx-tui stop {name}", self.abx("capture", name))
         self.assertEqual(self.read(folder + "session.json"), '{"version": 1, "spec": [')
+        for verb, *rest in [
+            ("send", "x"),
+            ("exec", "--", "true"),
+            ("rules", "--add", "date:"),
+            ("restart",),
+        ]:
+            self.refused(1, f"{name} is set aside", verb, name, *rest)
         self.assertTrue(self.runs("one"))
         self.abx("stop", name)
         until(lambda: not self.runs("one"), "its agent to end")
