@@ -62,6 +62,6 @@ uninstall-hook:
 	for file in $(XTERM_FILES); do rm -f '$(DESTDIR)$(pkgdatadir)/$(XTERM)'/$$file; done
 
 E2E_TESTS += tests/web/test_web_api.py tests/web/test_web_page.py \
-	tests/web/test_web_setup.py
+	tests/web/test_web_launch.py tests/web/test_web_setup.py
 EXTRA_DIST += tests/web/chromium.py tests/web/screenshot.py tests/web/site_case.py
 nobase_dist_doc_DATA += docs/web.md docs/web.png
