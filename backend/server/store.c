@@ -20,7 +20,8 @@
 
 enum {
     RECORD_VERSION = 1,
-    ID_DIGITS = 8
+    ID_DIGITS = 8,
+    REMOVE_TRIES = 8
 };
 
 #define RECORD "session.json"
@@ -105,8 +106,9 @@ void store_remove(const struct session *session)
     if (aside_is_stand_in(session))
         keep_git_folders(session);
     unlink(twin);
-    file_remove_tree(folder);
-    /* Again, after any write that is under way. */
+    /* Each step of a write that the scribe has under way can foil one try. */
+    for (int tries = 0; tries < REMOVE_TRIES && file_exists(folder); tries++)
+        file_remove_tree(folder);
     scribe_add(SCRIBE_REMOVE, folder, NULL, NULL, NULL);
 }
 
