@@ -283,11 +283,12 @@ class Damaged(Crashing):
         self.assertNotIn("aside", self.warning("good"))
 
     def test_a_record_is_replaced_by_its_twin(self):
-        self.agent("one")(numbered(1, 5))
+        self.agent("one", "--memory", "1g")(numbered(1, 5))
         folder = self.file_of("one")
         self.abx("server", "stop")
         self.write(folder + "session.json", "")
-        self.assertIn("one: its record is damaged", self.call("list").stderr)
+        self.assertRegex(self.call("list").stderr, "^abx-tui: one: its record is damaged.*\n$")
+        self.assertIn("no effect without a sandbox", self.warning("one"))
         self.expect_lines("one", 5)
         self.assertTrue(os.path.exists(folder + "session.damaged"))
 

@@ -24,8 +24,18 @@ static void print_table(const struct strv *cells)
     }
 }
 
+/* What befell a session later. Its other warnings were given at its launch. */
+static bool is_mishap(const char *warning)
+{
+    static const char *const signs[] = {"set aside", "its proxy ha", "abx-guard has died"};
+    for (size_t i = 0; i < COUNT(signs); i++)
+        if (strstr(warning, signs[i]))
+            return true;
+    return false;
+}
+
 /* Each once, with the names of all that have it. */
-static void say_warnings(json_object *sessions)
+static void say_mishaps(json_object *sessions)
 {
     AUTO_JS json_object *names = json_object_new_object();
     js_each(session, sessions) {
@@ -33,6 +43,8 @@ static void say_warnings(json_object *sessions)
         if (!js_str(session, "parent", NULL))
             js_strv(session, "warnings", &warnings);
         for (size_t i = 0; i < warnings.len; i++) {
+            if (!is_mishap(warnings.items[i]))
+                continue;
             const char *so_far = js_str(names, warnings.items[i], "");
             AUTO_FREE char *more =
                 xasprintf("%s%s%s", so_far, *so_far ? ", " : "", js_str(session, "name", ""));
@@ -82,7 +94,7 @@ static bool run_list(struct cli *cli, struct err *err)
     }
     print_table(&cells);
     fflush(stdout);
-    say_warnings(sessions);
+    say_mishaps(sessions);
     say_outage(&roster);
     return true;
 }
