@@ -84,7 +84,9 @@ static bool trial(const struct paths *paths, struct facts *facts, struct err *er
     spec.memory = 256 << 20;
     spec.cpus = 500;
     spec.pids = 100;
-    if (!file_make_dirs(root, err))
+    /* Made by a rootless podman, this mount point would be another user's, and never go. */
+    AUTO_FREE char *nested = xasprintf("%s/var/tmp", root);
+    if (!file_make_dirs(nested, err))
         return false;
     chmod(root, 0755);
     facts_podman(facts, &argv);
