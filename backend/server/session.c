@@ -14,6 +14,7 @@
 #include "backend/login/manager.h"
 #include "backend/policy/warden.h"
 #include "backend/server/adjust.h"
+#include "backend/server/aside.h"
 #include "backend/server/egress.h"
 #include "backend/server/inquiry.h"
 #include "backend/server/life.h"
@@ -312,6 +313,8 @@ json_object *session_describe(const struct session *session)
     js_set_bool(object, "piped", session->piped);
     js_set_bool(object, "web", session->spec.web);
     js_set_bool(object, "sandboxed", spec_sandboxed(&session->spec));
+    if (aside_is_stand_in(session))
+        js_set(object, "sandboxed", NULL);
     js_set_str(object, "image", container ? session->spec.image : NULL);
     js_set(object, "protections", json_object_get(session->protections));
     js_set_strv(object, "key_sources", &session->spec.keys);
