@@ -33,6 +33,12 @@ static char *own_cgroups(void)
     return buf_take(&text);
 }
 
+static bool is_in_login(void)
+{
+    AUTO_FREE char *cgroups = own_cgroups();
+    return strstr(cgroups, "/session-") != NULL;
+}
+
 /* The caller frees it. */
 static char *slice_events(void)
 {
@@ -60,9 +66,9 @@ static void wait_until_slice_is_empty(void)
  */
 static int leave_anchor(const struct paths *paths)
 {
-    AUTO_FREE char *cgroups = own_cgroups(), *lock_path = xasprintf("%s/anchor.lock", paths->run);
+    AUTO_FREE char *lock_path = xasprintf("%s/anchor.lock", paths->run);
     int ends[2];
-    if (!manager_linger_remedy() || !strstr(cgroups, "/session-") || pipe2(ends, O_CLOEXEC) < 0)
+    if (!manager_linger_remedy() || !is_in_login() || pipe2(ends, O_CLOEXEC) < 0)
         return -1;
     if (fork() != 0) {
         close(ends[0]);
@@ -123,6 +129,14 @@ void scope_leave_login(const struct paths *paths)
     if (!scope_enter("server", &ignored))
         mem_free_at(&helper);
     fd_close(&anchor);
+}
+
+const char *scope_trouble(void)
+{
+    return !helper && manager_exists() && manager_may_warn() && is_in_login()
+               ? "the server could not leave this login, so a logout can end its sessions; "
+                 "\"abx-tui doctor\" says why"
+               : NULL;
 }
 
 struct child *scope_start(uv_loop_t *loop, const char *role, const struct child_options *options)

@@ -13,5 +13,7 @@ bool scope_enter(const char *role, struct err *err);
 void scope_prepare(const struct paths *paths);
 /* For one that is about to go into the background: it also leaves that unit. Waits. */
 void scope_leave_login(const struct paths *paths);
+/* After either: a warning if its children are stuck in the login, or NULL. */
+const char *scope_trouble(void);
 /* As child_start, in a new scope. */
 struct child *scope_start(uv_loop_t *loop, const char *role, const struct child_options *options);
