@@ -20,6 +20,7 @@
 #include "backend/server/reconcile.h"
 #include "backend/server/reserve.h"
 #include "backend/server/store.h"
+#include "backend/server/trouble.h"
 #include "backend/workspace/desk.h"
 
 enum {
@@ -143,6 +144,7 @@ static void serve(const struct paths *paths, int lock, int listener)
         uv_signal_init(loop, &daemon.signals[i]);
         uv_signal_start(&daemon.signals[i], on_signal, ending_signals[i]);
     }
+    trouble_set(&daemon.server, TROUBLE_LOGIN, scope_trouble());
     store_load_all(&daemon.server);
     desk_load(daemon.server.desk);
     reconcile(daemon.server.reconciler);

@@ -11,6 +11,7 @@ enum trouble_kind {
     TROUBLE_DESCRIPTORS,
     TROUBLE_PODMAN,
     TROUBLE_SETTINGS,
+    TROUBLE_LOGIN,
     TROUBLE_KINDS
 };
 
