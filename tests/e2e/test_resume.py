@@ -371,6 +371,23 @@ class PowerCut(GitCase):
         self.assertEqual(self.git("log", "-1", "--format=%s"), "plain")
 
 
+class Scope(harness.Case):
+    def test_a_server_that_is_stuck_in_a_login_says_so(self):
+        if subprocess.run(["unshare", "--mount", "true"], capture_output=True).returncode:
+            self.skipTest("only root can pretend, in a mount namespace, that systemd has no bus")
+        self.write("cgroup", "0::/user.slice/user-0.slice/session-7.scope\n")
+        script = """mount -t tmpfs none /run; mkdir -p /run/systemd/system
+            mount --bind cgroup /proc/$$/cgroup
+            exec abx-tui server run"""
+        env = {**self.env, "ABX_NO_LINGER_WARNING": ""}
+        command = ["unshare", "--mount", "sh", "-ec", script]
+        server = subprocess.Popen(command, env=env, cwd=self.project, stderr=subprocess.DEVNULL)
+        self.addCleanup(server.wait)
+        self.addCleanup(server.terminate)
+        until(lambda: self.call("server", "status").returncode == 0, "the server")
+        self.assertIn("could not leave this login", self.call("list").stderr)
+
+
 class SshAgent(harness.Case):
     def login(self, name):
         """The variables of a login with an agent of its own."""
