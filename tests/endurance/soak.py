@@ -4,6 +4,7 @@ if the server or the cockpit grows, or if anything is left behind.
 """
 
 import collections
+import contextlib
 import glob
 import json
 import os
@@ -56,6 +57,15 @@ def descriptors(pid):
 
 def open_files(pid):
     return [os.path.basename(os.path.realpath(path)) for path in glob.glob(f"/proc/{pid}/fd/*")]
+
+
+def rings_kib(pid):
+    """With the checkpoints beside them, which no process maps."""
+    blocks = 0
+    for path in glob.glob(f"/proc/{pid}/fd/*"):
+        with contextlib.suppress(FileNotFoundError):
+            blocks += os.stat(path).st_blocks if "abx-ring" in os.readlink(path) else 0
+    return blocks // 2
 
 
 def processes():
@@ -167,9 +177,8 @@ class Soak(SandboxedRepositoryCase):
         server = status_of(self.pid)
         cockpit = 0 if self.done.is_set() else status_of(self.cockpit.process.pid)["RssAnon"]
         count = descriptors(self.pid)
-        return Sample(
-            second, server["RssAnon"], server["RssShmem"], count, server["Threads"], cockpit
-        )
+        shared = max(server["RssShmem"], rings_kib(self.pid))
+        return Sample(second, server["RssAnon"], shared, count, server["Threads"], cockpit)
 
     def churn(self):
         samples, began = [], time.monotonic()
