@@ -37,7 +37,7 @@ static void read_protections(struct entry *entry, json_object *protections)
     json_object *block = js_get(protections, "block");
     entry->rules = (int)js_len(js_get(block, "rules"));
     if (!entry->sandboxed)
-        buf_puts(&text, "UNSANDBOXED");
+        buf_puts(&text, entry->maybe_sandboxed ? "unknown" : "UNSANDBOXED");
     else if (!protections)
         buf_puts(&text, "sandboxed");
     else
@@ -94,6 +94,8 @@ static void read_entry(struct entry *entry, json_object *session, const char *ho
                             .sandboxed = js_bool(session, "sandboxed"),
                             .shared = js_bool(session, "web"),
                             .is_exec = js_str(session, "parent", NULL) != NULL};
+    entry->maybe_sandboxed =
+        json_object_object_get_ex(session, "sandboxed", NULL) && !js_get(session, "sandboxed");
     if (entry->state == STATE_COUNT)
         entry->state = STATE_IDLE;
     const char *outage = js_str(session, "interrupted", NULL);

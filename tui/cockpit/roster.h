@@ -27,6 +27,7 @@ struct entry {
     const char *network; /* "off", "proxy" or "open" */
     struct work work;
     int rules;
+    bool maybe_sandboxed; /* it is set aside, and the server cannot tell */
     bool sandboxed, weakened, is_exec, has_network;
     bool stale;   /* its host is out of reach */
     bool unheard; /* only its name and folder are known, from the last view */

@@ -52,7 +52,7 @@ static void draw_facts(const struct entry *entry, struct pen *pen)
 {
     AUTO_FREE char *memory = roster_size_text(entry->memory);
     if (!entry->sandboxed)
-        pen_right(pen, ROLE_BAD, " unsandboxed", 0);
+        pen_right(pen, ROLE_BAD, entry->maybe_sandboxed ? " unknown" : " unsandboxed", 0);
     else if (entry->weakened)
         pen_right(pen, ROLE_WARN, " no limits", 0);
     else if (strcmp(entry->network, "proxy") == 0)
