@@ -43,6 +43,8 @@ class Guest:
     def boot(self, kernel, *machine):
         network = f"user,model=virtio,restrict=on,net={ADDRESS}/24"
         options = "root=/dev/nvme0n1 rw rootwait console=ttyS0 loglevel=4 mitigations=off"
+        # On a busy host, a user's systemd needs most of the usual 90 s to start.
+        options += " systemd.default_timeout_start_sec=900"
         for unit in "podman-restart", "podman-auto-update":  # slow, and of no use here
             options += f" systemd.mask={unit}.service"
         self.qemu = subprocess.Popen(
