@@ -292,7 +292,8 @@ class Asking(NetworkCase):
         self.start("a", env={"http_proxy": f"http://me:made-up-word@{self.world.address}"})
         os.kill(self.proxy_pid(), signal.SIGKILL)
         self.expect_warning("a", "has ended, so it reaches nothing")
-        self.assertEqual(subprocess.call(["grep", "-rqs", "made-up-word", self.state]), 1)
+        found = subprocess.run(["grep", "-rl", "made-up-word", self.state], capture_output=True)
+        self.assertEqual(found.stdout, b"")
 
 
 class Keys(NetworkCase):
