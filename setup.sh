@@ -70,6 +70,7 @@ test   library:libbpf      libbpf-dev         libbpf-devel      libbpf
 test   program:python3     python3            python3           python
 test   program:tmux        tmux               tmux              tmux
 test   program:pgrep       procps             procps-ng         procps-ng
+test   program:ip          iproute2           iproute           iproute2
 test   program:ssh         openssh-client     openssh-clients   openssh
 test   program:sshd        openssh-server     openssh-server    openssh
 test   program:vim         vim                vim-enhanced      vim
