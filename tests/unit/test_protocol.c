@@ -42,9 +42,11 @@ TEST(a_spawn_request_survives_the_wire_and_a_cut_one_is_refused)
     for (size_t len = 0; len <= bytes.len; len++) {
         CLEANUP(init_spawn_free) struct init_spawn got;
         struct reader in = reader_of(bytes.data, len);
-        assert_int_equal(init_spawn_read(&in, &got), len == bytes.len);
-        if (len < bytes.len)
+        /* Version 1 had all but the last byte, which is the version. */
+        assert_int_equal(init_spawn_read(&in, &got), len + 1 >= bytes.len);
+        if (len + 1 < bytes.len)
             continue;
+        assert_int_equal(got.version, len == bytes.len ? INIT_VERSION : 1);
         assert_true(got.tag == 9 && got.first && !got.pipes && got.rows == 24 && got.umask == 027);
         assert_string_equal(got.argv.items[2], "a b");
         assert_string_equal(got.env.items[0], "A=1");
