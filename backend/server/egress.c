@@ -29,7 +29,7 @@
 enum {
     MESSAGE_MAX = 4 << 20,
     BACKLOG_MAX = 4 << 20,
-    START_MS = 20000,
+    START_MS = 120000, /* as long as podman gets: just after a boot, everything is slow */
     YOUNG_MS = 20000,
     FINISH_MS = 20000,
     MOURN_MS = 300, /* it also ends with its sandbox, of which the server hears a moment later */

@@ -4,7 +4,7 @@
 #include "backend/server/life.h"
 
 enum {
-    LIFE_ANSWER_MS = 30000,
+    LIFE_ANSWER_MS = 120000,
     LIFE_REMOVE_TRIES = 2
 };
 
