@@ -34,7 +34,8 @@ TEST(a_frame_is_taken_only_when_whole_and_within_the_limit)
 TEST(a_spawn_request_survives_the_wire_and_a_cut_one_is_refused)
 {
     CLEANUP(init_spawn_free)
-    struct init_spawn sent = {9, true, false, 80, 24, 027, .cwd = xstrdup("/w")};
+    struct init_spawn sent = {
+        .tag = 9, .first = true, .cols = 80, .rows = 24, .umask = 027, .cwd = xstrdup("/w")};
     AUTO_BUF struct buf bytes = {0};
     strv_add_all(&sent.argv, "sh", "", "a b");
     strv_add(&sent.env, "A=1");
