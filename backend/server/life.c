@@ -403,10 +403,11 @@ static void on_removed(void *context, const struct child_result *result)
 static void depart(struct session *session)
 {
     const struct life *life = session->life;
+    /* First, since replies go out at once. */
+    store_remove(session);
     tell_end(session, life->failed || session->phase == PHASE_STARTING);
     notice_removed(session);
     waiters_gone(session, life->failed ? NULL : life->trouble);
-    store_remove(session);
     session_free(session);
 }
 
