@@ -57,9 +57,9 @@ def is_alive(pid):
         return False
 
 
-def until(condition, what):
+def until(condition, what, seconds=PATIENCE):
     """Returns the condition's first true value. `what` may be a function, for the failure."""
-    deadline = time.monotonic() + PATIENCE
+    deadline = time.monotonic() + seconds
     while not (value := condition()):
         if time.monotonic() > deadline:
             raise AssertionError(f"gave up waiting for {what() if callable(what) else what}")

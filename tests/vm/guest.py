@@ -23,6 +23,7 @@ from harness import PATIENCE, PROGRAM, until  # noqa: E402
 FOLDER = os.environ.get("ABX_VM_FOLDER", "/var/tmp/abx-tui-vm")
 BUILD = os.path.dirname(PROGRAM)
 ADDRESS = "192.168.76.15"
+BOOT_SECONDS = 900  # an emulated machine on a busy host
 GUARD = "/usr/local/libexec/abx-tui/abx-guard"
 
 SET_UP = """
@@ -66,14 +67,17 @@ class Guest:
             with open(f"{self.folder}/console", errors="replace") as file:
                 return "a login, after:\n" + file.read()[-3000:]
 
-        until(lambda: self.qemu.poll() or self.call("root", "true").returncode == 0, console)
+        def is_up():
+            return self.qemu.poll() or self.call("root", "true").returncode == 0
+
+        until(is_up, console, BOOT_SECONDS)
         assert self.qemu.poll() is None, "qemu has ended"
 
     def ssh(self, user, *options):
         """All of a user's commands share one login, until `log_out`."""
         settings = {
             "BatchMode": "yes",
-            "ConnectTimeout": "15",
+            "ConnectTimeout": "60",
             "ControlMaster": "auto",
             "ControlPath": f"{self.folder}/%r",
             "ControlPersist": "yes",
@@ -122,7 +126,7 @@ class Guest:
             result = subprocess.run(fresh, stdin=subprocess.DEVNULL, capture_output=True, text=True)
             return result.returncode == 0 and result.stdout != old
 
-        until(is_back, "the machine to come back")
+        until(is_back, "the machine to come back", BOOT_SECONDS)
         self.run("root", "systemctl is-system-running --wait || true")
 
     def install(self):
