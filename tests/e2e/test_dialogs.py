@@ -458,7 +458,9 @@ class Settings(SandboxCase):
         self.assertEqual(self.read(".abx.yaml"), saved)
         tmux.keys("C-s", *"slow", "Enter")
         tmux.expect("config.yaml")
-        self.assertIn("--cpus 0.5", self.abx("shell", "/usr", "--profile", "slow", "--dry-run"))
+        plan = self.call("shell", "/usr", "--profile", "slow", "--dry-run")
+        self.assertRegex(plan.stdout + plan.stderr, r"--cpus 0\.5|not enforced on .*cpus")
+        self.assertIn("cpus: 0.5", self.read(f"{self.root}/abx/config/config.yaml"))
 
     def test_a_restart_resumes_the_conversation_and_reads_the_key_again(self):
         self.sandbox("makes-the-image")

@@ -1,6 +1,7 @@
 """Two sandboxes in a cockpit over a real ssh connection, which is then cut."""
 
 import getpass
+import grp
 import json
 import os
 import shlex
@@ -17,11 +18,21 @@ def is_listening(port):
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
+def ptys_have_their_group():
+    ends = os.openpty()
+    group = os.fstat(ends[1]).st_gid
+    for end in ends:
+        os.close(end)
+    return group == grp.getgrnam("tty").gr_gid
+
+
 class Ssh(SandboxCase):
     def start_sshd(self):
         """Returns the command that logs in. Nothing of the user's own ssh set-up takes part."""
         require(find("sshd") and find("ssh"), "OpenSSH is not installed")
         require(os.geteuid() != 0 or os.path.isdir("/run/sshd"), "sshd needs the folder /run/sshd")
+        if os.geteuid() != 0 and not ptys_have_their_group():
+            self.skipTest("/dev/pts gives no pty to the group tty, and only root's sshd can")
         keys = self.folder("keys")
         for name in "host", "user":
             subprocess.run(["ssh-keygen", "-qt", "ed25519", "-N", "", "-f", f"{keys}/{name}"])
