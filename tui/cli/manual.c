@@ -12,9 +12,19 @@ static const char *const files[][2] = {
      "API keys and other variables, as NAME=VALUE. They are read, never run, and override the "
      "environment."},
     {"~/.config/abx-tui/agents/NAME/agent.yaml", "An agent of the user's own, or an override."},
+    {"~/.config/abx-tui/policy.yaml", "Limits that no flag or project file loosens."},
+    {"~/.config/abx-tui/web-token", "What signs a browser in to \"abx-tui web\"."},
     {".abx.yaml, .agbx.yaml",
      "The project's settings. What widens access needs \"abx-tui trust\"."},
     {"~/.local/state/abx-tui", "Sessions, approvals, and the agents' sign-ins and history."},
+};
+
+static const char *const variables[][2] = {
+    {"ABX_HOME", "Keeps all files in its folders config, state and run."},
+    {"ABX_NO_LINGER_WARNING", "With 1, only doctor warns that a logout can end the sessions."},
+    {"ABX_PODMAN_TIMEOUT", "The seconds that podman may take; read when the server starts."},
+    {"AI_SANDBOX_WEB_ROOTS", "The folders, separated by colons, below which a browser may start "
+                             "sandboxes. The default is the home folder."},
 };
 
 static void print_text(const char *text)
@@ -103,7 +113,8 @@ void help_manual(const struct cli *cli)
     puts(".SH AGENTS");
     print_agents(&cli->paths);
     puts(".SH ENVIRONMENT");
-    print_entry("ABX_HOME", "Keeps all files in its folders config, state and run.");
+    for (size_t i = 0; i < COUNT(variables); i++)
+        print_entry(variables[i][0], variables[i][1]);
     for (const struct spec_option *option = spec_options; option->name; option++) {
         AUTO_FREE char *text = xasprintf("As --%s, which overrides it.", option->name);
         if (option->variable)
@@ -115,5 +126,6 @@ void help_manual(const struct cli *cli)
     puts(".SH EXIT STATUS");
     print_text("0 for success, 1 for failure, and 2 for wrong usage. A launch without a terminal, "
                "and exec, give the command's own.");
-    puts(".SH SEE ALSO\n.BR podman (1)");
+    puts(".SH SEE ALSO\n.BR podman (1),\n.BR ssh (1),");
+    print_text("and the full manual, which is installed in share/doc/abx-tui.");
 }
