@@ -50,9 +50,11 @@ def podman_environment():
 
 
 def is_alive(pid):
+    """A zombie's sockets and locks stay open until its last thread has gone."""
     try:
-        with open(f"/proc/{pid}/stat") as stat:
-            return stat.read().rsplit(")", 1)[1].split()[0] != "Z"
+        with open(f"/proc/{pid}/stat", errors="replace") as stat:
+            fields = stat.read().rsplit(")", 1)[1].split()
+            return fields[0] != "Z" or int(fields[17]) > 1
     except OSError:
         return False
 

@@ -88,9 +88,8 @@ class UpgradeCase(Case):
         return process
 
     def clients(self):
-        """How many sockets the server has accepted."""
-        path = f"{self.root}/abx/run/server.sock"
-        return self.read(f"/proc/{self.server_pid()}/net/unix").count(path) - 1
+        """How many are connected to the server. It does not ask, since none may run yet."""
+        return max(0, self.read("/proc/net/unix").count(f"{self.root}/abx/run/server.sock") - 1)
 
 
 class Install(UpgradeCase):
