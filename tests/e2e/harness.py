@@ -222,6 +222,11 @@ class Case(unittest.TestCase):
         if result.returncode != 0:
             self.fail(result.stderr + self.call("capture", name).stdout)
 
+    def expect_resumed(self, name, pattern):
+        """`wait` gives up at once on a session that has yet to be resumed."""
+        until(lambda: self.sessions()[name]["state"] != "exited", f"{name} to be resumed")
+        self.wait_text(name, pattern)
+
     def wait_exit(self, name):
         self.abx("wait", name, "--exit", "--timeout", str(PATIENCE))
         return self.sessions()[name]["exit_code"]

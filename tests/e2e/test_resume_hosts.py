@@ -35,7 +35,7 @@ class FarReboot(MachineCase):
         tmux.keys("Enter")
         tmux.expect("had ANTHROPIC_API_KEY, which far does not")
         tmux.type("made-up-2")
-        self.far.wait_text("one", "key is made-up-2")
+        self.far.expect_resumed("one", "key is made-up-2")
         tmux.expect_gone("Resume sessions")
 
 
