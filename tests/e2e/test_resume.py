@@ -268,7 +268,7 @@ class Cockpit(Case):
         screen = tmux.expect("Resume sessions", "left run 1", "right run 1", "a resume all")
         self.assertRegex(screen, "left run 1 +│right run 1")
         tmux.keys("Down", "Enter")
-        self.wait_text("right", "run 2")
+        self.expect_resumed("right", "run 2")
         self.assertEqual(self.interrupted(), {"left": "reboot", "right": None, "hidden": "reboot"})
         tmux.keys("Escape")
         tmux.expect_gone("Resume sessions")
@@ -277,7 +277,22 @@ class Cockpit(Case):
         tmux.keys("a")
         tmux.expect_gone("Resume sessions")
         tmux.expect("left run 2", "right run 2")
-        self.wait_text("hidden", "run 2")
+        self.expect_resumed("hidden", "run 2")
+
+    def test_a_question_is_put_at_once_since_no_process_would_end(self):
+        self.write(".abx.yaml", "environment: {WORD: first}\n")
+        self.abx("trust")
+        self.host("one", "echo word is $WORD; exec cat")
+        outages.reboot(self)
+        self.write(".abx.yaml", "environment: {WORD: second}\n")
+        tmux = Tmux(self, "abx-tui")
+        tmux.expect("Resume sessions")
+        tmux.keys("Enter")
+        tmux.expect("has a question")
+        tmux.keys("Enter")
+        self.assertIn("WORD", tmux.expect("y yes"))
+        tmux.keys("y")
+        self.expect_resumed("one", "word is second")
 
     def test_a_key_is_asked_for_once_and_a_failure_stays_on_show(self):
         for name in "one", "two":

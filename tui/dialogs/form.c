@@ -227,8 +227,20 @@ static void launch(struct form *self)
     }
 }
 
+static void restart(struct form *self)
+{
+    js_strv(self->draft.opening, "missing_keys", &self->missing_keys);
+    launch(self);
+}
+
 static void offer_restart(struct form *self, const char *cause)
 {
+    const struct entry *entry = roster_find(&self->dialog.cockpit->roster, self->session);
+    /* An outage has left nothing to lose. */
+    if (self->restart_wanted && entry && entry->outage) {
+        restart(self);
+        return;
+    }
     enter_step(
         self, STEP_RESTART,
         xasprintf("%s%sRestart and resume %s?\nIts processes end, and what they wrote outside "
@@ -287,8 +299,7 @@ static void on_question_key(struct form *self, const struct vt_key *key)
 static void on_restart_key(struct form *self, const struct vt_key *key)
 {
     if (key_is(key, "y Y")) {
-        js_strv(self->draft.opening, "missing_keys", &self->missing_keys);
-        launch(self);
+        restart(self);
     } else if (key_is(key, "n N") && self->restart_wanted) {
         dialog_close(self->dialog.cockpit);
     } else if (key_is(key, "n N")) {
