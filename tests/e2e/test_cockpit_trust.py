@@ -35,8 +35,16 @@ class FarCase(Case):
     def settle(self, tmux, *frames):
         """Waits until the cockpit has taken these, by a picture that follows them."""
         self.marks = getattr(self, "marks", 0) + 1
-        self.far.send(*frames, picture(self.id, b"mark %d." % self.marks))
-        return tmux.expect(f"mark {self.marks}.")
+        mark = f"mark {self.marks}."
+        self.far.send(*frames)
+
+        def look():
+            """A picture is dropped while a key that shows its pane is still on the way."""
+            self.far.send(picture(self.id, mark.encode()))
+            screen = tmux.screen()
+            return mark in screen and screen
+
+        return until(look, lambda: f"{mark} on:\n{tmux.screen()}")
 
     def expect_keys_arrive_here(self, tmux, text):
         before = self.read("mine", binary=True)
