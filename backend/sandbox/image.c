@@ -15,7 +15,8 @@
 #include "backend/sandbox/catalog.h"
 
 enum {
-    QUERY_TIMEOUT_S = 120
+    QUERY_TIMEOUT_S = 120,
+    QUERY_TRIES = 5
 };
 
 static bool ask(const struct facts *facts, const char *const *words, struct buf *out,
@@ -30,8 +31,12 @@ static bool ask(const struct facts *facts, const char *const *words, struct buf 
 json_object *image_query(const struct facts *facts, const char *const *words, struct err *err)
 {
     AUTO_BUF struct buf out = {0};
-    if (!ask(facts, words, &out, err))
-        return NULL;
+    /* podman fails a whole listing when one of its rows is removed meanwhile. */
+    for (int tries = 1; !ask(facts, words, &out, err); tries++) {
+        if (tries == QUERY_TRIES || !strstr(err->text, " not known"))
+            return NULL;
+        out.len = 0;
+    }
     const char *text = text_trim(buf_str(&out));
     json_object *answer = *text ? js_parse(text, strlen(text)) : json_object_new_array();
     if (!answer)

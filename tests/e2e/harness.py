@@ -260,7 +260,11 @@ class SandboxCase(Case):
     def podman(self, *args, check=True):
         runtime = json.loads(self.read(f"{self.state}/host.json") or "{}").get("runtime")
         command = ["podman", *(["--runtime", runtime] if runtime else []), *args]
-        result = subprocess.run(command, env=self.env, capture_output=True, text=True)
+        # A listing fails when another test removes one of its rows meanwhile.
+        for _ in range(5 if args[0] in ("images", "ps") else 1):
+            result = subprocess.run(command, env=self.env, capture_output=True, text=True)
+            if " not known" not in result.stderr:
+                break
         self.assertFalse(check and result.returncode, result.stderr)
         return result.stdout
 

@@ -267,6 +267,21 @@ class Images(Sandboxes):
         self.refused(1, "no such package", "shell", "--detach")
         self.assertEqual(self.sessions(), {})
 
+    def test_a_listing_outlasts_an_image_that_is_removed_meanwhile(self):
+        self.write(
+            f"{self.root}/bin/podman",
+            f"""#!/bin/sh
+            case " $* " in *" images "*)
+                mkdir {self.root}/raced && echo Error: image not known >&2 && exit 125
+            esac
+            exec {harness.find("podman")} "$@"
+            """,
+            0o755,
+        )
+        env = {"PATH": f"{self.root}/bin:{self.env['PATH']}"}
+        self.assertIsInstance(json.loads(self.abx("cache", "list", "--json", env=env)), list)
+        self.assertTrue(os.path.exists(f"{self.root}/raced"))
+
     def test_init_pins_a_local_image(self):
         self.abx("prepare", "shell")
         name = f"localhost/{self.mark.replace('_', 'x')}"
