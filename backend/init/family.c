@@ -23,30 +23,52 @@ static unsigned long long status_field(pid_t pid, const char *field, int base)
     return found ? strtoull(found + strlen(field), NULL, base) : 0;
 }
 
-static bool is_descendant(pid_t pid)
+struct kin {
+    pid_t pid, parent;
+};
+
+static int by_pid(const void *one, const void *other)
 {
-    for (int i = 0; i < GENERATIONS_MAX && pid > 1; i++) {
-        pid = (pid_t)status_field(pid, "\nPPid:", 10);
-        if (pid == getpid())
+    return ((const struct kin *)one)->pid - ((const struct kin *)other)->pid;
+}
+
+static bool is_descendant(const struct kin *kin, const struct kin *all, size_t count, pid_t self)
+{
+    for (int i = 0; i < GENERATIONS_MAX && kin; i++) {
+        if (kin->parent == self)
             return true;
+        kin = bsearch(&(struct kin){.pid = kin->parent}, all, count, sizeof *all, by_pid);
     }
     return false;
 }
 
-void family_signal(int signal_number)
+static void signal_each(pid_t pid, const int *numbers)
 {
-    if (getpid() == 1) {
-        kill(-1, signal_number);
+    while (*numbers)
+        kill(pid, *numbers++);
+}
+
+void family_signal(const int *numbers)
+{
+    pid_t self = getpid();
+    if (self == 1) {
+        signal_each(-1, numbers);
         return;
     }
     /* On the host we are a subreaper, so even daemons stay below us. */
     AUTO_STRV struct strv names = {0};
     file_list("/proc", &names);
+    AUTO_FREE struct kin *all = xcalloc(names.len + 1, sizeof *all);
+    size_t count = 0;
     for (size_t i = 0; i < names.len; i++) {
         pid_t pid = (pid_t)strtol(names.items[i], NULL, 10);
-        if (is_descendant(pid))
-            kill(pid, signal_number);
+        if (pid > 0)
+            all[count++] = (struct kin){pid, (pid_t)status_field(pid, "\nPPid:", 10)};
     }
+    qsort(all, count, sizeof *all, by_pid);
+    for (size_t i = 0; i < count; i++)
+        if (is_descendant(&all[i], all, count, self))
+            signal_each(all[i].pid, numbers);
 }
 
 pid_t family_process(pid_t thread)

@@ -119,14 +119,12 @@ static void end_everything(struct init *init)
     reap(init);
     if (init->childless)
         return;
-    family_signal(SIGHUP);
-    family_signal(SIGTERM);
-    family_signal(SIGCONT);
+    family_signal((const int[]){SIGHUP, SIGTERM, SIGCONT, 0});
     for (int64_t left, end = now_ms() + INIT_GRACE_MS;
          !init->childless && (left = end - now_ms()) > 0;)
         turn(init, (int)left);
     for (int round = 0; round < KILL_ROUNDS && !init->childless; round++) {
-        family_signal(SIGKILL);
+        family_signal((const int[]){SIGKILL, 0});
         turn(init, KILL_ROUND_MS);
     }
 }
