@@ -15,6 +15,8 @@ enum {
     HOLD_MS = 1000,         /* how long synchronized output may hold a picture back */
     TURN_NS = 200 * 1000,   /* how long one pane may keep the loop from the others */
     MORE_LIKELY = 1024,     /* after a shorter read, another would find nothing */
+    REST_MS = 2,            /* of a flood, for the answer to a key in another pane */
+    REST_EVERY_MS = 10,     /* at most */
     DRAIN_READS = 256,      /* more than a pty can hold */
     REPLIES_MAX = 64 << 10, /* unread answers to queries */
     TRIM_AFTER = 64 << 10,  /* this much output, */
@@ -154,7 +156,8 @@ static void write_input(struct pane *pane)
         pane->handled = pane->parsed;
         journal_set_handled(&pane->journal, pane->handled);
     }
-    watch_want(pane->pty, (pane->behind ? 0 : UV_READABLE) | (pane->input.len ? UV_WRITABLE : 0));
+    watch_want(pane->pty, (timer_running(pane->again) ? 0 : UV_READABLE) |
+                              (pane->input.len ? UV_WRITABLE : 0));
 }
 
 static void tell_size(struct pane *pane)
@@ -220,9 +223,11 @@ static void on_pty(void *context, int events)
 {
     struct pane *pane = context;
     if ((events & UV_READABLE) && !pane->behind) {
-        uint64_t until = uv_hrtime() + TURN_NS;
+        uint64_t until = uv_hrtime() + TURN_NS, before = pane->parsed;
         while (read_output(pane, until) >= MORE_LIKELY && uv_hrtime() < until)
             continue;
+        if (pane->parsed - before >= MORE_LIKELY)
+            pane->flooded_at = uv_now(pane->loop);
         announce(pane);
     }
     write_input(pane);
@@ -254,6 +259,17 @@ void pane_catch_up(struct pane *pane)
 {
     if (pane->pty && !pane->behind)
         fall_behind(pane);
+}
+
+void pane_give_way(struct pane *pane)
+{
+    uint64_t now = uv_now(pane->loop);
+    if (!pane->pty || pane->behind || now > pane->flooded_at + REST_MS ||
+        now < pane->rested_at + REST_EVERY_MS)
+        return;
+    pane->rested_at = now;
+    timer_start(pane->again, REST_MS);
+    write_input(pane);
 }
 
 bool pane_is_replaying(const struct pane *pane)

@@ -34,6 +34,8 @@ struct vt *pane_vt(const struct pane *pane);
 bool pane_connect(struct pane *pane, int master, int ring);
 /* Parses what abx-init has read into the ring. */
 void pane_catch_up(struct pane *pane);
+/* If it floods, it is not read for a moment, which leaves the loop and a processor to others. */
+void pane_give_way(struct pane *pane);
 /* Whether the ring holds output that is still to be parsed. The end of that is a change. */
 bool pane_is_replaying(const struct pane *pane);
 /* Reads what is left, or skips a long replay, and lets go of the pty. */

@@ -21,6 +21,7 @@ struct pane {
     int cols, rows; /* what was last asked for, which waits while it is behind; or 0 */
     bool printed;   /* only our own text is there, and goes when the program starts */
     bool renewed;
+    uint64_t flooded_at, rested_at; /* in the loop's time */
 
     struct journal journal;
     /* Positions in the ring. */

@@ -167,6 +167,9 @@ void view_typed(struct client *client, struct session *session)
     if (!shown)
         return;
     shown->urgent = URGENT_FRAMES;
+    for (struct session *other = client->server->sessions; other; other = other->next)
+        if (other != session)
+            pane_give_way(other->pane);
     if (session->owner != client)
         claim(client, shown);
 }

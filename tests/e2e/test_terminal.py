@@ -212,6 +212,22 @@ class Hostile(Case):
         stalled.send(b"\x03")
         until(lambda: self.read("stopped"), "Ctrl+C to get through")
 
+    def test_a_flood_that_gives_way_to_typing_goes_on_and_loses_nothing(self):
+        self.host("flood", "read x; seq 500000")
+        self.host("echo", "stty raw; exec cat")
+        terminal = Pty(self, "attach", "echo")
+        terminal.expect(b"UNSANDBOXED")
+        self.type("flood", "")
+
+        def has_ended():
+            terminal.send(b"k")
+            terminal.read()
+            return self.sessions()["flood"]["state"] == "exited"
+
+        until(has_ended, "the flood to end")
+        last = self.abx("capture", "flood", "--history").split()[-5000:]
+        self.assertEqual(last, [str(n) for n in range(495001, 500001)])
+
 
 if __name__ == "__main__":
     main()
