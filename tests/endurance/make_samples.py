@@ -145,6 +145,15 @@ class Samples(SampleCase):
         self.wait_text("box", "hello from api.test")
         self.in_cockpit("attach ended work", "red 日本語", "work")
 
+    def copy_claim(self):
+        """What a server that runs as a unit leaves for the next command."""
+        unit = self.spawn("server", "run", env={"ABX_UNIT": "abx-tui.service"})
+        until(lambda: self.call("server", "status").returncode == 0, "the server")
+        claim = self.read(f"{PLACE}/abx/run/unit.json")
+        self.abx("server", "stop")
+        unit.communicate()
+        return claim
+
     def cut_power(self):
         """The sandbox changes its branch after everything that would carry that has gone."""
         container = self.sessions()["box"]["container"]
@@ -163,6 +172,7 @@ class Samples(SampleCase):
 
     def test_make(self):
         self.hide_machine()
+        claim = self.copy_claim()
         conversation = "".join(self.converse())
         ring, proxy = self.copy_ring(), self.copy_proxy()
         self.make_settings()
@@ -174,6 +184,7 @@ class Samples(SampleCase):
         self.write(f"{folder}/conversation.jsonl", conversation)
         self.write(f"{folder}/ring.xz", ring)
         self.write(f"{folder}/proxy.json", proxy)
+        self.write(f"{folder}/unit.json", claim)
         versions = samples.format_versions()
         self.write(f"{folder}/versions.json", json.dumps(versions, indent=2) + "\n")
         print(f"\nAdd {folder} to git, and a test of each new format to test_samples.py.")

@@ -1,6 +1,8 @@
 """Real logouts and a real reboot."""
 
 import json
+import pathlib
+import shlex
 
 from guest import GuestCase, until
 
@@ -12,6 +14,7 @@ LOGIND = """
 # Each start adds a line, and shows how many there have been.
 COUNTER = "echo >>starts-$0; echo start $(wc -l <starts-$0) of $0; exec sh"
 LINGER = "loginctl enable-linger bob"
+SAMPLES = pathlib.Path(__file__).resolve().parents[1] / "endurance/samples"
 
 
 class Login(GuestCase):
@@ -104,6 +107,16 @@ class Login(GuestCase):
             self.expect_answer(name, "alive")
         self.assertLessEqual(lasting.items(), self.processes().items())
         self.assertEqual(main_pid(), 0)
+
+        claims = {path.read_text() for path in SAMPLES.glob("*/unit.json")}
+        self.assertTrue(claims)
+        for claim in claims:
+            server = self.status()["pid"]
+            self.abx("server", "stop")
+            until(lambda: server not in self.processes("abx-tui"), "the server to end")
+            self.sh(f"printf %s {shlex.quote(claim)} >~/.local/state/abx-tui/run/unit.json")
+            expect_unit()
+            self.sh("systemctl --user stop abx-tui")
 
     def test_without_lingering_a_logind_that_kills_nothing_still_ends_nothing(self):
         self.machine(kills=False, lingers=False)
