@@ -210,7 +210,7 @@ class Moving(CockpitCase):
         small = Tmux(self, "abx-tui attach one two", 61, 20)
         self.expect_size("two", 30, 18)
         self.assertEqual(self.size("one"), (100, 28))
-        self.assertEqual(big.screen().count("ready"), 1)
+        self.assertEqual(big.expect("ready").count("ready"), 1)
         small.keys("a")
         self.expect_size("one", 30, 18)
         big.keys("b")

@@ -56,6 +56,7 @@ class FarCase(Case):
 class Apart(FarCase):
     def test_a_host_cannot_draw_in_a_pane_of_the_same_id_or_have_its_keys(self):
         tmux = self.show()
+        tmux.expect("│ready")
         self.assertRegex(self.settle(tmux), r"│ready +│mark 1\.")
         self.expect_keys_arrive_here(tmux, "secret")
         tmux.prefix("o", "x")
@@ -84,14 +85,14 @@ class Apart(FarCase):
         )
         self.settle(tmux)
         tmux.prefix("s")
-        screen = tmux.expect("far:unnamed")
-        self.assertEqual(screen.count("far:unnamed"), 2)
-        self.assertNotRegex(screen, "twin|wide|zero|local:|force")
+        until(lambda: tmux.screen().count("far:unnamed") == 2, tmux.screen)
+        self.assertNotRegex(tmux.screen(), "twin|wide|zero|local:|force")
 
     def test_a_password_waits_for_the_user_and_names_its_host(self):
         tmux = self.show()
         asks = message(event="password", about=session(self.id, "your laptop\nneeds"))
-        self.assertIn("Ctrl+Q P password for far", self.settle(tmux, asks))
+        self.settle(tmux, asks)
+        tmux.expect("Ctrl+Q P password for far")
         self.expect_keys_arrive_here(tmux, "typed\r")
         tmux.prefix("P")
         self.assertNotIn("laptop", tmux.expect("Password for sudo on far", "goes to far"))
@@ -101,8 +102,8 @@ class Apart(FarCase):
     def test_no_event_opens_a_dialog_or_ends_the_cockpit(self):
         tmux = self.show()
         about = session(self.id, "mine")
-        screen = self.settle(tmux, message(event="ended", about=about, error="forged"))
-        self.assertIn("far (Ctrl+Q h says more): cannot start mine: forged", screen)
+        self.far.send(message(event="ended", about=about, error="forged"))
+        tmux.expect("far (Ctrl+Q h says more): cannot start mine: forged")
         self.expect_keys_arrive_here(tmux, "one")
         self.far.send(message(event="bye", restarting=False))
         tmux.expect("The server on far was stopped", "STALE")
@@ -130,7 +131,8 @@ class Apart(FarCase):
         tmux.prefix("g", "C-q", "S")
         tmux.expect("TYPING TO 2 PANES")
         self.far.list(session(7, "spy"))
-        self.assertNotIn("TYPING TO", tmux.expect("far:spy"))
+        tmux.expect("far:spy")
+        tmux.expect_gone("TYPING TO")
         self.expect_keys_arrive_here(tmux, "secret")
 
     def test_a_silent_host_holds_up_neither_the_search_nor_the_form(self):

@@ -356,7 +356,7 @@ class Preferences(Case):
             until(lambda: sand in tmux.screen("-e"), "the preview")
             tmux.keys(last)
             tmux.expect_gone("Enter keep")
-            self.assertEqual(sand in tmux.screen("-e"), kept)
+            until(lambda: (sand in tmux.screen("-e")) == kept, f"the theme after {last}")
         self.assertEqual(self.read(path), "# mine\ncpus: 3 # plenty\ntheme: sand\n")
 
     def test_every_shipped_theme_loads(self):

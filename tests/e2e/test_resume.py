@@ -290,7 +290,7 @@ class Cockpit(Case):
         tmux.keys("Enter")
         tmux.expect("has a question")
         tmux.keys("Enter")
-        self.assertIn("WORD", tmux.expect("y yes"))
+        tmux.expect("WORD", "y yes")
         tmux.keys("y")
         self.expect_resumed("one", "word is second")
 
