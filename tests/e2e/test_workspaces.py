@@ -385,6 +385,14 @@ class Merging(RepositoryCase):
         self.abx("discard", "a", "--force")
         self.assertEqual(self.sessions(), {})
 
+    def test_a_discard_succeeds_when_the_stop_leaves_nothing_listed(self):
+        checkout = self.work("a", "touch f")
+        record = f"{self.state}/workspaces/{self.about('a')['id']}/session.json"
+        os.remove(record)
+        os.mkdir(record)
+        self.abx("discard", "a", "--force")
+        self.assertEqual((self.sessions(), os.path.exists(checkout)), ({}, False))
+
 
 class Sandboxed(SandboxedRepositoryCase):
     def test_an_image_without_git(self):

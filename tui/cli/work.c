@@ -295,7 +295,10 @@ static bool run_discard(struct cli *cli, struct err *err)
         return false;
     for (size_t i = 0; i < ws.notes.len; i++)
         cli_say("%s", ws.notes.items[i]);
-    return stop(cli, err);
+    /* The server lists it as stopped only if it looked before the folder went. */
+    struct err unlisted;
+    stop(cli, &unlisted);
+    return true;
 }
 
 const struct command command_discard = {
