@@ -94,6 +94,7 @@ static void flush(struct channel *channel)
 static void on_ping_due(void *context)
 {
     struct channel *channel = context;
+    peer_review(channel->peer);
     if (channel->silent) {
         channel_close(channel, CHANNEL_RESTART, "no answer to a ping");
     } else if (is_open(channel)) {

@@ -6,7 +6,8 @@
 enum channel_end {
     CHANNEL_MISUSED = 1008,
     CHANNEL_RESTART = 1012, /* the server has gone: connect again */
-    CHANNEL_ABSENT = 4404   /* the session is stopped, or no longer shared */
+    CHANNEL_SIGNED_OUT = 4401,
+    CHANNEL_ABSENT = 4404 /* the session is stopped, or no longer shared */
 };
 
 typedef void channel_receiver(struct peer *peer, json_object *message);

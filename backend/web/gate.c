@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "backend/base/text.h"
+#include "backend/web/revoked.h"
 
 #define BEARER "Bearer "
 
@@ -38,7 +39,7 @@ static bool read_origin(struct gate *gate, const char *given, struct err *err)
 }
 
 bool gate_init(struct gate *gate, const char *host, unsigned port, const char *origin,
-               struct err *err)
+               const char *state_folder, struct err *err)
 {
     enum {
         IMPLIED_PORT = 80
@@ -50,6 +51,7 @@ bool gate_init(struct gate *gate, const char *host, unsigned port, const char *o
             strv_add(&gate->hosts, names[i]);
     }
     snprintf(gate->cookie_name, sizeof gate->cookie_name, "abx_web_%u", port);
+    gate->revoked = xasprintf("%s/" REVOKED_FOLDER, state_folder);
     return !*origin || read_origin(gate, origin, err);
 }
 
@@ -57,6 +59,7 @@ void gate_free(struct gate *gate)
 {
     strv_free(&gate->hosts);
     free(gate->origin);
+    free(gate->revoked);
 }
 
 static bool is_proxied(const struct gate *gate, const char *host)
@@ -109,32 +112,43 @@ static bool has_key(const struct http *http, const struct pass *pass)
     return found;
 }
 
-enum access gate_access(const struct gate *gate, const struct http *http)
+static enum access find_pass(const struct gate *gate, const struct http *http, struct pass *pass)
 {
     enum {
         TRIES_MAX = 16
     };
-    const char *bearer = http_get(http, "authorization");
-    if (bearer && strncasecmp(bearer, BEARER, strlen(BEARER)) == 0)
-        return token_matches(&gate->token, bearer + strlen(BEARER)) ? ACCESS_FULL : ACCESS_NONE;
-
     /* Another port may have set a cookie of the same name. */
     AUTO_STRV struct strv cookies = {0};
     AUTO_FREE char *prefix = xasprintf("%s=", gate->cookie_name);
     enum access access = ACCESS_NONE;
     split_fields(http, "cookie", ";", &cookies);
     for (size_t i = 0, tries = 0; i < cookies.len && tries < TRIES_MAX; i++) {
-        struct pass pass;
         if (!text_starts(cookies.items[i], prefix))
             continue;
         tries++;
-        if (!token_redeem(&gate->token, cookies.items[i] + strlen(prefix), &pass))
+        if (!token_redeem(&gate->token, cookies.items[i] + strlen(prefix), pass) ||
+            revoked_has(gate->revoked, pass))
             continue;
-        if (has_key(http, &pass))
+        if (has_key(http, pass))
             return ACCESS_FULL;
         access = ACCESS_COOKIE;
     }
     return access;
+}
+
+enum access gate_access(const struct gate *gate, const struct http *http)
+{
+    const char *bearer = http_get(http, "authorization");
+    if (bearer && strncasecmp(bearer, BEARER, strlen(BEARER)) == 0)
+        return token_matches(&gate->token, bearer + strlen(BEARER)) ? ACCESS_FULL : ACCESS_NONE;
+    struct pass pass;
+    return find_pass(gate, http, &pass);
+}
+
+bool gate_sign_out(const struct gate *gate, const struct http *http, struct err *err)
+{
+    struct pass pass;
+    return find_pass(gate, http, &pass) != ACCESS_FULL || revoked_add(gate->revoked, &pass, err);
 }
 
 void gate_set_cookie(const struct gate *gate, const struct http *http, const struct pass *pass,

@@ -19,12 +19,13 @@ struct gate {
     struct token token;
     struct strv hosts; /* HOST:PORT, the bound one first */
     char *origin;      /* that of a tunnel or a reverse proxy, or NULL */
+    char *revoked;     /* the folder of revoked.h */
     char cookie_name[32];
 };
 
 /* `origin` is as the user typed it, or "". Free it whatever the result. */
 bool gate_init(struct gate *gate, const char *host, unsigned port, const char *origin,
-               struct err *err);
+               const char *state_folder, struct err *err);
 void gate_free(struct gate *gate);
 
 /* Fails if the request is addressed to another name, or comes from another origin's page. */
@@ -32,6 +33,8 @@ bool gate_check_source(const struct gate *gate, const struct http *http, struct 
 /* Whether a browser says that another origin caused it, which a mere link does too. */
 bool gate_is_foreign(const struct http *http);
 enum access gate_access(const struct gate *gate, const struct http *http);
+/* Revokes the pass that the request has both halves of, if any. */
+bool gate_sign_out(const struct gate *gate, const struct http *http, struct err *err);
 /* Appends the header that sets the cookie, or for NULL removes it. */
 void gate_set_cookie(const struct gate *gate, const struct http *http, const struct pass *pass,
                      struct buf *headers);

@@ -16,6 +16,7 @@ abx_web_SOURCES = \
 	backend/web/main.c \
 	backend/web/peer.c backend/web/peer.h \
 	backend/web/rate.h \
+	backend/web/revoked.c backend/web/revoked.h \
 	backend/web/roots.c backend/web/roots.h \
 	backend/web/route.c backend/web/route.h \
 	backend/web/serve.c backend/web/serve.h \

@@ -114,6 +114,17 @@ bool peer_refuse(struct peer *peer, int status, const char *format, ...)
     return false;
 }
 
+void peer_review(struct peer *peer)
+{
+    if (peer->access == ACCESS_NONE || peer->phase == PEER_CLOSING ||
+        gate_access(&peer->web->gate, &peer->http) >= peer->access)
+        return;
+    if (peer->phase == PEER_SOCKET)
+        channel_close(peer->channel, CHANNEL_SIGNED_OUT, "signed out");
+    else
+        peer_refuse(peer, 401, "signed out");
+}
+
 char *peer_query(const struct peer *peer, const char *name)
 {
     AUTO_FREE char *copy = xstrdup(peer->query), *prefix = xasprintf("%s=", name);

@@ -52,6 +52,8 @@ void peer_reply_json(struct peer *peer, int status, json_object *body);
 bool peer_refuse(struct peer *peer, int status, const char *format, ...) PRINTF(3, 4);
 /* Sends what has been written to the stream, and then ends the connection. */
 void peer_close(struct peer *peer);
+/* Ends it if its sign-in has been revoked, or has expired, since it was let in. */
+void peer_review(struct peer *peer);
 /* Sends what has been written to the stream. */
 void peer_wake(struct peer *peer);
 

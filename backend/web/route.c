@@ -80,8 +80,19 @@ static void serve_login(struct peer *peer)
 
 static void serve_logout(struct peer *peer)
 {
+    struct err err;
     AUTO_JS json_object *body = json_object_new_object();
     gate_set_cookie(&peer->web->gate, &peer->http, NULL, &peer->headers);
+    if (!gate_sign_out(&peer->web->gate, &peer->http, &err)) {
+        peer_refuse(peer, 409,
+                    "%s; a copy of this sign-in still works, until you delete " TOKEN_FILE
+                    " and restart \"abx-tui web\"",
+                    err.text);
+        return;
+    }
+    for (struct peer *other = peer->web->peers; other; other = other->next)
+        if (other != peer)
+            peer_review(other);
     peer_reply_json(peer, 200, body);
 }
 

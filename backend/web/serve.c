@@ -136,9 +136,10 @@ bool serve_run(const struct paths *paths, const char *program, const char *addre
     int64_t number;
     if (!value_parse(&port_type, port, &number, err))
         return fail_wrap(err, "--port");
-    bool ok = read_address(&door, address, (int)number, err) && roots_load(paths, &roots, err) &&
-              token_load(token_path, &web.gate.token, err) && open_door(&door, err) &&
-              gate_init(&web.gate, door.host, ntohs(door.address.v4.sin_port), origin, err);
+    bool ok =
+        read_address(&door, address, (int)number, err) && roots_load(paths, &roots, err) &&
+        token_load(token_path, &web.gate.token, err) && open_door(&door, err) &&
+        gate_init(&web.gate, door.host, ntohs(door.address.v4.sin_port), origin, paths->state, err);
     if (ok)
         run_loop(&web, token_path);
     watch_free(door.watch);

@@ -107,9 +107,14 @@ void token_issue(const struct token *token, struct pass *pass)
     make_pass(token, claim, pass);
 }
 
+bool token_has_expired(const char *claim)
+{
+    return strtoll(claim, NULL, 10) <= clock_wall_ms() / 1000;
+}
+
 bool token_redeem(const struct token *token, const char *cookie, struct pass *pass)
 {
     AUTO_FREE char *claim = xstrndup(cookie, strcspn(cookie, "."));
     make_pass(token, claim, pass);
-    return token_equal(pass->cookie, cookie) && strtoll(claim, NULL, 10) > clock_wall_ms() / 1000;
+    return token_equal(pass->cookie, cookie) && !token_has_expired(claim);
 }

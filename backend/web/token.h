@@ -28,6 +28,8 @@ bool token_load(const char *path, struct token *token, struct err *err);
 /* In constant time. Letter case and space around `given` do not count. */
 bool token_matches(const struct token *token, const char *given);
 void token_issue(const struct token *token, struct pass *pass);
+/* A claim is a cookie's part before the dot. */
+bool token_has_expired(const char *claim);
 /* Whether the cookie is ours and has not expired. If so, `pass` is its pass. */
 bool token_redeem(const struct token *token, const char *cookie, struct pass *pass);
 /* In constant time, but for the length. */

@@ -101,6 +101,36 @@ class Door(Site, Case):
         self.serve_again()
         self.denied(401, "sign in", "GET", "sessions", headers=page)
 
+    def test_signing_out_ends_every_copy_of_that_sign_in_and_no_other(self):
+        self.serve()
+        self.host("a", "exec cat", "--web")
+        page, other = self.sign_in(), self.sign_in()
+        copied, kept = (Socket(self, "sessions/a/terminal", each) for each in (page, other))
+        self.api("POST", "logout", headers={**page, "X-Abx-Web": "1"})
+        self.api("GET", "options", headers=page)
+        self.api("POST", "logout", headers=page)
+        self.assertEqual(copied.expect("closed")["code"], 4401)
+        kept.send("size", cols=80, rows=24)
+        kept.send("text", text="still here")
+        kept.expect_drawn("still here")
+        self.serve_again()
+        self.denied(401, "sign in", "GET", "sessions", headers=page)
+        self.api("GET", "options", headers=other)
+
+    def test_sign_outs_are_kept_until_they_expire_and_up_to_a_limit(self):
+        self.serve()
+        folder = f"{self.root}/abx/state/web-signed-out"
+        stored, page, last = self.sign_in(), self.sign_in(), self.sign_in()
+        claims = [re.search("=([^.]+)", each["Cookie"])[1] for each in (stored, page)]
+        for claim in claims[0], "1000-00":
+            self.write(f"{folder}/{claim}", "")
+        self.denied(401, "sign in", "GET", "sessions", headers=stored)
+        self.api("POST", "logout", headers=page)
+        self.assertCountEqual(os.listdir(folder), claims)
+        for number in range(9998):
+            os.link(f"{folder}/{claims[0]}", f"{folder}/{1 << 40}-{number}")
+        self.denied(409, "a copy of this sign-in still works", "POST", "logout", headers=last)
+
     def test_host_origin_and_the_custom_header(self):
         self.serve()
         self.host("a", "exec sh", "--web")

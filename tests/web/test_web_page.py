@@ -139,9 +139,13 @@ class Journey(Page, SandboxCase):
         page.click("#confirm-stop")
         page.expect("#none", "No session is shared")
         until(lambda: not self.sessions(), "it to go")
+        (cookie,) = page.driver.get_cookies()
+        copy = {"Authorization": None, "Cookie": f"{cookie['name']}={cookie['value']}"}
+        self.api("GET", "sessions", headers=copy)
         page.click("#logout")
         page.expect("#login")
         until(lambda: not page.driver.get_cookies(), "the cookie to go")
+        self.denied(401, "sign in", "GET", "sessions", headers=copy)
 
 
 class Terminal(Page, Case):

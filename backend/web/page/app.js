@@ -171,8 +171,8 @@ function listen() {
   byId("stop").onclick = () => current && confirmStop(current);
   byId("retry").onclick = keepConnecting;
   byId("logout").onclick = () => {
-    kept.set("key", "");
     call("POST", "logout").catch((error) => complain(reason(error)));
+    kept.set("key", "");
     showLogin();
   };
   initLaunch(() => {
