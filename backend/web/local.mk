@@ -2,7 +2,8 @@
 libtui_a_SOURCES += tui/cli/web.c
 
 pkglibexec_PROGRAMS += abx-web
-abx_web_SOURCES = \
+abx_web_SOURCES = backend/web/main.c $(WEB_MODULES)
+WEB_MODULES = \
 	backend/egress/http.c backend/egress/stream.c \
 	backend/web/api.c backend/web/api.h \
 	backend/web/assets.c backend/web/assets.h \
@@ -13,7 +14,6 @@ abx_web_SOURCES = \
 	backend/web/gate.c backend/web/gate.h \
 	backend/web/helper.c backend/web/helper.h \
 	backend/web/launch.c backend/web/launch.h \
-	backend/web/main.c \
 	backend/web/peer.c backend/web/peer.h \
 	backend/web/rate.h \
 	backend/web/revoked.c backend/web/revoked.h \

@@ -8,7 +8,12 @@ fuzz-%: tests/fuzz/%$(EXEEXT)
 	$< -max_total_time=$(FUZZ_SECONDS) -timeout=10 -print_final_stats=1 \
 		$(addprefix -dict=,$(wildcard $(srcdir)/tests/fuzz/$*.dict)) corpus/$*
 
-EXTRA_PROGRAMS += tests/fuzz/protocol
-EXTRA_DIST += tests/fuzz/protocol.dict tests/fuzz/protocol.h
+FUZZ_RIG = tests/fuzz/protocol.h tests/fuzz/rig.c tests/fuzz/rig.h
+EXTRA_PROGRAMS += tests/fuzz/protocol tests/fuzz/web
+EXTRA_DIST += tests/fuzz/protocol.dict tests/fuzz/web.dict
+tests_fuzz_protocol_SOURCES = tests/fuzz/protocol.c $(FUZZ_RIG)
 tests_fuzz_protocol_LDADD = $(TUI_LINK) -lutil
 tests_fuzz_protocol_LDFLAGS = $(FUZZ_LINK_FLAGS)
+tests_fuzz_web_SOURCES = tests/fuzz/web.c $(FUZZ_RIG) $(WEB_MODULES)
+tests_fuzz_web_LDADD = $(abx_web_LDADD) -lutil
+tests_fuzz_web_LDFLAGS = $(FUZZ_LINK_FLAGS)
