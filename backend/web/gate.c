@@ -112,7 +112,7 @@ static bool has_key(const struct http *http, const struct pass *pass)
     return found;
 }
 
-static enum access find_pass(const struct gate *gate, const struct http *http, struct pass *pass)
+static enum access find_pass(const struct gate *gate, const struct http *http, struct pass *found)
 {
     enum {
         TRIES_MAX = 16
@@ -123,13 +123,15 @@ static enum access find_pass(const struct gate *gate, const struct http *http, s
     enum access access = ACCESS_NONE;
     split_fields(http, "cookie", ";", &cookies);
     for (size_t i = 0, tries = 0; i < cookies.len && tries < TRIES_MAX; i++) {
+        struct pass pass;
         if (!text_starts(cookies.items[i], prefix))
             continue;
         tries++;
-        if (!token_redeem(&gate->token, cookies.items[i] + strlen(prefix), pass) ||
-            revoked_has(gate->revoked, pass))
+        if (!token_redeem(&gate->token, cookies.items[i] + strlen(prefix), &pass) ||
+            revoked_has(gate->revoked, &pass))
             continue;
-        if (has_key(http, pass))
+        *found = pass;
+        if (has_key(http, &pass))
             return ACCESS_FULL;
         access = ACCESS_COOKIE;
     }
@@ -143,6 +145,15 @@ enum access gate_access(const struct gate *gate, const struct http *http)
         return token_matches(&gate->token, bearer + strlen(BEARER)) ? ACCESS_FULL : ACCESS_NONE;
     struct pass pass;
     return find_pass(gate, http, &pass);
+}
+
+bool gate_sign_in(const struct gate *gate, const struct http *http, struct pass *pass,
+                  struct err *err)
+{
+    if (find_pass(gate, http, pass) == ACCESS_NONE)
+        token_issue(&gate->token, pass);
+    return !revoked_has(gate->revoked, pass) ||
+           fail_errno(err, "cannot look for sign-outs in %s", gate->revoked);
 }
 
 bool gate_sign_out(const struct gate *gate, const struct http *http, struct err *err)

@@ -33,6 +33,9 @@ bool gate_check_source(const struct gate *gate, const struct http *http, struct 
 /* Whether a browser says that another origin caused it, which a mere link does too. */
 bool gate_is_foreign(const struct http *http);
 enum access gate_access(const struct gate *gate, const struct http *http);
+/* The pass whose cookie the request has, so that a browser has one to revoke; or else a new one. */
+bool gate_sign_in(const struct gate *gate, const struct http *http, struct pass *pass,
+                  struct err *err);
 /* Revokes the pass that the request has both halves of, if any. */
 bool gate_sign_out(const struct gate *gate, const struct http *http, struct err *err);
 /* Appends the header that sets the cookie, or for NULL removes it. */

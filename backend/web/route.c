@@ -38,12 +38,13 @@ static bool may_guess(struct peer *peer)
            peer_refuse(peer, 429, "too many wrong tokens; wait a moment");
 }
 
-static bool exchange(struct peer *peer, const char *given, struct pass *pass)
+/* For a request with the right token. On failure it has been refused. */
+static bool give_pass(struct peer *peer, struct pass *pass)
 {
     const struct gate *gate = &peer->web->gate;
-    if (!token_matches(&gate->token, given))
-        return false;
-    token_issue(&gate->token, pass);
+    struct err err;
+    if (!gate_sign_in(gate, &peer->http, pass, &err))
+        return peer_refuse(peer, 409, "%s", err.text);
     gate_set_cookie(gate, &peer->http, pass, &peer->headers);
     return true;
 }
@@ -54,11 +55,12 @@ static void serve_page(struct peer *peer)
     AUTO_FREE char *token = peer_query(peer, "t");
     if (!token) {
         assets_serve(peer, "/index.html", 200);
-    } else if (exchange(peer, token, &pass)) {
+    } else if (!token_matches(&peer->web->gate.token, token)) {
+        if (may_guess(peer))
+            assets_serve(peer, "/index.html", 401);
+    } else if (give_pass(peer, &pass)) {
         buf_printf(&peer->headers, "Location: /#key=%s\r\n", pass.key);
         peer_reply(peer, 303, "text/plain", "", 0);
-    } else if (may_guess(peer)) {
-        assets_serve(peer, "/index.html", 401);
     }
 }
 
@@ -70,11 +72,12 @@ static void serve_asset(struct peer *peer)
 static void serve_login(struct peer *peer)
 {
     struct pass pass;
-    if (exchange(peer, js_str(peer->message, "token", ""), &pass)) {
+    if (!token_matches(&peer->web->gate.token, js_str(peer->message, "token", ""))) {
+        if (may_guess(peer))
+            peer_refuse(peer, 401, "that is not the token");
+    } else if (give_pass(peer, &pass)) {
         AUTO_JS json_object *body = js_new("key", pass.key);
         peer_reply_json(peer, 200, body);
-    } else if (may_guess(peer)) {
-        peer_refuse(peer, 401, "that is not the token");
     }
 }
 

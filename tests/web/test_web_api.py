@@ -117,6 +117,24 @@ class Door(Site, Case):
         self.denied(401, "sign in", "GET", "sessions", headers=page)
         self.api("GET", "options", headers=other)
 
+    def test_a_browser_that_signs_in_again_has_only_one_sign_in_to_revoke(self):
+        self.serve()
+        page = self.sign_in()
+        tossed = {**page, "Cookie": f"{page['Cookie']}; abx_web_{self.port}={1 << 40}-00.junk"}
+        again = self.request("POST", "/api/login", {"token": self.token}, tossed)
+        self.assertEqual(again.json["key"], page["X-Abx-Web"])
+        self.assertEqual(again.headers["Set-Cookie"], self.cookie)
+        self.api("POST", "logout", headers=page)
+        fresh = self.api("POST", "login", {"token": self.token}, page)
+        self.assertNotEqual(fresh["key"], page["X-Abx-Web"])
+
+    def test_no_browser_is_let_in_while_the_sign_outs_cannot_be_read(self):
+        self.serve()
+        page = self.sign_in()
+        os.symlink("web-signed-out", f"{self.folder('abx/state')}/web-signed-out")
+        self.denied(401, "sign in", "GET", "sessions", headers=page)
+        self.denied(409, "cannot look for sign-outs", "POST", "login", {"token": self.token}, page)
+
     def test_sign_outs_are_kept_until_they_expire_and_up_to_a_limit(self):
         self.serve()
         folder = f"{self.root}/abx/state/web-signed-out"

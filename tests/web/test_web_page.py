@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import os
 import re
 
 from site_case import Site, harness, png
@@ -316,6 +317,30 @@ class Terminal(Page, Case):
             page.driver.switch_to.window(first)
         page.expect("#login")
         self.assertEqual(page.driver.title, "abx-tui")
+
+    def test_a_sign_out_that_is_not_heard_says_so_and_can_be_repeated(self):
+        page = self.browse()
+        page.sign_in()
+        self.end_web(self.web)
+        page.click("#logout")
+        page.expect("#toasts", "Still signed in")
+        self.serve("--port", str(self.port))
+        page.click("#logout")
+        page.expect("#login")
+        self.assertEqual(len(os.listdir(f"{self.root}/abx/state/web-signed-out")), 1)
+
+    def test_a_tab_follows_another_that_signs_in(self):
+        page = self.browse()
+        page.driver.get(self.url)
+        page.expect("#login")
+        first = page.driver.current_window_handle
+        page.driver.switch_to.new_window("tab")
+        try:
+            page.sign_in()
+        finally:
+            page.driver.close()
+            page.driver.switch_to.window(first)
+        page.expect("#none", "No session is shared")
 
     def test_without_xterm_it_still_lists_and_stops(self):
         page = self.browse()

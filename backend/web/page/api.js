@@ -32,6 +32,8 @@ import { kept } from "./dom.js";
 
 const RETRY_MS = { first: 200, last: 4000 };
 
+export class Unanswered extends Error {}
+
 /** Fires "refused" when the sign-in no longer holds. */
 export const signIn = new EventTarget();
 
@@ -47,7 +49,7 @@ export async function call(method, path, body) {
     headers: { "X-Abx-Web": kept.get("key") || "none" },
     body: body instanceof Blob ? body : JSON.stringify(body),
   }).catch(() => {
-    throw new Error("“abx-tui web” does not answer");
+    throw new Unanswered("“abx-tui web” does not answer");
   });
   const answer = await response.json().catch(() => ({ error: `error ${response.status}` }));
   if (response.status === 401) signIn.dispatchEvent(new Event("refused"));

@@ -1,5 +1,5 @@
 // Signing in, and keeping the page in step with the list of sessions and with the address.
-import { call, Channel, signIn, tryKey } from "./api.js";
+import { call, Channel, signIn, tryKey, Unanswered } from "./api.js";
 import { byId, complain, kept, reason, typed } from "./dom.js";
 import { initLaunch } from "./launch.js";
 import { place, showList, showQuestions, stateText, waits } from "./list.js";
@@ -118,18 +118,34 @@ function showLogin() {
   byId("token").focus();
 }
 
+function leaveLogin() {
+  typed("token", HTMLInputElement).value = byId("login-error").textContent = "";
+  byId("login").hidden = true;
+  keepConnecting();
+}
+
 /** @param {SubmitEvent} event */
 async function onLogin(event) {
   const token = typed("token", HTMLInputElement);
   event.preventDefault();
   try {
     kept.set("key", (await call("POST", "login", { token: token.value })).key);
-    token.value = byId("login-error").textContent = "";
-    byId("login").hidden = true;
-    keepConnecting();
+    leaveLogin();
   } catch (error) {
     byId("login-error").textContent = reason(error);
   }
+}
+
+async function signOut() {
+  try {
+    await call("POST", "logout");
+  } catch (error) {
+    // Only the key can revoke the sign-in, so it is kept for another try.
+    if (error instanceof Unanswered) return complain(`Still signed in: ${reason(error)}.`);
+    complain(reason(error));
+  }
+  kept.set("key", "");
+  showLogin();
 }
 
 /** @param {Session} session */
@@ -160,8 +176,11 @@ async function readAddress() {
 function listen() {
   signIn.addEventListener("refused", showLogin);
   addEventListener("hashchange", render);
-  // Another tab has signed out.
-  addEventListener("storage", () => kept.get("key") || showLogin());
+  // Another tab has signed out, or in.
+  addEventListener("storage", () => {
+    if (!kept.get("key")) showLogin();
+    else if (!byId("login").hidden) leaveLogin();
+  });
   setInterval(() => document.hidden || render(), 1000);
   // Safari lays the keyboard over the page, where others shrink it.
   visualViewport?.addEventListener("resize", () => {
@@ -170,11 +189,7 @@ function listen() {
   byId("login").onsubmit = onLogin;
   byId("stop").onclick = () => current && confirmStop(current);
   byId("retry").onclick = keepConnecting;
-  byId("logout").onclick = () => {
-    call("POST", "logout").catch((error) => complain(reason(error)));
-    kept.set("key", "");
-    showLogin();
-  };
+  byId("logout").onclick = signOut;
   initLaunch(() => {
     pane?.screen.fit();
     return pane && `${pane.screen.wanted.cols}x${pane.screen.wanted.rows}`;
