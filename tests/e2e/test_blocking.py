@@ -75,6 +75,16 @@ class Rules(Case):
         tmux.expect("comes from a policy")
         self.assertFalse(self.runs("uname"))
 
+    def test_a_denial_in_another_pane_says_to_go_there_first(self):
+        self.host("one", "exec sh", "-b", "date:")
+        self.host("two", "exec sh", "-b", "date:")
+        tmux = Tmux(self, "abx-tui attach one two")
+        tmux.expect("1 seccomp rule")
+        self.type("two", "date")
+        tmux.expect("two: rule date: blocked: date  (go there, then Ctrl+Q X to lift)")
+        self.type("one", "date")
+        tmux.expect("one: rule date: blocked: date  (Ctrl+Q X to lift)")
+
 
 class Asks(SandboxCase):
     def setUp(self):

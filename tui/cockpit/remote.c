@@ -72,9 +72,10 @@ static void on_denied(struct host *host, json_object *message)
     struct cockpit *cockpit = host->cockpit;
     const char *rule = js_str(message, "rule", "");
     AUTO_FREE char *name = subject_of(host, message), *chord = action_chord(cockpit, "denials");
+    bool focused = cockpit->tab->focus == host_session(host, js_int(message, "session", 0));
     if (*rule)
-        cockpit_complain(cockpit, "%s: rule %s blocked: %s  (%s to lift)", name, rule,
-                         js_str(message, "command", ""), chord);
+        cockpit_complain(cockpit, "%s: rule %s blocked: %s  (%s%s to lift)", name, rule,
+                         js_str(message, "command", ""), focused ? "" : "go there, then ", chord);
     else
         cockpit_complain(cockpit, "%s: %s", name, js_str(message, "command", ""));
 }
