@@ -294,6 +294,17 @@ class Cockpit(Case):
         tmux.keys("y")
         self.expect_resumed("one", "word is second")
 
+    def test_the_restart_key_asks_as_it_does_for_a_running_session(self):
+        self.host("one", "exec cat")
+        outages.reboot(self)
+        tmux = Tmux(self, "abx-tui")
+        tmux.expect("Resume sessions")
+        tmux.keys("Escape")
+        tmux.expect_gone("Resume sessions")
+        tmux.prefix("r")
+        tmux.expect("Restart and resume one?")
+        self.assertEqual(self.interrupted(), {"one": "reboot"})
+
     def test_a_key_is_asked_for_once_and_a_failure_stays_on_show(self):
         for name in "one", "two":
             self.agent("claude", name, env={"ANTHROPIC_API_KEY": "made-up-1"})

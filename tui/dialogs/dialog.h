@@ -65,6 +65,8 @@ void dialog_open_message(struct cockpit *cockpit, const char *title, const char 
 void dialog_open_palette(struct cockpit *cockpit);
 void dialog_open_rename(struct cockpit *cockpit, const struct entry *entry);
 void dialog_open_restart(struct cockpit *cockpit, const struct entry *entry);
+/* The same, for a resume that the user has asked for, and that needs an answer first. */
+void dialog_open_resume_question(struct cockpit *cockpit, const struct entry *entry);
 void dialog_open_search(struct cockpit *cockpit);
 void dialog_open_sessions(struct cockpit *cockpit, enum opening where);
 void dialog_open_settings(struct cockpit *cockpit, const struct entry *entry,

@@ -237,7 +237,7 @@ static void offer_restart(struct form *self, const char *cause)
 {
     const struct entry *entry = roster_find(&self->dialog.cockpit->roster, self->session);
     /* An outage has left nothing to lose. */
-    if (self->restart_wanted && entry && entry->outage) {
+    if (self->restart_agreed && entry && entry->outage) {
         restart(self);
         return;
     }
@@ -482,4 +482,10 @@ void dialog_open_settings(struct cockpit *cockpit, const struct entry *entry,
 void dialog_open_restart(struct cockpit *cockpit, const struct entry *entry)
 {
     open_existing(cockpit, entry)->restart_wanted = true;
+}
+
+void dialog_open_resume_question(struct cockpit *cockpit, const struct entry *entry)
+{
+    struct form *self = open_existing(cockpit, entry);
+    self->restart_wanted = self->restart_agreed = true;
 }

@@ -23,7 +23,7 @@ struct form {
     char *name;
     uint64_t session;
     enum settings_page first_shown;
-    bool restart_wanted;
+    bool restart_wanted, restart_agreed;
     bool submits;          /* once the host has checked what was typed */
     struct buf early_keys; /* typed while it was loading */
 

@@ -339,7 +339,7 @@ static void on_key(struct dialog *dialog, const struct vt_key *key)
     } else if (key_is(key, "x") && entry && !self->current) {
         self->doomed = entry->id;
     } else if (key_is(key, "Enter") && attempt && attempt->state == HAS_QUESTION) {
-        dialog_open_restart(dialog->cockpit, entry);
+        dialog_open_resume_question(dialog->cockpit, entry);
     } else if (key_is(key, "Enter a")) {
         for (int i = 0; offered(self, i); i++)
             if (i == self->chosen || key_is(key, "a"))
