@@ -7,6 +7,7 @@ import glob
 import json
 import os
 import shutil
+import signal
 import socket
 import struct
 import subprocess
@@ -282,8 +283,16 @@ def leave_network():
     return has_only_loopback()
 
 
+def spare_children_our_ignored_signals():
+    """A background job ignores these. Unlike that, a handler is not inherited."""
+    for number in signal.SIGHUP, signal.SIGINT, signal.SIGQUIT:
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
+
+
 def main():
     leave_network()
+    spare_children_our_ignored_signals()
     result = unittest.main(exit=False, verbosity=2).result
     failed, skipped = len(result.failures) + len(result.errors), len(result.skipped)
     print(

@@ -160,8 +160,7 @@ class Pipes(Case):
 
     def test_signals_are_passed_on(self):
         script = "trap 'exit 9' INT; echo up; while :; do sleep 1; done"
-        catchable = {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
-        with self.spawn(*self.RUN, script, **catchable) as process:
+        with self.spawn(*self.RUN, script) as process:
             process.stdout.readline()
             process.send_signal(signal.SIGINT)
             self.assertEqual(process.wait(), 9)
