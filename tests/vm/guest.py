@@ -11,6 +11,7 @@ import os
 import re
 import shlex
 import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -34,6 +35,10 @@ SET_UP = """
     groupadd -f -U alice,bob abx-tui
     loginctl enable-linger alice bob
 """
+
+
+class Panic(KeyboardInterrupt):
+    """Holds the console's text. It has this base so that unittest ends the whole run for it."""
 
 
 class Guest:
@@ -60,17 +65,26 @@ class Guest:
             ],
             stdin=subprocess.DEVNULL,
         )
+        signal.signal(signal.SIGALRM, self.look_for_panic)
+        signal.setitimer(signal.ITIMER_REAL, 2, 2)
         self.wait_for_login()
 
-    def wait_for_login(self):
-        def console():
-            with open(f"{self.folder}/console", errors="replace") as file:
-                return "a login, after:\n" + file.read()[-3000:]
+    def console(self):
+        with open(f"{self.folder}/console", "a+", errors="replace") as file:
+            file.seek(0)
+            return file.read()
 
+    def look_for_panic(self, *_):
+        """A dead guest leaves its connections open, so each later test would wait its full time."""
+        if "Kernel panic" in (text := self.console()):
+            signal.setitimer(signal.ITIMER_REAL, 0)
+            raise Panic(text)
+
+    def wait_for_login(self):
         def is_up():
             return self.qemu.poll() or self.call("root", "true").returncode == 0
 
-        until(is_up, console, BOOT_SECONDS)
+        until(is_up, lambda: "a login, after:\n" + self.console()[-3000:], BOOT_SECONDS)
         assert self.qemu.poll() is None, "qemu has ended"
 
     def ssh(self, user, *options):
@@ -147,6 +161,7 @@ class Guest:
         self.run("root", SET_UP)
 
     def close(self):
+        signal.setitimer(signal.ITIMER_REAL, 0)
         for user in ("alice", "bob", "root"):
             self.log_out(user)
         if self.qemu:
