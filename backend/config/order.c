@@ -8,6 +8,7 @@
 #include "backend/config/conversation.h"
 #include "backend/config/place.h"
 #include "backend/login/ssh_agent.h"
+#include "backend/signing/launch.h"
 
 enum {
     RECENT_VERSION = 1,
@@ -144,12 +145,15 @@ json_object *order_request(const struct paths *paths, const struct wish *wish, s
 {
     CLEANUP(agent_free) struct agent model = {0};
     AUTO_JS json_object *order = order_of(paths, wish, plan);
+    AUTO_JS json_object *signing = NULL;
     if ((wish->as && !agent_load(paths, wish->as, &model, err)) ||
-        !conversation_plan(wish, plan, earlier, order, err) || !plan_commit(paths, wish, plan, err))
+        !conversation_plan(wish, plan, earlier, order, err) ||
+        !plan_commit(paths, wish, plan, err) || !signing_launch_plan(paths, plan, &signing, err))
         return NULL;
     remember_folder(paths, plan->spec.dir, &plan->spec.warnings);
     json_object *request = plan_request(plan);
     js_set(request, "wish", json_object_get(order));
+    js_set(request, "signing", json_object_get(signing));
     js_set(request, "status",
            json_object_get(js_get((wish->as ? &model : &plan->agent)->file, "status")));
     if (earlier) {

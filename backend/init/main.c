@@ -17,6 +17,7 @@
 #include "backend/base/file.h"
 #include "backend/init/family.h"
 #include "backend/init/jobs.h"
+#include "backend/init/signing.h"
 
 enum {
     FIRST_REQUEST_MS = 600000, /* time for three tries at a password */
@@ -202,6 +203,8 @@ int main(int argc, char **argv)
         return print_limits();
     if (strcmp(mode, "--receive") == 0 && argc == 3)
         return receive_file(argv[2]);
+    if (signing_is_wanted(argv))
+        return signing_main(argv);
 
     int listening = 0;
     getsockopt(INIT_LISTEN_FD, SOL_SOCKET, SO_ACCEPTCONN, &listening,

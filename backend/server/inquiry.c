@@ -16,6 +16,7 @@ static const struct {
     [INQUIRY_DATA] = {"data", "send a secret to", {"redact", "send", "block"}},
     [INQUIRY_COMMAND] = {"command", "run", {"once", "deny"}},
     [INQUIRY_PRESETS] = {"presets", "allow the presets", {"suggested", "all", "none"}},
+    [INQUIRY_TAG] = {"tag", "sign the tag", {"sign", "deny"}},
 };
 
 /* The same after a restart of the server, which asks the askers again. */

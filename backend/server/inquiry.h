@@ -11,6 +11,7 @@ enum inquiry_kind {
     INQUIRY_DATA,    /* redact, send, block */
     INQUIRY_COMMAND, /* once, deny */
     INQUIRY_PRESETS, /* suggested, all, none */
+    INQUIRY_TAG,     /* sign, deny */
     INQUIRY_KINDS
 };
 

@@ -22,6 +22,7 @@
 #include "backend/server/process.h"
 #include "backend/server/reconcile.h"
 #include "backend/server/restraint.h"
+#include "backend/server/signing.h"
 #include "backend/server/store.h"
 #include "backend/server/tether.h"
 #include "backend/server/waiter.h"
@@ -48,6 +49,7 @@ static void wind_down(struct life *life)
     /* A shutdown can keep both podman and the last server from removing it. */
     if (life->session->container && life->session->outage.cause != OUTAGE_NONE && !life->restarted)
         life->removals = LIFE_REMOVE_TRIES;
+    signing_stop(life->session);
     inquiries_drop_all(life->session);
     egress_finish(life->session);
     blocking_finish(life->blocking);
@@ -347,6 +349,7 @@ void life_adopt(struct session *session)
     }
     process_adopt(life->process, session->id);
     egress_adopt(session);
+    signing_adopt(session);
 }
 
 bool life_is_adopting(const struct session *session)

@@ -12,6 +12,7 @@
 #include "backend/server/life_state.h"
 #include "backend/server/process.h"
 #include "backend/server/restraint.h"
+#include "backend/server/signing.h"
 #include "backend/server/store.h"
 
 void life_spawn_when_ready(struct life *life)
@@ -131,7 +132,8 @@ void life_start(struct session *session, struct strv *env, unsigned umask)
     session->container = spec_sandboxed(&session->spec) && !session->parent
                              ? argv_container_name(session->spec.name, session->id)
                              : NULL;
-    if (!blocking_plan(life->blocking, &err) || !store_record(session, &err)) {
+    if (!blocking_plan(life->blocking, &err) || !signing_start(session, &err) ||
+        !store_record(session, &err)) {
         life_end(life, -1, err.text);
     } else if (session->parent) {
         life->git_ticket = warden_catch_up(session);

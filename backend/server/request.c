@@ -23,6 +23,7 @@
 #include "backend/server/mismatch.h"
 #include "backend/server/reconcile.h"
 #include "backend/server/reserve.h"
+#include "backend/server/signing.h"
 #include "backend/server/store.h"
 #include "backend/server/tether.h"
 #include "backend/server/view.h"
@@ -121,6 +122,7 @@ static bool start(struct request *r, struct spec *spec, const struct session *pa
     }
     js_set(r->reply, "session", session_describe(session));
     egress_prepare(session, r->message);
+    signing_prepare(session, r->message);
     life_start(session, &env, js_int(r->message, "umask", 022) & 0777);
     return true;
 }
@@ -203,6 +205,7 @@ static bool op_restart(struct request *r)
     session_set_wish(r->session, js_get(r->message, "wish"));
     r->session->launcher = r->client;
     egress_prepare(r->session, r->message);
+    signing_prepare(r->session, r->message);
     return attention_set_rules(r->session, js_get(r->message, "status"), &r->err) && op_get(r);
 }
 

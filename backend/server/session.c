@@ -19,6 +19,7 @@
 #include "backend/server/inquiry.h"
 #include "backend/server/life.h"
 #include "backend/server/notice.h"
+#include "backend/server/signing.h"
 #include "backend/server/store.h"
 #include "backend/server/view.h"
 #include "backend/workspace/desk.h"
@@ -168,6 +169,7 @@ void session_free(struct session *session)
     *link = session->next;
     server_touch_list(session->server);
     views_forget(session);
+    signing_stop(session);
     inquiries_drop_all(session);
     egress_free(session);
     adjust_abandon(session->adjustment);
@@ -178,6 +180,7 @@ void session_free(struct session *session)
     spec_free(&session->spec);
     json_object_put(session->protections);
     json_object_put(session->wish);
+    json_object_put(session->signing_settings);
     free(session->container);
     free(session->reason);
     free(session);

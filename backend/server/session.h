@@ -27,6 +27,7 @@ struct session {
     char *container;          /* NULL unless it has a sandbox of its own */
     json_object *protections; /* what was really applied; NULL without a sandbox */
     json_object *wish;        /* what it was planned from, kept for the client that restarts it */
+    json_object *signing_settings; /* backend/signing/settings.h; NULL if the user does not sign */
 
     enum phase phase;
     int exit_code; /* -1 when it is not known */
@@ -51,6 +52,7 @@ struct session {
     struct warden *warden;
     struct adjustment *adjustment;
     struct egress *egress;
+    struct signing *signing;
     struct inquiry *inquiries; /* oldest first */
 };
 

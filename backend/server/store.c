@@ -49,6 +49,7 @@ bool store_record(const struct session *session, struct err *err)
     js_set_bool(record, "transient", session->transient);
     js_set_str(record, "container", session->container);
     js_set(record, "wish", json_object_get(session->wish));
+    js_set(record, "signing", json_object_get(session->signing_settings));
     js_set(record, "status", json_object_get(session->attention.section));
     js_set_str(record, "state", state_name(session_state(session)));
     js_set_int(record, "since", session->since);
@@ -141,6 +142,7 @@ static struct session *make_session(struct server *server, const struct found *f
     session->timed = session->announced = state_parse(js_str(record, "state", ""));
     session->is_news = false;
     session_set_wish(session, js_get(record, "wish"));
+    session->signing_settings = json_object_get(js_get(record, "signing"));
     if (!attention_set_rules(session, js_get(record, "status"), err))
         log_line("%s: %s", session->spec.name, err->text);
     return session;

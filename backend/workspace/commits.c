@@ -11,6 +11,7 @@
 enum {
     ELSEWHERE_MAX = 100,
     OBJECT_FILES_MAX = 1000000,
+    LOOKUP_TIMEOUT_S = 30,
     IMPORT_TIMEOUT_S = 600,
     IMPORT_MAX_GIB = 16
 };
@@ -25,8 +26,11 @@ static bool is_object_file(const char *folder, const char *name)
     return ending && (strcmp(ending, ".pack") == 0 || strcmp(ending, ".idx") == 0);
 }
 
-/* Only objects and packs: no alternates, no commit graph, no mark of a partial clone. */
-static bool share_objects(int dir, const char *quarantine, struct err *err)
+/*
+ * Only objects and packs: no alternates, no commit graph, no mark of a partial clone. With `only`,
+ * the loose objects are limited to the folder that would have that one.
+ */
+static bool share_objects(int dir, const char *quarantine, const struct oid *only, struct err *err)
 {
     AUTO_CLOSE int from = beneath_folder(dir, "objects");
     AUTO_CLOSE int to = beneath_folder(AT_FDCWD, quarantine);
@@ -35,6 +39,8 @@ static bool share_objects(int dir, const char *quarantine, struct err *err)
     for (unsigned byte = 0; byte <= 0x100; byte++) {
         AUTO_FREE char *folder = byte == 0x100 ? xstrdup("pack") : xasprintf("%02x", byte);
         AUTO_STRV struct strv names = {0};
+        if (only && byte < 0x100 && strncmp(only->hex, folder, 2) != 0)
+            continue;
         if (!beneath_list(from, folder, left, &names))
             return fail(err, "it has more than the limit of %d object files", OBJECT_FILES_MAX);
         left -= names.len;
@@ -59,8 +65,34 @@ static bool transfer(const struct workspace *ws, int dir, const struct oid *tip,
                workspace_get(ws, "tip"));
     file_remove_tree(quarantine);
     bool ok = workspace_put(quarantine, "info/alternates", lender, err) &&
-              share_objects(dir, quarantine, err) &&
+              share_objects(dir, quarantine, NULL, err) &&
               git_transfer(from, to, &revisions, ws->folder, err);
+    file_remove_tree(quarantine);
+    return ok;
+}
+
+bool commits_is_object(struct git git, const struct oid *oid, const char *type)
+{
+    AUTO_FREE char *peeled = xasprintf("%s^{%s}", oid->hex, type);
+    struct oid found;
+    struct err missing;
+    git.timeout_s = LOOKUP_TIMEOUT_S;
+    /* Unlike "cat-file", peeling hashes the content. */
+    return git_oid(git, &found, &missing, "rev-parse", "--verify", "--quiet", peeled) &&
+           oid_is(&found, oid->hex);
+}
+
+bool commits_find_object(const struct workspace *ws, const struct oid *oid, const char *type,
+                         bool *found, struct err *err)
+{
+    AUTO_FREE char *quarantine = workspace_path(ws->paths, ws->id, "quarantine");
+    AUTO_FREE char *lender = xasprintf("%s/objects\n", ws->repo.common);
+    AUTO_CLOSE int dir = workspace_open_git(ws, GIT_OF_AGENT);
+    file_remove_tree(quarantine);
+    bool ok = workspace_put(quarantine, "info/alternates", lender, err) &&
+              share_objects(dir, quarantine, oid, err);
+    *found =
+        ok && commits_is_object((struct git){.dir = ws->mirror, .objects = quarantine}, oid, type);
     file_remove_tree(quarantine);
     return ok;
 }

@@ -7,6 +7,8 @@
 #include "backend/base/file.h"
 #include "backend/base/text.h"
 #include "backend/config/git.h"
+#include "backend/signing/settings.h"
+#include "backend/signing/signer.h"
 #include "backend/workspace/follow.h"
 #include "backend/workspace/refs.h"
 #include "backend/workspace/snapshot.h"
@@ -21,6 +23,7 @@ struct job {
     struct merge *merge;
     struct git git;
     struct strv identity;
+    json_object *signing; /* NULL if the user signs nothing here */
     struct snapshot snapshot;
     char *head;      /* the branch that the agent is on */
     struct oid last; /* the work of the last merge, if this one carries on from it */
@@ -41,9 +44,18 @@ static void find_identity(const struct workspace *ws, struct strv *env)
             strv_setenv(env, *name, strstr(*name, "EMAIL") ? "abx-tui@localhost" : "abx-tui");
 }
 
+static bool find_signing(struct job *job)
+{
+    if (!signing_settings_read(&job->ws->repo, &job->signing, job->err))
+        return false;
+    if (job->signing)
+        signing_settings_set_committer(job->signing, &job->identity);
+    return true;
+}
+
 /* `second` may be "". */
-static bool commit(struct job *job, const char *tree, const char *first, const char *second,
-                   const char *message, struct oid *made)
+static bool commit_unsigned(struct job *job, const char *tree, const char *first,
+                            const char *second, const char *message, struct oid *made)
 {
     AUTO_BUF struct buf text = {0};
     struct git git = job->git;
@@ -52,6 +64,15 @@ static bool commit(struct job *job, const char *tree, const char *first, const c
     git.input = &text;
     return *second ? git_oid(git, made, job->err, "commit-tree", "-p", first, "-p", second, tree)
                    : git_oid(git, made, job->err, "commit-tree", "-p", first, tree);
+}
+
+static bool commit(struct job *job, const char *tree, const char *first, const char *second,
+                   const char *message, struct oid *made)
+{
+    return commit_unsigned(job, tree, first, second, message, made) &&
+           (!js_bool(job->signing, "commits") ||
+            signer_sign_commit(job->signing, job->git, made, job->err) ||
+            fail_wrap(job->err, "nothing was changed"));
 }
 
 static bool check_at_rest(const struct job *job)
@@ -115,8 +136,8 @@ static bool find_ours(struct job *job, struct oid *ours)
     *ours = job->merge->target;
     js_each(squash, js_get(job->ws->record, "squashes"))
         if (git_is_ancestor(job->git, js_str(squash, "as", ""), target))
-            return commit(job, tree, target, js_str(squash, "work", ""),
-                          "The target, with what was squashed", ours);
+            return commit_unsigned(job, tree, target, js_str(squash, "work", ""),
+                                   "The target, with what was squashed", ours);
     return true;
 }
 
@@ -285,6 +306,8 @@ static bool run(struct job *job)
         return false;
     find_identity(ws, &job->identity);
     find_last(job);
+    if (!find_signing(job))
+        return false;
     /* Merges that run together take turns, so that each sees the one before. */
     AUTO_FREE char *path = workspace_path(ws->paths, ".branches", "");
     AUTO_CLOSE int lock = file_lock(path, job->err);
@@ -311,6 +334,7 @@ bool merge_run(struct workspace *ws, struct merge *merge, struct err *err)
     job.git.index = none;
     bool ok = run(&job);
     strv_free(&job.identity);
+    json_object_put(job.signing);
     free(job.head);
     return ok;
 }

@@ -64,7 +64,8 @@ const struct command command_answer = {
     .usage = "[NAME [[HOST | NUMBER] ANSWER]] [--json]",
     .summary = "List the open questions, or answer one",
     .details = "A host is answered with once, session, always (in this project) or deny; a held\n"
-               "command with once or deny; and a secret in a request with redact, send or block.",
+               "command with once or deny; a secret in a request with redact, send or block; and\n"
+               "a tag with sign or deny.",
     .max_words = 3,
     .words = WORDS_SESSIONS,
     .flags = (const struct flag[]){{"json", .help = "list them as JSON"}, {0}},

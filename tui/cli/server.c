@@ -7,6 +7,7 @@
 #include "backend/sandbox/image.h"
 #include "backend/sandbox/probe.h"
 #include "backend/server/daemon.h"
+#include "backend/signing/worker.h"
 #include "backend/workspace/chore.h"
 #include "tui/cli/command.h"
 
@@ -120,16 +121,25 @@ static bool do_chore(struct cli *cli, struct err *err)
     return true;
 }
 
+static bool sign(struct cli *cli, struct err *err)
+{
+    if (!signing_worker_run(&cli->paths, err)) {
+        fprintf(stderr, "%s\n", err->text);
+        cli->status = 1;
+    }
+    return true;
+}
+
 static bool run_server(struct cli *cli, struct err *err)
 {
-    /* The last three are how abx-tui calls itself. */
+    /* The last four are how abx-tui calls itself. */
     static const struct {
         const char *name;
         bool (*run)(struct cli *cli, struct err *err);
     } verbs[] = {{"status", show_status},       {"stop", stop},
                  {"restart", restart},          {"run", run_here},
                  {"daemon", run_in_background}, {"provide", provide},
-                 {"standby", stand_by}};
+                 {"standby", stand_by},         {"sign", sign}};
     const struct strv *words = &cli->args.words;
     if (words->len == 3 && strcmp(words->items[0], "workspace") == 0)
         return do_chore(cli, err);
