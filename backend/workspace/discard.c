@@ -37,13 +37,20 @@ static bool branch_has_more(const struct workspace *ws, const struct snapshot *s
 
 bool discard_check(struct workspace *ws, struct err *err)
 {
-    AUTO_STRV struct strv places = {0};
+    AUTO_STRV struct strv places = {0}, strays = {0};
     AUTO_BUF struct buf names = {0};
     struct snapshot snapshot;
     if (!js_bool(ws->record, "ready"))
         return true;
-    if (!snapshot_take(ws, &snapshot, err) || !modules_changed(ws, &places, err))
+    if (!snapshot_take(ws, &snapshot, err) || !modules_changed(ws, &places, err) ||
+        !snapshot_find_stray_git(ws, &strays, err))
         return fail_wrap(err, "it may have unmerged work");
+    if (*snapshot.forbidden || strays.len > 0) {
+        merge_name_paths(&strays, ", ", &names);
+        return fail(err, "it has unmerged work at paths that git forbids: %s%s%s",
+                    snapshot.forbidden, *snapshot.forbidden && names.len ? ", " : "",
+                    buf_str(&names));
+    }
     if (!is_safe(ws, &snapshot))
         return fail(err, "it has unmerged %s",
                     snapshot.uncommitted ? "changes, not yet committed" : "commits");

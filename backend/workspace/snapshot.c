@@ -1,7 +1,9 @@
 #include "backend/workspace/snapshot.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -12,12 +14,16 @@
 #include "backend/workspace/beneath.h"
 #include "backend/workspace/commits.h"
 #include "backend/workspace/gitdir.h"
+#include "backend/workspace/merge.h"
 #include "backend/workspace/upstream.h"
 
 enum {
     UNCOMMITTED_FILES_MAX = 200000,
     UNCOMMITTED_MAX_GIB = 2,
-    NESTING_MAX = 16
+    NESTING_MAX = 16,
+    SCAN_DEPTH_MAX = 128,
+    STRAYS_SIZE_MAX = 1 << 20,
+    GIT_FILE_MAX = 8192
 };
 
 /* The name of an index entry that stands for no file. */
@@ -44,6 +50,7 @@ struct stage {
     const struct workspace *ws;
     char *folder, *index, *files;
     struct buf changed, added, removed; /* paths */
+    struct strv forbidden;
 };
 
 static void stage_free(struct stage *stage)
@@ -55,11 +62,24 @@ static void stage_free(struct stage *stage)
     buf_free(&stage->changed);
     buf_free(&stage->added);
     buf_free(&stage->removed);
+    strv_free(&stage->forbidden);
 }
 
 static void add_path(struct buf *list, const char *path)
 {
     buf_add(list, path, strlen(path) + 1);
+}
+
+/* A folder is listed to the end only if git has refused the entry below it. */
+static void sort_new(struct stage *stage, struct buf *paths)
+{
+    each_field(path, paths)
+    {
+        if (path[strlen(path) - 1] == '/')
+            strv_add(&stage->forbidden, path);
+        else
+            add_path(&stage->changed, path);
+    }
 }
 
 /*
@@ -69,6 +89,7 @@ static void add_path(struct buf *list, const char *path)
 static bool list_new_and_nested(struct stage *stage, const struct oid *any, struct err *err)
 {
     struct git git = workspace_files(stage->ws);
+    AUTO_JS json_object *opened = json_object_new_object();
     git.index = stage->index;
     for (int depth = 0; depth < NESTING_MAX; depth++) {
         AUTO_BUF struct buf paths = {0}, entries = {0};
@@ -76,13 +97,14 @@ static bool list_new_and_nested(struct stage *stage, const struct oid *any, stru
             return false;
         each_field(path, &paths)
         {
-            if (path[strlen(path) - 1] != '/')
+            if (path[strlen(path) - 1] != '/' || js_get(opened, path))
                 continue;
+            js_set_bool(opened, path, true);
             buf_printf(&entries, "100644 %s\t%s" OPENER "%c", any->hex, path, '\0');
             buf_printf(&stage->removed, "%s" OPENER "%c", path, '\0');
         }
         if (entries.len == 0) {
-            buf_add(&stage->changed, buf_str(&paths), paths.len);
+            sort_new(stage, &paths);
             return true;
         }
         struct git feeding = git;
@@ -117,17 +139,43 @@ static bool copy_changed(struct stage *stage, struct err *err)
     return true;
 }
 
+/* git skips a name that it forbids, and succeeds. It reports the others, in order. */
+static void find_skipped(struct stage *stage, const char *report)
+{
+    each_field(path, &stage->added)
+    {
+        AUTO_FREE char *line = xasprintf("add '%s'\n", path);
+        if (text_starts(report, line))
+            report += strlen(line);
+        else
+            strv_add(&stage->forbidden, path);
+    }
+}
+
 static bool write_tree(struct stage *stage, struct oid *tree, struct err *err)
 {
     const struct git git = {.dir = stage->ws->mirror, .tree = stage->files, .index = stage->index};
     struct git removing = git, adding = git;
+    AUTO_BUF struct buf report = {0};
     removing.input = &stage->removed;
     adding.input = &stage->added;
-    return (stage->removed.len == 0 ||
-            git_run(removing, NULL, err, "update-index", "-z", "--force-remove", "--stdin")) &&
-           (stage->added.len == 0 ||
-            git_run(adding, NULL, err, "update-index", "-z", "--add", "--replace", "--stdin")) &&
-           git_oid(git, tree, err, "write-tree");
+    if ((stage->removed.len > 0 &&
+         !git_run(removing, NULL, err, "update-index", "-z", "--force-remove", "--stdin")) ||
+        (stage->added.len > 0 && !git_run(adding, &report, err, "update-index", "-z", "--add",
+                                          "--replace", "--verbose", "--stdin")))
+        return false;
+    find_skipped(stage, buf_str(&report));
+    return git_oid(git, tree, err, "write-tree");
+}
+
+static void note_forbidden(struct workspace *ws, const struct strv *paths, struct buf *names)
+{
+    merge_name_paths(paths, ", ", names);
+    if (paths->len > 0)
+        strv_addf(&ws->notes,
+                  "git forbids these paths, so they are neither shown nor merged until they are "
+                  "renamed: %s",
+                  buf_str(names));
 }
 
 /* git would wait on these. Further down, only the scan's time limit ends that. */
@@ -143,7 +191,7 @@ static bool check_fifos(const struct workspace *ws, struct err *err)
     return true;
 }
 
-static bool read_files(const struct workspace *ws, struct snapshot *snapshot, struct err *err)
+static bool read_files(struct workspace *ws, struct snapshot *snapshot, struct err *err)
 {
     CLEANUP(stage_free)
     struct stage stage = {.ws = ws,
@@ -151,6 +199,7 @@ static bool read_files(const struct workspace *ws, struct snapshot *snapshot, st
                           .index = workspace_path(ws->paths, ws->id, "stage/index"),
                           .files = workspace_path(ws->paths, ws->id, "stage/files")};
     AUTO_FREE char *name = xasprintf("%s^{tree}", snapshot->tip.hex);
+    AUTO_BUF struct buf names = {0};
     struct oid committed;
     file_remove_tree(stage.folder);
     if (!git_oid(workspace_git(ws), &committed, err, "rev-parse", name) ||
@@ -163,6 +212,9 @@ static bool read_files(const struct workspace *ws, struct snapshot *snapshot, st
         !(copy_changed(&stage, err) && write_tree(&stage, &snapshot->tree, err)))
         return false;
     snapshot->uncommitted = !oid_is(&snapshot->tree, committed.hex);
+    note_forbidden(ws, &stage.forbidden, &names);
+    snprintf(snapshot->forbidden, sizeof snapshot->forbidden, "%.*s",
+             (int)sizeof snapshot->forbidden - 1, buf_str(&names));
     return true;
 }
 
@@ -214,6 +266,57 @@ bool snapshot_take(struct workspace *ws, struct snapshot *snapshot, struct err *
         (strcmp(before, js_text(ws->record, false)) != 0 && !workspace_save(ws, err)))
         return false;
     return read_files(ws, snapshot, err);
+}
+
+static bool is_stray_git(int parent)
+{
+    AUTO_CLOSE int objects = beneath_folder(parent, ".git/objects");
+    AUTO_BUF struct buf text = {0};
+    return objects < 0 && !(beneath_read(parent, ".git", GIT_FILE_MAX, &text) &&
+                            text_starts(buf_str(&text), "gitdir:"));
+}
+
+/* Closes `fd`, which may be -1. */
+static void scan_folder(int fd, const char *path, int depth, struct buf *strays)
+{
+    DIR *dir = fd < 0 ? NULL : fdopendir(fd);
+    if (!dir) {
+        fd_close(&fd);
+        return;
+    }
+    for (const struct dirent *entry; strays->len < STRAYS_SIZE_MAX && (entry = readdir(dir));) {
+        const char *name = entry->d_name;
+        if (strcmp(name, ".git") == 0) {
+            if (depth > 0 && is_stray_git(fd))
+                buf_printf(strays, "%s/.git%c", path, '\0');
+        } else if ((entry->d_type == DT_DIR || entry->d_type == DT_UNKNOWN) &&
+                   depth < SCAN_DEPTH_MAX && strcmp(name, ".") != 0 && strcmp(name, "..") != 0) {
+            AUTO_FREE char *below = xasprintf("%s/%s", path, name);
+            scan_folder(beneath_folder(fd, name), below, depth + 1, strays);
+        }
+    }
+    closedir(dir);
+}
+
+bool snapshot_find_stray_git(struct workspace *ws, struct strv *paths, struct err *err)
+{
+    AUTO_JS json_object *skipped = json_object_new_object();
+    AUTO_BUF struct buf strays = {0}, ignored = {0}, names = {0};
+    struct git git = workspace_files(ws);
+    struct err none_ignored;
+    /* With "./" in front, git takes no name for a pathspec's magic. */
+    scan_folder(beneath_folder(AT_FDCWD, ws->checkout), ".", 0, &strays);
+    if (strays.len >= STRAYS_SIZE_MAX)
+        return fail(err, "the paths named .git in the checkout are past the limit of %d MiB",
+                    STRAYS_SIZE_MAX >> 20);
+    git.input = &strays;
+    if (strays.len > 0)
+        git_run(git, &ignored, &none_ignored, "check-ignore", "--no-index", "-z", "--stdin");
+    each_field(path, &ignored) js_set_bool(skipped, path, true);
+    each_field(path, &strays) if (!js_get(skipped, path)) strv_add(paths, path + strlen("./"));
+    strv_sort(paths);
+    note_forbidden(ws, paths, &names);
+    return true;
 }
 
 bool snapshot_is_merged(const struct workspace *ws, const struct snapshot *snapshot)
@@ -269,10 +372,10 @@ json_object *snapshot_summary(const struct workspace *ws, const struct snapshot 
          !git_run(workspace_git(ws), &count, err, "rev-list", "--count", snapshot->tip.hex, "--not",
                   snapshot->from.hex, workspace_get(ws, "base"))))
         return NULL;
-    json_object *summary = js_new(
-        "merged_into", snapshot_is_merged(ws, snapshot) ? workspace_get(ws, "merged_into") : NULL);
+    bool merged = snapshot_is_merged(ws, snapshot) && !*snapshot->forbidden;
+    json_object *summary = js_new("merged_into", merged ? workspace_get(ws, "merged_into") : NULL);
     js_set_int(summary, "commits_ahead", strtoll(buf_str(&count), NULL, 10));
-    js_set_bool(summary, "uncommitted", snapshot->uncommitted);
+    js_set_bool(summary, "uncommitted", snapshot->uncommitted || *snapshot->forbidden);
     count_lines(&numstat, summary);
     return summary;
 }

@@ -4,7 +4,8 @@
 #include "backend/workspace/workspace.h"
 
 enum {
-    SUMMARY_PATHS_MAX = 2000
+    SUMMARY_PATHS_MAX = 2000,
+    SNAPSHOT_NAMES_SIZE = 1600
 };
 
 /* It lasts until the next one is taken. */
@@ -13,10 +14,17 @@ struct snapshot {
     struct oid tree; /* the files, as "git add -A" would see them */
     struct oid from; /* the base, or what the agent has since taken from the user's branches */
     bool uncommitted;
+    /* The first few paths that `tree` lacks because git forbids their names, cleaned; or "". */
+    char forbidden[SNAPSHOT_NAMES_SIZE];
 };
 
 bool snapshot_take(struct workspace *ws, struct snapshot *snapshot, struct err *err);
-/* Whether the last merge took all of it. */
+/*
+ * Notes the forbidden paths that git does not even list: each ".git" that is no repository. It
+ * reads every folder, the ignored ones too, so the figures of "list" do without it.
+ */
+bool snapshot_find_stray_git(struct workspace *ws, struct strv *paths, struct err *err);
+/* Whether the last merge took all of `tree`. */
 bool snapshot_is_merged(const struct workspace *ws, const struct snapshot *snapshot);
 /* The figures that "list" shows, and the paths that have changed. NULL on failure. */
 json_object *snapshot_summary(const struct workspace *ws, const struct snapshot *snapshot,

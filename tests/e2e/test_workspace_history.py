@@ -29,6 +29,45 @@ class History:
                 self.abx("merge", "a", "--into", into, *how)
             self.assertEqual(self.new_on(into), {"one", "two", "three", "four"})
 
+    def test_paths_that_git_forbids_are_named_and_kept(self):
+        self.agent("a")
+        self.do("a", "echo fine >fine")
+        for name, script in (
+            ("git~1", "echo work >git~1"),
+            (".GIT/x", "mkdir .GIT; echo work >.GIT/x"),
+            ("src/.git./x", "mkdir src/.git.; echo work >src/.git./x"),
+            (".gitmodules", "ln -s a.txt .gitmodules"),
+            ("GIT~1/", "git init -q GIT~1; echo work >GIT~1/x"),
+            ("src/.git", "echo work >src/.git"),
+            (":new/deep/.git", "mkdir -p :new/deep/.git; echo work >:new/deep/.git/config"),
+        ):
+            self.do("a", script)
+            for command in "diff", "merge":
+                result = self.call(command, "a")
+                self.assertEqual(result.returncode, 0, result.stderr)
+                self.assertIn(f"until they are renamed: {name}\n", result.stderr)
+            self.refused(1, f"unmerged work at paths that git forbids: {name}.", "discard", "a")
+            self.do("a", f"rm -r '{name}'")
+        self.assertEqual(self.new_on(INTEGRATION), {"fine"})
+        self.do("a", "echo work >git~1")
+        about = self.about("a")
+        self.assertEqual((about["merged_into"], about["uncommitted"]), (None, True))
+        self.assertIn("git~1", about["error"])
+        self.do("a", "mv git~1 renamed; mkdir -p x.o/.git x.o/.GIT; touch x.o/.git/a x.o/.GIT/a")
+        self.do("a", "git init -q nested; touch nested/f \"it's\" 'two\nlines' café")
+        self.assertEqual(self.call("merge", "a").stderr, "")
+        self.abx("discard", "a")
+        self.assertEqual(self.git("show", f"{INTEGRATION}:renamed"), "work")
+
+    def test_a_forbidden_path_that_is_committed_is_kept(self):
+        path = self.work(
+            "a", "touch git~1; git config core.protectNTFS false;" + COMMIT + "c git~1"
+        )
+        self.assertIn("git~1", self.call("diff", "a").stderr)
+        self.refused(1, "git~1", "discard", "a")
+        self.abx("discard", "a", "--force")
+        self.assertFalse(os.path.exists(path))
+
     def test_half_a_merge_or_rebase_is_not_merged(self):
         self.agent("a")
         self.do("a", COMMIT + "git branch side; c f ours; git checkout -q side; c f theirs")

@@ -90,11 +90,13 @@ static void finish(struct cli *cli, json_object *session, struct workspace *ws, 
     json_object_put(cli_call(cli, request, &ignored));
 }
 
-static void note_modules(struct workspace *ws)
+static void note_left_out(struct workspace *ws)
 {
-    AUTO_STRV struct strv folders = {0};
+    AUTO_STRV struct strv folders = {0}, strays = {0};
     AUTO_BUF struct buf names = {0};
-    struct err ignored;
+    struct err ignored, why;
+    if (!snapshot_find_stray_git(ws, &strays, &why))
+        strv_add(&ws->notes, why.text);
     modules_changed(ws, &folders, &ignored);
     merge_name_paths(&folders, ", ", &names);
     if (folders.len > 0)
@@ -148,7 +150,7 @@ static bool run_diff(struct cli *cli, struct err *err)
         if (!workspace_save(&ws, err))
             return false;
     }
-    note_modules(&ws);
+    note_left_out(&ws);
     note_overlaps(session, &ws);
     finish(cli, session, &ws, false);
     if (console_is_terminal(STDOUT_FILENO))
@@ -233,7 +235,7 @@ static bool run_merge(struct cli *cli, struct err *err)
               merge_run(&ws, &merge, err);
     if (ok) {
         report(&merge);
-        note_modules(&ws);
+        note_left_out(&ws);
     } else if (merge.conflicts.len > 0) {
         explain_conflict(cli, session, &ws, &merge, err);
     }
