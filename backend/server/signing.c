@@ -114,8 +114,9 @@ static void start_worker(struct signing *signing)
     const struct session *session = signing->session;
     for (struct request *next; !signing->worker && (next = find(signing, STEP_QUEUED));) {
         AUTO_STRV struct strv argv = {0};
-        AUTO_CLOSE int input =
-            signing_worker_input(signing->settings, session->spec.workspace, &next->payload);
+        AUTO_FREE char *scratch = session_path(session, "");
+        AUTO_CLOSE int input = signing_worker_input(signing->settings, session->spec.workspace,
+                                                    scratch, &next->payload);
         if (input < 0) {
             reply(next, SIGNING_REFUSED, strerror(errno));
             continue;

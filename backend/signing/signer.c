@@ -72,11 +72,11 @@ static bool sign_with_gpg(json_object *settings, const char *file, struct buf *s
     return run(&argv, input, signature, err);
 }
 
-bool signer_sign(json_object *settings, const char *bytes, size_t len, struct buf *signature,
-                 struct err *err)
+bool signer_sign(json_object *settings, const char *scratch, const char *bytes, size_t len,
+                 struct buf *signature, struct err *err)
 {
-    const char *tmp = getenv("TMPDIR"), *program = js_str(settings, "program", "");
-    AUTO_FREE char *folder = xasprintf("%s/abx-tui-sign.XXXXXX", tmp && *tmp == '/' ? tmp : "/tmp");
+    const char *program = js_str(settings, "program", "");
+    AUTO_FREE char *folder = xasprintf("%s/sign.XXXXXX", scratch);
     if (!mkdtemp(folder))
         return fail_errno(err, "cannot make %s", folder);
     AUTO_FREE char *file = xasprintf("%s/payload", folder);
@@ -90,11 +90,12 @@ bool signer_sign(json_object *settings, const char *bytes, size_t len, struct bu
            fail(err, "%s made no signature", program);
 }
 
-bool signer_sign_commit(json_object *settings, struct git git, struct oid *commit, struct err *err)
+bool signer_sign_commit(json_object *settings, const char *scratch, struct git git,
+                        struct oid *commit, struct err *err)
 {
     AUTO_BUF struct buf plain = {0}, signature = {0}, whole = {0};
     if (!git_run(git, &plain, err, "cat-file", "commit", commit->hex) ||
-        !signer_sign(settings, plain.data, plain.len, &signature, err))
+        !signer_sign(settings, scratch, plain.data, plain.len, &signature, err))
         return false;
     const char *end = strstr(buf_str(&plain), "\n\n");
     if (!end)

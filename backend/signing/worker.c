@@ -19,10 +19,12 @@ enum {
     MODULE_FOLDERS_MAX = 1000
 };
 
-int signing_worker_input(json_object *settings, const char *workspace, const struct buf *payload)
+int signing_worker_input(json_object *settings, const char *workspace, const char *scratch,
+                         const struct buf *payload)
 {
     AUTO_JS json_object *head = js_new("workspace", workspace);
     AUTO_CLOSE int fd = memfd_create("signing-request", MFD_CLOEXEC);
+    js_set_str(head, "scratch", scratch);
     js_set(head, "settings", json_object_get(settings));
     const char *text = js_text(head, false);
     bool ok = fd >= 0 && fd_write_all(fd, text, strlen(text) + 1) &&
@@ -97,7 +99,8 @@ bool signing_worker_run(const struct paths *paths, struct err *err)
     return payload_check(bytes, len, settings, &payload, err) &&
            check_object(paths, js_str(settings, "repository", ""), js_str(head, "workspace", NULL),
                         &payload, err) &&
-           signer_sign(settings, bytes, len, &signature, err) &&
+           signer_sign(settings, js_str(head, "scratch", paths->run), bytes, len, &signature,
+                       err) &&
            (fd_write_all(STDOUT_FILENO, signature.data, signature.len) ||
             fail_errno(err, "cannot write the signature"));
 }

@@ -71,7 +71,7 @@ static bool commit(struct job *job, const char *tree, const char *first, const c
 {
     return commit_unsigned(job, tree, first, second, message, made) &&
            (!js_bool(job->signing, "commits") ||
-            signer_sign_commit(job->signing, job->git, made, job->err) ||
+            signer_sign_commit(job->signing, job->ws->folder, job->git, made, job->err) ||
             fail_wrap(job->err, "nothing was changed"));
 }
 
