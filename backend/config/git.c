@@ -5,14 +5,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "backend/base/child.h"
 #include "backend/base/file.h"
 #include "backend/base/text.h"
+#include "backend/config/git_config.h"
 
 enum {
-    GIT_TIMEOUT_S = 2,
-    IDENTITY_MAX = 1024,
-    IGNORES_MAX = 1 << 20
+    IDENTITY_MAX = 1024
 };
 
 const char *const git_identity_variables[] = {"GIT_AUTHOR_NAME", "GIT_COMMITTER_NAME",
@@ -65,54 +63,15 @@ void git_link_free(struct git_link *link)
     *link = (struct git_link){0};
 }
 
-/* Each line is SCOPE, tab, ORIGIN, tab, "KEY VALUE". Appends KEY=VALUE. */
-static void read_settings(char *lines, const char *own_origin, struct strv *settings)
-{
-    for (char *line; (line = strsep(&lines, "\n"));) {
-        const char *scope = strsep(&line, "\t"), *origin = strsep(&line, "\t");
-        const char *key = strsep(&line, " ");
-        if (!line || strlen(line) > IDENTITY_MAX)
-            continue;
-        /* The repository's own file is the agent's anyway; what that file includes is not. */
-        bool users = strcmp(scope, "global") == 0 || strcmp(scope, "system") == 0;
-        if (users || strcmp(origin, own_origin) == 0)
-            strv_setenv(settings, key, line);
-    }
-}
-
 void git_add_identity(const char *folder, struct strv *env)
 {
-    AUTO_STRV struct strv argv = {0}, settings = {0};
-    AUTO_BUF struct buf out = {0};
+    AUTO_GIT_CONFIG struct git_config config = {0};
     struct err ignored;
-    /* "git config" runs nothing that a repository names. */
-    strv_add_all(&argv, "git", "-C", folder, "config", "--show-scope", "--show-origin",
-                 "--get-regexp", "^user\\.(name|email)$");
-    if (!child_run((struct child_options){.argv = &argv, .timeout_s = GIT_TIMEOUT_S}, &out,
-                   &ignored))
-        return;
-    CLEANUP(git_link_free) struct git_link link;
-    AUTO_FREE char *own =
-        xasprintf("file:%s/config", git_find_link(folder, &link) ? link.common : ".git");
-    read_settings(buf_str(&out), own, &settings);
+    git_config_read(folder, &config, &ignored);
     for (const char *const *name = git_identity_variables; *name; name++) {
-        const char *value =
-            strv_getenv(&settings, strstr(*name, "EMAIL") ? "user.email" : "user.name");
-        if (value && !strv_getenv(env, *name))
+        const char *value = git_config_get(&config, GIT_USER | GIT_REPOSITORY,
+                                           strstr(*name, "EMAIL") ? "user.email" : "user.name");
+        if (value && strlen(value) <= IDENTITY_MAX && !strv_getenv(env, *name))
             strv_setenv(env, *name, value);
     }
-}
-
-void git_read_user_ignores(const char *home, struct buf *out)
-{
-    AUTO_STRV struct strv argv = {0};
-    AUTO_BUF struct buf path = {0};
-    const char *config = getenv("XDG_CONFIG_HOME");
-    struct err ignored;
-    strv_add_all(&argv, "git", "config", "--global", "--includes", "--path", "core.excludesFile");
-    if (!child_run((struct child_options){.argv = &argv, .timeout_s = GIT_TIMEOUT_S}, &path,
-                   &ignored))
-        buf_printf(&path, "%s%s/git/ignore", config && *config ? config : home,
-                   config && *config ? "" : "/.config");
-    file_read(text_trim(buf_str(&path)), IGNORES_MAX, out, &ignored);
 }

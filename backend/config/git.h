@@ -14,8 +14,6 @@ bool git_find_link(const char *folder, struct git_link *link);
 void git_link_free(struct git_link *link);
 /* The path in a file such as "commondir", resolved; or NULL. The caller frees it. */
 char *git_follow_pointer(const char *folder, const char *name);
-/* Appends the patterns that the user has git ignore in every repository. */
-void git_read_user_ignores(const char *home, struct buf *out);
 
 /* Adds the author and committer variables that `env` lacks, from git's settings for `folder`. */
 void git_add_identity(const char *folder, struct strv *env);

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "backend/base/file.h"
-#include "backend/config/git.h"
+#include "backend/config/git_mounts.h"
 #include "backend/config/place.h"
 
 static bool add_place(struct plan *plan, const struct place *place, const char *origin,
@@ -99,50 +99,6 @@ static bool check_danger(const struct paths *paths, const struct wish *wish, str
     return plan_obstacle(wish, plan, err);
 }
 
-/* git finds each part by the path that it has on the host. */
-static bool mount_repository(struct plan *plan, const struct mount *folder,
-                             const struct git_link *link, struct err *err)
-{
-    AUTO_FREE char *written = *link->written == '/'
-                                  ? xstrdup(link->written)
-                                  : xasprintf("%s/%s", folder->target, link->written);
-    AUTO_FREE char *own = place_clean(written);
-    AUTO_FREE char *above = xasprintf("%s/..", own), *top = xasprintf("%s/../..", own);
-    AUTO_FREE char *all = place_clean(above), *common = place_clean(top);
-    AUTO_FREE char *all_source = xasprintf("%s/worktrees", link->common);
-    AUTO_FREE char *marker = xasprintf("%s/.git", folder->source);
-    /* "git worktree prune" drops what it cannot see: the others are read-only, and ours shows. */
-    const struct mount mounts[] = {{link->common, common, folder->read_only},
-                                   {all_source, all, true},
-                                   {link->own, own, folder->read_only},
-                                   {marker, marker, true}};
-    for (const struct mount *mount = mounts; mount < mounts + COUNT(mounts); mount++) {
-        strv_setenv(&plan->origins, mount->target, "a linked git worktree");
-        if (!spec_add_mount(&plan->spec, mount->source, mount->target, mount->read_only, err))
-            return false;
-    }
-    return true;
-}
-
-static bool link_git(const struct wish *wish, struct plan *plan, struct mount folder,
-                     struct err *err)
-{
-    CLEANUP(git_link_free) struct git_link link = {0};
-    if (plan->spec.linked_git == LINKED_GIT_SKIP || !git_find_link(folder.source, &link))
-        return true;
-    if (plan->spec.linked_git == LINKED_GIT_MOUNT)
-        return mount_repository(plan, &folder, &link, err);
-    AUTO_FREE char *text = xasprintf(
-        "%s is a linked git worktree. git works in the sandbox only with its common directory, %s, "
-        "mounted too. The agent can then reach every branch%s.\nMount it?",
-        folder.source, link.common,
-        folder.read_only || plan->spec.protect
-            ? ""
-            : ", and change hooks and settings that git runs on this machine");
-    question_raise(&plan->question, QUESTION_LINKED_GIT, link.common, text, err);
-    return plan_obstacle(wish, plan, err);
-}
-
 bool mounts_plan(const struct paths *paths, const struct wish *wish, struct plan *plan,
                  struct err *err)
 {
@@ -153,9 +109,7 @@ bool mounts_plan(const struct paths *paths, const struct wish *wish, struct plan
     ok = ok && add_from_files(plan, CONF_MOUNT, err);
     for (size_t i = 0; ok && i < spec->mount_count; i++)
         ok = check_danger(paths, wish, plan, spec->mounts[i].source, err);
-    for (size_t i = 0; ok && i < workspaces; i++)
-        ok = link_git(wish, plan, spec->mounts[i], err);
-    return ok;
+    return ok && git_mounts_plan(paths, wish, plan, workspaces, err);
 }
 
 bool mounts_has_extra(const struct spec *spec)

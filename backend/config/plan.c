@@ -7,7 +7,7 @@
 #include "backend/base/file.h"
 #include "backend/config/digest.h"
 #include "backend/config/environment.h"
-#include "backend/config/git.h"
+#include "backend/config/git_settings.h"
 #include "backend/config/layers.h"
 #include "backend/config/lists.h"
 #include "backend/config/mounts.h"
@@ -39,6 +39,8 @@ void plan_free(struct plan *plan)
     json_object_put(plan->proxy);
     recipe_free(&plan->recipe);
     strv_free(&plan->folders);
+    free(plan->git_folder);
+    strv_free(&plan->git_files);
     strv_free(&plan->origins);
     strv_free(&plan->notes);
     question_free(&plan->question);
@@ -252,7 +254,8 @@ bool plan_make(const struct paths *paths, const struct wish *wish, struct plan *
     if (!network_plan(paths, wish, plan, err) || !environment_make(paths, wish, plan, err) ||
         (spec_sandboxed(spec) && !signin_plan(paths, wish, plan, &script, err)))
         return false;
-    if (!enforce_plan(paths, wish, plan, err))
+    if ((spec_sandboxed(spec) && !git_settings_plan(paths, wish, plan, &script, err)) ||
+        !enforce_plan(paths, wish, plan, err))
         return false;
     layers_finish_devcontainer(plan, &script);
     plan_command(wish, plan, &script);
@@ -269,8 +272,8 @@ bool plan_commit(const struct paths *paths, const struct wish *wish, struct plan
     for (size_t i = 0; i < plan->folders.len; i++)
         if (!file_make_dirs(plan->folders.items[i], err))
             return false;
-    if (plan->spec.mount_count > 0)
-        git_add_identity(plan->spec.dir, &plan->env);
+    if (!git_settings_commit(plan, err))
+        return false;
     /* --image says nothing about which image the project is on. */
     return !plan->spec.image || strv_getenv(&wish->settings, "image") ||
            catalog_record(paths, &user, &plan->recipe, err);

@@ -17,6 +17,8 @@ struct plan {
     json_object *proxy; /* likewise: what only the proxy is told */
     struct recipe recipe;
     struct strv folders;      /* to be made before the launch */
+    char *git_folder;         /* likewise: the user's git settings; or NULL */
+    struct strv git_files;    /* NAME=CONTENT, for that folder */
     struct strv origins;      /* NAME=WHERE, for each option and mount target that has one */
     struct strv notes;        /* for the user: what was passed over, or would stop a launch */
     struct question question; /* what must be answered first, if that is why planning failed */
@@ -36,7 +38,7 @@ struct plan {
 /* Asks nothing and writes nothing. Free `plan` whatever the result. */
 bool plan_make(const struct paths *paths, const struct wish *wish, struct plan *plan,
                struct err *err);
-/* The steps that a mere look must not take: folders, the image's record, the git identity. */
+/* The steps that a mere look must not take: folders, the image's record, git's settings. */
 bool plan_commit(const struct paths *paths, const struct wish *wish, struct plan *plan,
                  struct err *err);
 void plan_free(struct plan *plan);

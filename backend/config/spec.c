@@ -173,7 +173,7 @@ const struct spec_option spec_options[] = {
      AT(web), .type = {.kind = VALUE_SWITCH}, .variable = "AI_SANDBOX_WEB", .narrow = "off"},
     {"sign-in", 0, "MODE", "auto", "own: the agent's own folder; host: mount yours; copy: copy yours in",
      AT(sign_in), .type = {VALUE_CHOICE, .choices = "auto|own|host|copy"}, .narrow = "own"},
-    {"linked-git", 0, "MODE", "ask", "mount or skip the repository of a linked git worktree",
+    {"linked-git", 0, "MODE", "ask", "mount or skip the repository of a worktree, subfolder or submodule",
      AT(linked_git), .type = {VALUE_CHOICE, .choices = "skip|ask|mount"},
      .widens = WIDENS_IF_LARGER},
     {"model", 0, "NAME", NULL, "the model that the agent uses",
@@ -263,6 +263,7 @@ void spec_free(struct spec *spec)
     free(spec->mounts);
     free(spec->agent);
     free(spec->dir);
+    free(spec->cwd);
     free(spec->workspace);
     free(spec->workdir);
     json_object_put(spec->shield);
@@ -325,6 +326,8 @@ const char *spec_host_folder(const struct spec *spec)
 
 const char *spec_working_folder(const struct spec *spec)
 {
+    if (spec->cwd)
+        return spec->cwd;
     return spec->workdir || !spec_sandboxed(spec) ? spec_host_folder(spec) : spec->mounts[0].target;
 }
 
@@ -337,6 +340,8 @@ json_object *spec_to_json(const struct spec *spec)
 {
     json_object *object = js_new("agent", spec->agent), *mounts = json_object_new_array();
     js_set_str(object, "dir", spec->dir);
+    if (spec->cwd)
+        js_set_str(object, "cwd", spec->cwd);
     js_set_str(object, "workspace", spec->workspace);
     js_set_str(object, "workdir", spec->workdir);
     js_set_strv(object, "command", &spec->command);
@@ -366,6 +371,7 @@ bool spec_from_json(json_object *object, struct spec *spec, struct err *err)
     spec_init(spec);
     spec->agent = xstrdup(js_str(object, "agent", ""));
     spec->dir = xstrdup(js_str(object, "dir", ""));
+    spec->cwd = xstrdup(js_str(object, "cwd", NULL));
     spec->workspace = xstrdup(js_str(object, "workspace", NULL));
     spec->workdir = xstrdup(js_str(object, "workdir", NULL));
     js_strv(object, "command", &spec->command);
@@ -395,5 +401,7 @@ bool spec_from_json(json_object *object, struct spec *spec, struct err *err)
         return fail_usage(err, "a session needs an absolute folder and a command");
     if (spec_sandboxed(spec) && (!spec->image || spec->mount_count == 0))
         return fail_usage(err, "a sandbox needs an image and a mount");
+    if (spec->cwd && (*spec->cwd != '/' || !spec_sandboxed(spec)))
+        return fail_usage(err, "\"cwd\" is an absolute path in a sandbox");
     return true;
 }

@@ -88,6 +88,7 @@ struct spec {
     char *name; /* NULL: the server picks one */
     char *agent;
     char *dir; /* on the host; in a sandbox, the first mount is the working folder */
+    char *cwd; /* or this is: the same folder, in a mount of its whole repository; else NULL */
     struct strv command;
     char *image;
     struct mount *mounts;

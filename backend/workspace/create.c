@@ -9,13 +9,15 @@
 
 #include "backend/base/file.h"
 #include "backend/base/text.h"
-#include "backend/config/git.h"
+#include "backend/config/git_hooks.h"
 #include "backend/workspace/beneath.h"
 #include "backend/workspace/gitdir.h"
 #include "backend/workspace/modules.h"
 
 enum {
     NAME_TRIES = 100,
+    HUSKY_FILES_MAX = 100,
+    HUSKY_MAX = 1 << 20,
     COPY_MAX_GIB = 16
 };
 
@@ -191,14 +193,43 @@ static bool copy_ignored(struct workspace *ws, const struct spec *spec, struct e
     return true;
 }
 
+/* husky generates this folder when it is installed, and no hook runs without it. */
+static bool copy_husky(const struct workspace *ws, const char *folder, struct err *err)
+{
+    AUTO_CLOSE int from = beneath_folder(AT_FDCWD, ws->repo.top);
+    AUTO_CLOSE int to = beneath_folder(AT_FDCWD, ws->checkout);
+    AUTO_STRV struct strv names = {0};
+    uint64_t budget = HUSKY_MAX;
+    if (!beneath_list(from, folder, HUSKY_FILES_MAX, &names))
+        return fail(err, "%s has more than the limit of %d files", folder, HUSKY_FILES_MAX);
+    for (size_t i = 0; i < names.len; i++) {
+        AUTO_FREE char *path = xasprintf("%s/%s", folder, names.items[i]);
+        if (beneath_copy(from, to, path, &budget) == COPY_FAILED && errno != EEXIST)
+            return errno == EFBIG
+                       ? fail(err, "%s is past the limit of %d MiB", folder, HUSKY_MAX >> 20)
+                       : fail_errno(err, "cannot copy %s", path);
+    }
+    return true;
+}
+
 static bool make_files(struct workspace *ws, const struct spec *spec, struct err *err)
 {
+    AUTO_GIT_CONFIG struct git_config config = {0};
+    AUTO_STRV struct strv copied = {0};
+    struct err told_at_launch;
     printf("Checking out %.12s as %s\n", workspace_get(ws, "base"), workspace_get(ws, "branch"));
     fflush(stdout);
+    git_config_read(ws->repo.top, &config, &told_at_launch);
+    js_set_bool(ws->record, "git_settings", true);
+    /* A plain worktree is left as "git worktree add" makes it. */
+    AUTO_FREE char *husky = ws->private ? git_hooks_husky_folder(&config) : NULL;
+    strv_append(&copied, &spec->copy);
+    if (husky)
+        strv_addf(&copied, "/%s/", husky);
     return workspace_pin(ws, "base", workspace_get(ws, "base"), err) &&
-           gitdir_make_mirror(ws, &spec->copy, err) && gitdir_make_own(ws, err) &&
+           gitdir_make_mirror(ws, &config, &copied, err) && gitdir_make_own(ws, err) &&
            check_out(ws, spec, err) && gitdir_hand_over(ws, err) && copy_ignored(ws, spec, err) &&
-           file_make_dirs(spec->workdir, err);
+           (!husky || copy_husky(ws, husky, err)) && file_make_dirs(spec->workdir, err);
 }
 
 bool workspace_create(const struct paths *paths, const struct spec *spec, json_object *session,

@@ -8,6 +8,7 @@
 #include "backend/base/file.h"
 #include "backend/base/text.h"
 #include "backend/config/git.h"
+#include "backend/config/git_settings.h"
 #include "backend/workspace/beneath.h"
 #include "backend/workspace/modules.h"
 
@@ -15,14 +16,14 @@ enum {
     SMALL_FILE_MAX = 16 << 20
 };
 
-/* The variables of the user's identity count for more than this, where they are set. */
-static const char private_settings[] = "[user]\n\tname = abx-tui\n\temail = abx-tui@localhost\n";
+static const char private_settings[] = "[include]\n\tpath = " GIT_SETTINGS_OF_REPOSITORY "\n";
 /* Looking into a submodule would run git with the settings that it has there. */
 static const char host_settings[] = "[diff]\n\tignoreSubmodules = all\n"
                                     "[status]\n\tsubmoduleSummary = false\n"
                                     "[submodule]\n\trecurse = false\n[gc]\n\tauto = 0\n";
 /* Its loose objects are thrown away at each look. */
-static const char mirror_settings[] = "[core]\n\tlooseCompression = 1\n[gc]\n\tauto = 0\n";
+static const char mirror_settings[] = "[core]\n\tlooseCompression = 1\n[gc]\n\tauto = 0\n"
+                                      "[include]\n\tpath = conversions\n";
 
 static void append_file(const char *folder, const char *name, struct buf *out)
 {
@@ -31,14 +32,22 @@ static void append_file(const char *folder, const char *name, struct buf *out)
     file_read(path, SMALL_FILE_MAX, out, &ignored);
 }
 
+/* The sandbox gets this file, so a link that an earlier agent left is not followed. */
+static void append_attributes(const struct workspace *ws, struct buf *out)
+{
+    AUTO_CLOSE int common = beneath_folder(AT_FDCWD, ws->repo.common);
+    beneath_read(common, "info/attributes", SMALL_FILE_MAX, out);
+}
+
 static bool make_folder(const struct workspace *ws, const char *folder, const char *branch,
                         const char *settings, struct err *err)
 {
     bool sha256 = strlen(workspace_get(ws, "base")) == OID_SIZE - 1;
+    /* `settings` come first, so that what git adds to [core] later outranks a file they include. */
     AUTO_FREE char *config =
-        xasprintf("[core]\n\trepositoryformatversion = %d\n\tbare = %s\n%s%s", sha256,
+        xasprintf("%s[core]\n\trepositoryformatversion = %d\n\tbare = %s\n%s", settings, sha256,
                   strcmp(folder, ws->mirror) == 0 ? "true" : "false",
-                  sha256 ? "[extensions]\n\tobjectformat = sha256\n" : "", settings);
+                  sha256 ? "[extensions]\n\tobjectformat = sha256\n" : "");
     AUTO_FREE char *head = xasprintf("ref: refs/heads/%s\n", branch);
     AUTO_FREE char *lender = xasprintf("%s/objects\n", ws->repo.common);
     AUTO_FREE char *refs = xasprintf("%s/refs/heads", folder);
@@ -52,16 +61,48 @@ static bool make_folder(const struct workspace *ws, const char *folder, const ch
            (shallow.len == 0 || workspace_put(folder, "shallow", buf_str(&shallow), err));
 }
 
-bool gitdir_make_mirror(const struct workspace *ws, const struct strv *copied, struct err *err)
+/* The host must turn files into blobs as the agent's git does, or it would see changes in them. */
+static bool put_conversions(const struct workspace *ws, const struct git_config *config,
+                            const struct strv *writable, struct err *err)
+{
+    static const char *const keys[] = {"core.autocrlf", "core.eol"};
+    AUTO_FREE char *path = xasprintf("%s/user-attributes", ws->mirror);
+    AUTO_BUF struct buf settings = {0}, users = {0}, all = {0}, own = {0};
+    struct err told_at_launch;
+    for (size_t i = 0; i < COUNT(keys); i++) {
+        const char *value = git_config_get(config, GIT_USER | GIT_REPOSITORY, keys[i]);
+        if (value)
+            git_config_write(&settings, keys[i], value);
+    }
+    git_config_write(&settings, "core.attributesFile", path);
+    git_config_user_file(config, ws->paths, "attributes", writable, &users, &told_at_launch);
+    append_attributes(ws, &all);
+    /* The host runs no filter, and "merge" would refuse every file that such a line matches. */
+    for (char *rest = buf_str(&all), *line; (line = strsep(&rest, "\n"));)
+        if (!strstr(line, "filter="))
+            buf_printf(&own, "%s\n", line);
+    /* No attribute may hide a change from the review. */
+    buf_puts(&own, "* !diff\n");
+    return workspace_put(ws->mirror, "conversions", buf_str(&settings), err) &&
+           workspace_put(ws->mirror, "user-attributes", buf_str(&users), err) &&
+           workspace_put(ws->mirror, "info/attributes", buf_str(&own), err);
+}
+
+bool gitdir_make_mirror(const struct workspace *ws, const struct git_config *config,
+                        const struct strv *copied, struct err *err)
 {
     AUTO_BUF struct buf ignored = {0};
-    git_read_user_ignores(ws->paths->home, &ignored);
+    AUTO_STRV struct strv writable = {0};
+    struct err told_at_launch;
+    strv_add(&writable, ws->repo.top);
+    git_config_user_file(config, ws->paths, "ignore", &writable, &ignored, &told_at_launch);
     buf_u8(&ignored, '\n');
     append_file(ws->repo.common, "info/exclude", &ignored);
     for (size_t i = 0; i < copied->len; i++)
         buf_printf(&ignored, "\n%s\n", copied->items[i]);
     /* A branch that never exists: some versions of git take attributes from a bare HEAD. */
-    return make_folder(ws, ws->mirror, "none", mirror_settings, err) &&
+    return put_conversions(ws, config, &writable, err) &&
+           make_folder(ws, ws->mirror, "none", mirror_settings, err) &&
            workspace_put(ws->mirror, "info/exclude", buf_str(&ignored), err);
 }
 
@@ -77,13 +118,15 @@ static bool make_for_work(const struct workspace *ws, const char *folder, const 
 {
     const char *base = workspace_get(ws, "base"), *base_ref = workspace_get(ws, "base_ref");
     AUTO_FREE char *own = xasprintf("refs/heads/%s", workspace_get(ws, "branch"));
-    AUTO_BUF struct buf ignored = {0}, refs = {0};
+    AUTO_BUF struct buf ignored = {0}, attributes = {0}, refs = {0};
+    append_attributes(ws, &attributes);
     append_file(ws->mirror, "info/exclude", &ignored);
     if (*base_ref && !text_starts(base_ref, "refs/tags/"))
         buf_printf(&refs, "%s %s\n", base, base_ref);
     buf_puts(&refs, buf_str(tags));
     return make_folder(ws, folder, workspace_get(ws, "branch"), settings, err) &&
            workspace_put(folder, "info/exclude", buf_str(&ignored), err) &&
+           workspace_put(folder, "info/attributes", buf_str(&attributes), err) &&
            workspace_put(folder, "packed-refs", buf_str(&refs), err) &&
            put_ref(folder, own, base, err);
 }
@@ -104,12 +147,14 @@ static bool make_private(struct workspace *ws, struct err *err)
 {
     AUTO_FREE char *private = workspace_path(ws->paths, ws->id, "private");
     AUTO_FREE char *shown = xasprintf("%s/.git", ws->checkout);
-    AUTO_BUF struct buf tags = {0};
+    AUTO_BUF struct buf tags = {0}, settings = {0};
+    buf_puts(&settings, host_settings);
+    append_file(ws->mirror, "conversions", &settings);
     js_set_str(ws->record, "shown", workspace_get(ws, "base"));
     return git_run(repo_git(&ws->repo), &tags, err, "for-each-ref", "--merged",
                    workspace_get(ws, "base"), "--format=%(objectname) %(refname)", "refs/tags") &&
            make_for_work(ws, private, private_settings, &tags, err) &&
-           make_for_work(ws, shown, host_settings, &tags, err) && lend_packs(ws, shown, err);
+           make_for_work(ws, shown, buf_str(&settings), &tags, err) && lend_packs(ws, shown, err);
 }
 
 bool gitdir_make_own(struct workspace *ws, struct err *err)

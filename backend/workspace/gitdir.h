@@ -1,10 +1,12 @@
 /* The git folders of a workspace. They are written directly, so no template adds to them. */
 #pragma once
 
+#include "backend/config/git_config.h"
 #include "backend/workspace/workspace.h"
 
 /* `copied` are the patterns of the files that are copied in, which never count as work. */
-bool gitdir_make_mirror(const struct workspace *ws, const struct strv *copied, struct err *err);
+bool gitdir_make_mirror(const struct workspace *ws, const struct git_config *config,
+                        const struct strv *copied, struct err *err);
 /*
  * Makes the empty checkout with its ".git". For a sandbox there are two: the private folder, and
  * the one that it is mounted over. The host sees only that one, so the user's shell prompt or

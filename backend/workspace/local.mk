@@ -1,4 +1,9 @@
 libbackend_a_SOURCES += \
+	backend/config/git_allow.c backend/config/git_allow.h \
+	backend/config/git_config.c backend/config/git_config.h \
+	backend/config/git_hooks.c backend/config/git_hooks.h \
+	backend/config/git_mounts.c backend/config/git_mounts.h \
+	backend/config/git_settings.c backend/config/git_settings.h \
 	backend/workspace/beneath.c backend/workspace/beneath.h \
 	backend/workspace/chore.c backend/workspace/chore.h \
 	backend/workspace/commits.c backend/workspace/commits.h \
@@ -24,8 +29,10 @@ libtui_a_SOURCES += \
 	tui/dialogs/review.c tui/dialogs/review.h tui/dialogs/review_view.c
 
 E2E_TESTS += tests/e2e/test_workspaces.py tests/e2e/test_workspace_history.py
+E2E_TESTS += tests/e2e/test_git_settings.py
 EXTRA_DIST += tests/e2e/repositories.py
-nobase_dist_doc_DATA += docs/workspaces.md
+nobase_dist_doc_DATA += docs/git-settings.md docs/workspaces.md
+nobase_dist_pkgdata_DATA += backend/config/git_filter.sh
 
 EXTRA_DIST += tests/bench/workspace.py
 .PHONY: bench-workspace

@@ -4,9 +4,9 @@
 # shellcheck disable=SC2086 # the lists are meant to be split
 set -eu
 
-wanted="ansible ansible-lint bash binutils ca-certificates curl diffutils findutils gawk git grep
-    gzip jq less lsof make patch poppler-utils python3 ripgrep rsync ruff sed strace tar tree unzip
-    uv wget yamllint yq zip"
+wanted="ansible ansible-lint bash binutils ca-certificates curl diffutils findutils gawk git
+    git-lfs grep gzip jq less lsof make patch poppler-utils python3 ripgrep rsync ruff sed strace tar
+    tree unzip uv wget yamllint yq zip"
 # An image that brings its own Node.js keeps it.
 command -v npm >/dev/null || wanted="$wanted nodejs npm"
 

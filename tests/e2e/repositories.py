@@ -75,9 +75,9 @@ class RepositoryCase(Case):
 
 
 @functools.cache
-def git_image_files():
-    """busybox, and this machine's git with its libraries."""
-    programs = [find("git"), find("busybox")]
+def git_image_files(*more):
+    """busybox, and this machine's git and more programs with their libraries."""
+    programs = [find(name) for name in ("git", "busybox", *more)]
     libraries = subprocess.run(["ldd", *programs], capture_output=True, text=True).stdout
     return programs, set(re.findall(r"(/\S+) \(0x", libraries))
 
@@ -91,11 +91,11 @@ class SandboxedRepositoryCase(RepositoryCase, SandboxCase):
             SandboxedRepositoryCase.image = self.make_image()
         self.where = ("--network-off", "--image", self.image)
 
-    def make_image(self):
-        image = f"{GIT_IMAGE}:{self.git('version').split()[2]}"
+    def make_image(self, *more):
+        image = "-".join([f"{GIT_IMAGE}:{self.git('version').split()[2]}", *more])
         if self.podman("images", "--quiet", image, check=False):
             return image
-        programs, libraries = git_image_files()
+        programs, libraries = git_image_files(*more)
         with tempfile.TemporaryDirectory() as scratch:
             root = f"{scratch}/root"
             for source, target in [(p, f"/bin/{os.path.basename(p)}") for p in programs] + [

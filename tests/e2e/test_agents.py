@@ -78,11 +78,10 @@ class Agents(Sandboxes):
         self.git("config", "user.email", "work@example.com")
         self.git("config", "include.path", self.write(f"{self.root}/x", "[user]\nname=Outside"))
         self.launch("claude", env={"GIT_COMMITTER_NAME": "Robot"})
-        names = ("AUTHOR_NAME", "AUTHOR_EMAIL", "COMMITTER_NAME", "COMMITTER_EMAIL")
-        self.assertEqual(
-            [self.variables()["GIT_" + name] for name in names],
-            ["Zoë O'Neil", "work@example.com", "Robot", "work@example.com"],
-        )
+        self.assertEqual(self.variables()["GIT_COMMITTER_NAME"], "Robot")
+        settings = self.launch("claude", then="cat $GIT_CONFIG_SYSTEM")
+        self.assertIn("Zoë O'Neil", settings)
+        self.assertNotIn("Outside", settings)
 
     def test_three_ways_to_sign_in(self):
         host = self.write(f"{self.home}/.claude/.credentials.json", "hosts-token")

@@ -283,7 +283,7 @@ class Mounts(Planning):
             subprocess.run(["git", *identity, *git.split()], cwd=victim, env=self.env, check=True)
         self.write(".git", f"gitdir: {victim}/.git/worktrees/real\n")
         binds = self.binds("shell", "--linked-git=mount", "--protect=off")
-        self.assertEqual(list(binds), ["/workspace/project"])
+        self.assertEqual(list(binds), ["/workspace/project", "/run/abx-git-settings"])
         self.assertIn(f"{victim}/.git", self.binds("shell", "../../real", "--linked-git=mount"))
 
     def test_which_sign_in_is_asked_once(self):
