@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "backend/base/file.h"
-#include "backend/config/git.h"
 #include "backend/login/ssh_agent.h"
 #include "backend/signing/protocol.h"
 #include "backend/signing/settings.h"
@@ -31,8 +30,11 @@ static void include_for(const char *git_folder, const char *below, struct strv *
         strv_putenv(env, added.items[i]);
 }
 
-/* Only for this repository: the host would refuse the commits of one that a test suite makes. */
-static void include_settings(const struct paths *paths, const struct repo *repo, struct plan *plan)
+/*
+ * Only for this repository: the host would refuse the commits of one that a test suite makes. False
+ * if the sandbox cannot write the repository.
+ */
+static bool include_settings(const struct paths *paths, const struct repo *repo, struct plan *plan)
 {
     const struct spec *spec = &plan->spec;
     AUTO_STRV struct strv folders = {0};
@@ -40,9 +42,8 @@ static void include_settings(const struct paths *paths, const struct repo *repo,
         AUTO_FREE char *checkout = workspace_checkout(paths, spec->workspace);
         strv_addf(&folders, "%s/.git", checkout);
     } else {
-        strv_add(&folders, repo->common);
         for (const struct mount *m = spec->mounts; m < spec->mounts + spec->mount_count; m++)
-            if (path_within(repo->common, m->source) && strcmp(m->source, m->target) != 0)
+            if (path_within(repo->common, m->source) && !m->read_only)
                 strv_addf(&folders, "%s%s", m->target,
                           repo->common + (m->source[1] ? strlen(m->source) : 0));
     }
@@ -50,6 +51,7 @@ static void include_settings(const struct paths *paths, const struct repo *repo,
         include_for(folders.items[i], "", &plan->env);
         include_for(folders.items[i], spec->workspace ? "/worktrees/" : "/", &plan->env);
     }
+    return folders.len > 0;
 }
 
 static void warn_of_other_repositories(const struct repo *repo, struct spec *spec)
@@ -63,32 +65,36 @@ static void warn_of_other_repositories(const struct repo *repo, struct spec *spe
     }
 }
 
-/* Not from the plan's environment, which a project file can set. */
-static void find_committer(const struct plan *plan, json_object *settings)
+/* The user's env file reaches the sandbox too. A project file's variables do not count. */
+static void override_committer(const struct outside *outside, json_object *settings)
 {
-    AUTO_STRV struct strv identity = {0};
-    for (const char *const *name = git_identity_variables; *name; name++)
-        if (outside_get(&plan->outside, *name))
-            strv_setenv(&identity, *name, outside_get(&plan->outside, *name));
-    git_add_identity(plan->spec.dir, &identity);
-    signing_settings_set_committer(settings, &identity);
+    const char *name = outside_get(outside, "GIT_COMMITTER_NAME");
+    const char *email = outside_get(outside, "GIT_COMMITTER_EMAIL");
+    if (name)
+        js_set_str(settings, "name", name);
+    if (email)
+        js_set_str(settings, "email", email);
 }
 
 bool signing_launch_plan(const struct paths *paths, struct plan *plan, json_object **settings,
                          struct err *err)
 {
-    AUTO_REPO struct repo repo = {0};
-    struct err no_repository;
-    if (!spec_sandboxed(&plan->spec) || plan->spec.mounts[0].read_only ||
-        !repo_find(plan->spec.dir, &repo, &no_repository))
+    AUTO_GIT_CONFIG struct git_config own = {0};
+    const struct git_config *config = &own;
+    struct err already_told;
+    if (!spec_sandboxed(&plan->spec))
         return true;
-    if (!signing_settings_read(&repo, settings, err))
+    git_config_read(plan->spec.dir, &own, &already_told);
+    if (!signing_settings_find(config, settings, err))
         return false;
+    if (*settings && !include_settings(paths, &config->repo, plan)) {
+        json_object_put(*settings);
+        *settings = NULL;
+    }
     if (!*settings)
         return true;
-    find_committer(plan, *settings);
-    include_settings(paths, &repo, plan);
-    warn_of_other_repositories(&repo, &plan->spec);
+    override_committer(&plan->outside, *settings);
+    warn_of_other_repositories(&config->repo, &plan->spec);
     ssh_agent_offer(paths);
     return true;
 }

@@ -11,9 +11,8 @@
 #pragma once
 
 #include "backend/base/js.h"
-#include "backend/workspace/repo.h"
+#include "backend/config/git_config.h"
 
-/* Sets `*settings`, to NULL if the user signs nothing there. It waits for git. */
-bool signing_settings_read(const struct repo *repo, json_object **settings, struct err *err);
-/* Takes the committer from git's identity variables in `env`. */
-void signing_settings_set_committer(json_object *settings, const struct strv *env);
+/* Sets `*settings`, to NULL if the user signs nothing there. */
+bool signing_settings_find(const struct git_config *config, json_object **settings,
+                           struct err *err);

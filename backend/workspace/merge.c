@@ -46,11 +46,11 @@ static void find_identity(const struct workspace *ws, struct strv *env)
 
 static bool find_signing(struct job *job)
 {
-    if (!signing_settings_read(&job->ws->repo, &job->signing, job->err))
-        return false;
-    if (job->signing)
-        signing_settings_set_committer(job->signing, &job->identity);
-    return true;
+    AUTO_GIT_CONFIG struct git_config config = {0};
+    struct err why;
+    if (!git_config_read(job->ws->repo.top, &config, &why))
+        strv_addf(&job->ws->notes, "the commits may not be signed: %s", why.text);
+    return signing_settings_find(&config, &job->signing, job->err);
 }
 
 /* `second` may be "". */

@@ -79,10 +79,16 @@ class SandboxCase(Keys, SandboxedRepositoryCase):
         connection.connect(path)
         return connection
 
-    def request(self, payload):
-        """The reply's type and text."""
+    def send(self, payload):
         connection = self.connect()
         connection.sendall(struct.pack("<IB", len(payload.encode()), REQUEST) + payload.encode())
+        return connection
+
+    def request(self, payload):
+        return self.receive(self.send(payload))
+
+    def receive(self, connection):
+        """The reply's type and text."""
         with connection.makefile("rb") as stream:
             reply = stream.read()
         return reply[4], reply[5:].decode()
@@ -167,9 +173,11 @@ class Direct(SandboxCase):
         self.fails("c one", "ssh-keygen cannot sign")
         self.assertEqual(self.signatures(), "")
 
-    def test_a_name_that_git_trims(self):
+    def test_a_name_that_git_trims_in_a_path_with_wildcards(self):
+        os.rename(self.project, f"{self.home}/a [b]*")
+        self.project = f"{self.home}/a [b]*"
         self.use_ssh()
-        self.configure("user.name", '"Tést" User, Jr.')
+        self.configure("committer.name", '"Tést" User, Jr.')
         self.start()
         self.do("a", COMMIT + "c one")
         self.assertEqual(self.signatures(), "G")
@@ -203,6 +211,16 @@ class Direct(SandboxCase):
         oversized.sendall(struct.pack("<IB", 2 << 20, REQUEST))
         self.assertEqual(oversized.recv(1), b"")
         self.assertEqual(self.questions(), [])
+
+    def test_more_requests_than_the_limit_wait_and_withdrawn_ones_do_no_harm(self):
+        self.use_ssh()
+        self.start()
+        good = self.commit_text(self.git("rev-parse", "HEAD^{tree}"))
+        connections = [self.send(f"{good}{number}\n") for number in range(24)]
+        for withdrawn in connections[::2]:
+            withdrawn.close()
+        replies = {self.receive(connection) for connection in connections[1::2]}
+        self.assertEqual([kind for kind, _ in replies], [SIGNATURE] * 12)
 
     def test_a_tag_asks_first(self):
         self.use_ssh()
@@ -262,6 +280,23 @@ class Direct(SandboxCase):
         self.assertEqual(self.signatures(made, cwd=f"{self.project}/lib/x"), "G")
         scratch = self.do("a", COMMIT + "cd /tmp; git init -q; c one; git cat-file commit HEAD")
         self.assertNotIn("gpgsig", scratch)
+
+    def test_a_linked_worktree_a_subfolder_and_a_submodule_sign(self):
+        library, linked = self.folder("home/library"), f"{self.home}/linked"
+        self.git("clone", "-q", self.project, library)
+        self.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", library, "lib")
+        self.git("worktree", "add", "-q", linked)
+        self.use_ssh()
+        script = "git commit -q --allow-empty -m one; git rev-parse HEAD"
+        for folder in linked, f"{self.project}/src", f"{self.project}/lib":
+            launch = ("run", *self.where, "--linked-git", "mount", "--", "sh", "-ec", script)
+            made = self.abx(*launch, cwd=folder).strip()
+            self.assertEqual(self.signatures(made, cwd=folder), "G", folder)
+
+    def test_a_sandbox_that_cannot_write_the_repository_gets_no_socket(self):
+        self.use_ssh()
+        launch = ("run", *self.where, "--linked-git", "skip", "--")
+        self.abx(*launch, "test", "!", "-e", "/run/abx-signing", cwd=f"{self.project}/src")
 
     def test_another_mounted_repository_is_named_at_launch(self):
         library = self.folder("home/library")
