@@ -108,6 +108,21 @@ const char *git_config_get(const struct git_config *config, unsigned scopes, con
     return value;
 }
 
+void git_config_filters(const struct git_config *config, struct strv *names)
+{
+    for (const struct git_entry *entry = config->entries; entry->key; entry++) {
+        const char *last = strrchr(entry->key, '.');
+        if (!text_starts(entry->key, "filter.") || last <= entry->key + strlen("filter.") ||
+            (strcmp(last, ".clean") != 0 && strcmp(last, ".process") != 0) || !entry->value ||
+            !*entry->value)
+            continue;
+        const char *start = entry->key + strlen("filter.");
+        AUTO_FREE char *name = xstrndup(start, last - start);
+        if (names->len <= GIT_FILTERS_MAX && !strv_has(names, name))
+            strv_add(names, name);
+    }
+}
+
 static bool read_file(const char *path, const struct strv *writable, int links, struct buf *out)
 {
     AUTO_FREE char *copy = xstrdup(path), *reached = xstrdup("/");

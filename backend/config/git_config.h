@@ -5,7 +5,8 @@
 #include "backend/workspace/repo.h"
 
 enum {
-    GIT_USER_FILE_MAX = 1 << 20
+    GIT_USER_FILE_MAX = 1 << 20,
+    GIT_FILTERS_MAX = 64
 };
 
 /* Where an entry comes from. These can be combined. */
@@ -37,6 +38,8 @@ bool git_config_read(const char *folder, struct git_config *config, struct err *
 void git_config_free(struct git_config *config);
 /* The strongest value from these scopes, or NULL. */
 const char *git_config_get(const struct git_config *config, unsigned scopes, const char *key);
+/* Adds the filters that change what is committed. It stops at one more than the limit. */
+void git_config_filters(const struct git_config *config, struct strv *names);
 /*
  * Appends the user's "ignore" or "attributes" file, if there is one. No link is followed inside the
  * `writable` folders, where an agent could point it at a secret.

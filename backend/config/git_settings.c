@@ -15,7 +15,6 @@
 
 enum {
     ROOTLESS_ID = 1000,
-    FILTERS_MAX = 64,
     SCRIPT_MAX = 16384
 };
 
@@ -75,22 +74,6 @@ static void add_user_file(struct draft *draft, const char *name, const char *key
         add_file(draft, name, &content, key);
 }
 
-/* The filters that change what is committed. */
-static void list_filters(const struct git_config *host, struct strv *names)
-{
-    for (const struct git_entry *entry = host->entries; entry->key; entry++) {
-        const char *last = strrchr(entry->key, '.');
-        if (!text_starts(entry->key, "filter.") || last <= entry->key + strlen("filter.") ||
-            (strcmp(last, ".clean") != 0 && strcmp(last, ".process") != 0) || !entry->value ||
-            !*entry->value)
-            continue;
-        const char *start = entry->key + strlen("filter.");
-        AUTO_FREE char *name = xstrndup(start, last - start);
-        if (names->len <= FILTERS_MAX && !strv_has(names, name))
-            strv_add(names, name);
-    }
-}
-
 static void add_filter(struct draft *draft, const char *name, struct buf *forced)
 {
     static const char *const steps[] = {"clean", "smudge"};
@@ -117,11 +100,11 @@ static bool add_filters(struct draft *draft, struct err *err)
     AUTO_FREE char *shipped = xasprintf("%s/backend/config/git_filter.sh", draft->paths->data);
     AUTO_STRV struct strv names = {0};
     AUTO_BUF struct buf script = {0}, forced = {0};
-    list_filters(&draft->host, &names);
+    git_config_filters(&draft->host, &names);
     if (names.len == 0)
         return true;
-    if (names.len > FILTERS_MAX)
-        return fail(err, "git's settings have more than the limit of %d filters", FILTERS_MAX);
+    if (names.len > GIT_FILTERS_MAX)
+        return fail(err, "git's settings have more than the limit of %d filters", GIT_FILTERS_MAX);
     if (!file_read(shipped, SCRIPT_MAX, &script, err))
         return false;
     add_file(draft, "filter", &script, NULL);
@@ -168,6 +151,8 @@ static void add_repository(struct draft *draft)
 {
     AUTO_BUF struct buf settings = {0};
     write_allowed(&draft->host, GIT_REPOSITORY, &settings);
+    /* There is no remote, so an object that the user lacks stays a pointer. */
+    git_config_write(&settings, "lfs.skipDownloadErrors", "true");
     if (git_hooks_path(&draft->host))
         git_config_write(&settings, "core.hooksPath", git_hooks_path(&draft->host));
     add_file(draft, path_base(GIT_SETTINGS_OF_REPOSITORY), &settings, NULL);
@@ -215,9 +200,11 @@ static void plan_lfs(struct draft *draft, struct strv *needs)
     const char *smudge = git_config_get(&draft->host, GIT_ANY, "filter.lfs.smudge");
     if (!smudge)
         smudge = git_config_get(&draft->host, GIT_ANY, "filter.lfs.process");
+    const struct spec *spec = &draft->plan->spec;
     bool used = draft->host.repo.top && uses_lfs(&draft->host.repo);
     /* Where the host has pointer files, the image's git-lfs must not replace them. */
-    if (draft->plan->spec.workspace || (used && (!smudge || strstr(smudge, "--skip"))))
+    if ((spec->workspace && spec->lfs != LFS_FILES) ||
+        (used && (!smudge || strstr(smudge, "--skip"))))
         set_default(draft->plan, "GIT_LFS_SKIP_SMUDGE", "1");
     else if (used)
         strv_setenv(needs, "git-lfs", "");
@@ -249,6 +236,14 @@ static void write_check(const struct strv *needs, const char *top, struct buf *s
     buf_puts(script, ")\n");
 }
 
+/* It replaces only pointer files, so a restart loses no change. */
+static void write_lfs_checkout(char *top, struct buf *script)
+{
+    buf_puts(script, "! command -v git-lfs >/dev/null || git -C ");
+    strv_quote(&(struct strv){&top, 1}, script);
+    buf_puts(script, " lfs checkout </dev/null >/dev/null\n");
+}
+
 static void check_programs(struct draft *draft, const struct wish *wish, struct buf *script)
 {
     const struct spec *spec = &draft->plan->spec;
@@ -256,6 +251,7 @@ static void check_programs(struct draft *draft, const struct wish *wish, struct 
     const char *hooks = git_config_get(&draft->host, GIT_ANY, "core.hookspath");
     AUTO_STRV struct strv needs = {0};
     plan_lfs(draft, &needs);
+    bool fills = spec->workspace && needs.len > 0;
     if (!top || (!spec->workspace && !spec->cwd && strcmp(spec->dir, top) != 0))
         return;
     AUTO_FREE char *folder = hooks && *hooks ? paths_expand(draft->paths, top, hooks) : NULL;
@@ -266,8 +262,14 @@ static void check_programs(struct draft *draft, const struct wish *wish, struct 
     git_hooks_find_programs(&draft->host, spec->workspace != NULL, &needs);
     const char *inside = spec_working_folder(spec);
     AUTO_FREE char *top_inside = xstrndup(inside, strlen(inside) - strlen(spec->dir + strlen(top)));
-    if (needs.len > 0 && has_shell(wish))
-        write_check(&needs, top_inside, script);
+    if (needs.len == 0 || !has_shell(wish))
+        return;
+    /* These go before the set-up command, which may need the files. */
+    AUTO_FREE char *rest = buf_take(script);
+    write_check(&needs, top_inside, script);
+    if (fills)
+        write_lfs_checkout(top_inside, script);
+    buf_puts(script, rest);
 }
 
 /* The folder is named after its content, so a running sandbox's never changes. */

@@ -147,8 +147,8 @@ const struct spec_option spec_options[] = {
      AT(integration), .check = check_revision},
     {"setup", 0, "COMMAND", NULL, "a shell command to run once in a new checkout",
      AT(setup), .check = check_script},
-    {"lfs", 0, "MODE", "refuse", "in such a checkout, refuse Git LFS or leave its pointers",
-     AT(lfs), .type = {VALUE_CHOICE, .choices = "refuse|pointers"}, .widens = WIDENS_NEVER},
+    {"lfs", 0, "MODE", "files", "in such a checkout, Git LFS gives files or pointers, or is refused",
+     AT(lfs), .type = {VALUE_CHOICE, .choices = "refuse|pointers|files"}, .widens = WIDENS_NEVER},
     {"dns", 'd', "ADDRESS", "1.1.1.1", "the name server of an open network",
      AT(dns), .check = check_address, .variable = "AI_SANDBOX_DNS"},
     {"cpus", 0, "N", "2", "the CPU limit",
@@ -350,6 +350,9 @@ json_object *spec_to_json(const struct spec *spec)
         if (text)
             js_set_str(object, option->name, text);
     }
+    /* An older server would refuse every launch for this default, which it does not know. */
+    if (spec->lfs == LFS_FILES)
+        json_object_object_del(object, "lfs");
     for (size_t i = 0; i < spec->mount_count; i++) {
         json_object *mount = js_new("source", spec->mounts[i].source);
         js_set_str(mount, "target", spec->mounts[i].target);

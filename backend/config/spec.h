@@ -42,7 +42,8 @@ enum spec_dlp {
 };
 enum spec_lfs {
     LFS_REFUSE,
-    LFS_POINTERS
+    LFS_POINTERS,
+    LFS_FILES
 };
 enum spec_engine {
     ENGINE_AUTO,

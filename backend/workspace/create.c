@@ -11,6 +11,7 @@
 #include "backend/base/text.h"
 #include "backend/config/git_hooks.h"
 #include "backend/workspace/beneath.h"
+#include "backend/workspace/filters.h"
 #include "backend/workspace/gitdir.h"
 #include "backend/workspace/modules.h"
 
@@ -142,7 +143,10 @@ static bool check_lfs(const struct workspace *ws, const struct spec *spec, struc
                       struct err *err)
 {
     AUTO_BUF struct buf paths = {0};
+    AUTO_STRV struct strv filters = {0};
+    js_strv(ws->record, "filters", &filters);
     if (spec->lfs == LFS_POINTERS ||
+        (spec->lfs == LFS_FILES && ws->private && strv_has(&filters, "lfs")) ||
         !memmem(buf_str(entries), entries->len, ".gitattributes", sizeof ".gitattributes"))
         return true;
     return git_run(workspace_files(ws), &paths, err, "ls-files", "-z", "--",
@@ -221,6 +225,7 @@ static bool make_files(struct workspace *ws, const struct spec *spec, struct err
     fflush(stdout);
     git_config_read(ws->repo.top, &config, &told_at_launch);
     js_set_bool(ws->record, "git_settings", true);
+    filters_record(ws, &config);
     /* A plain worktree is left as "git worktree add" makes it. */
     AUTO_FREE char *husky = ws->private ? git_hooks_husky_folder(&config) : NULL;
     strv_append(&copied, &spec->copy);

@@ -10,6 +10,7 @@ libbackend_a_SOURCES += \
 	backend/workspace/create.c backend/workspace/create.h \
 	backend/workspace/desk.c backend/workspace/desk.h \
 	backend/workspace/discard.c backend/workspace/discard.h \
+	backend/workspace/filters.c backend/workspace/filters.h \
 	backend/workspace/follow.c backend/workspace/follow.h \
 	backend/workspace/gitdir.c backend/workspace/gitdir.h \
 	backend/workspace/merge.c backend/workspace/merge.h \

@@ -9,6 +9,7 @@
 #include "backend/config/git.h"
 #include "backend/signing/settings.h"
 #include "backend/signing/signer.h"
+#include "backend/workspace/filters.h"
 #include "backend/workspace/follow.h"
 #include "backend/workspace/refs.h"
 #include "backend/workspace/snapshot.h"
@@ -199,11 +200,12 @@ static bool make_result(struct job *job)
 
 static bool publish(const struct job *job)
 {
-    const struct workspace *ws = job->ws;
+    struct workspace *ws = job->ws;
     AUTO_BUF struct buf revisions = {0};
     buf_printf(&revisions, "%s\n%s\n^%s\n^%s\n", job->merge->result.hex, job->work.hex,
                job->merge->target.hex, workspace_get(ws, "base"));
-    return git_transfer(job->git, repo_git(&ws->repo), &revisions, ws->folder, job->err);
+    return filters_publish_objects(ws, &revisions, job->err) &&
+           git_transfer(job->git, repo_git(&ws->repo), &revisions, ws->folder, job->err);
 }
 
 static bool move_target(struct job *job, bool exists)
@@ -302,7 +304,8 @@ static bool run(struct job *job)
     struct workspace *ws = job->ws;
     struct merge *merge = job->merge;
     if (!snapshot_take(ws, &job->snapshot, job->err) ||
-        !repo_check_branch(&ws->repo, merge->into, job->err) || !check_at_rest(job))
+        !repo_check_branch(&ws->repo, merge->into, job->err) || !check_at_rest(job) ||
+        !filters_check_uncommitted(ws, &job->snapshot, job->err))
         return false;
     find_identity(ws, &job->identity);
     find_last(job);

@@ -138,9 +138,13 @@ bool outfit_mount(const struct paths *paths, struct plan *plan, struct err *err)
     AUTO_FREE char *private = workspace_path(paths, spec->workspace, "private");
     AUTO_FREE char *marker = xasprintf("%s/.git", first->target);
     AUTO_FREE char *objects = xasprintf("%s/objects", repo.common);
-    const char *const targets[] = {first->target, marker, objects};
+    /* git-lfs looks beside each alternate object folder. */
+    AUTO_FREE char *lfs = xasprintf("%s/lfs/objects", repo.common), *real = realpath(lfs, NULL);
+    bool lends_lfs = spec->lfs == LFS_FILES && real && strcmp(real, lfs) == 0;
+    const char *const targets[] = {first->target, marker, objects, lfs};
     for (size_t i = 0; i < COUNT(targets); i++)
         strv_setenv(&plan->origins, targets[i], "its worktree");
     return spec_add_mount(spec, private, marker, false, err) &&
-           spec_add_mount(spec, objects, objects, true, err);
+           spec_add_mount(spec, objects, objects, true, err) &&
+           (!lends_lfs || spec_add_mount(spec, lfs, lfs, true, err));
 }

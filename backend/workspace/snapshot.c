@@ -13,6 +13,7 @@
 #include "backend/base/text.h"
 #include "backend/workspace/beneath.h"
 #include "backend/workspace/commits.h"
+#include "backend/workspace/filters.h"
 #include "backend/workspace/gitdir.h"
 #include "backend/workspace/merge.h"
 #include "backend/workspace/upstream.h"
@@ -209,7 +210,8 @@ static bool read_files(struct workspace *ws, struct snapshot *snapshot, struct e
         return false;
     snapshot->tree = committed;
     if (stage.changed.len > 0 &&
-        !(copy_changed(&stage, err) && write_tree(&stage, &snapshot->tree, err)))
+        !(filters_stage_pointers(ws, &stage.changed, stage.files, &stage.added, err) &&
+          copy_changed(&stage, err) && write_tree(&stage, &snapshot->tree, err)))
         return false;
     snapshot->uncommitted = !oid_is(&snapshot->tree, committed.hex);
     note_forbidden(ws, &stage.forbidden, &names);

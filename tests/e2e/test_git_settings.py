@@ -179,6 +179,47 @@ class Filters(Case):
             self.work(name, script, "--lfs", "pointers", "--image", image)
             self.assertEqual(self.figures(name), (1, 1, 1, 0))
 
+    def test_a_workspace_has_lfs_files_and_merges_their_pointers(self):
+        self.use_lfs()
+        self.commit({"src/same.bin": "same\n"})
+        self.where = ("--network-off", "--image", self.make_image("git-lfs"))
+        script = """grep -q first big.bin; test -z "$(git status --porcelain)"; touch src/same.bin
+            echo second >big.bin; git commit -qam second
+            echo third >big.bin; echo new >src/new.bin; chmod +x src/new.bin"""
+        self.work("idle", "true", "--setup", "grep -q first big.bin")
+        self.assertEqual(self.figures("idle"), (0, 0, 0, 0))
+        self.work("a", script)
+        self.assertEqual(self.figures("a")[:2], (1, 2))
+        self.abx("merge", "a")
+        self.abx("discard", "a")
+        for name, content in (
+            ("~:big.bin", "second"),
+            (":big.bin", "third"),
+            (":src/new.bin", "new"),
+        ):
+            self.assertIn(POINTER, self.git("show", INTEGRATION + name))
+            self.assertEqual(self.git("cat-file", "--filters", INTEGRATION + name), content)
+        self.assertIn("100755", self.git("ls-tree", INTEGRATION, "src/new.bin"))
+
+    def test_a_forged_lfs_object_is_not_merged(self):
+        self.use_lfs()
+        script = """echo second >big.bin; git commit -qam second; git rm -q big.bin
+            echo forged >$(find .git/lfs/objects -name "$(echo second | sha256sum | cut -c1-64)")"""
+        self.work("a", script, "--image", self.make_image("git-lfs"))
+        self.refused(1, "its content has changed", "merge", "a")
+
+    def test_a_merge_commits_no_raw_file_for_an_image_that_lacks_the_filter(self):
+        self.use_lfs()
+        self.commit({".gitattributes": self.read(".gitattributes") + "*.key filter=crypt\n"})
+        self.users("filter.crypt.clean", "base64")
+        self.users("filter.crypt.required", "true")
+        checkout = self.work("a", "grep -q sha256 big.bin; echo raw >big.bin; echo plain >a.key")
+        self.assertIn("lacks git-lfs", self.abx("capture", "a"))
+        self.refused(1, 'a.key needs the filter "crypt"', "merge", "a")
+        os.remove(f"{checkout}/a.key")
+        self.abx("merge", "a")
+        self.assertIn(POINTER, self.git("show", f"{INTEGRATION}:big.bin"))
+
 
 class Hooks(Case):
     def use_husky(self, script):

@@ -107,7 +107,7 @@ class Creation(RepositoryCase):
 
     def test_lfs_is_refused_unless_pointers_will_do(self):
         self.commit({"art/.gitattributes": "*.bin filter=lfs\n", "art/x.bin": "version 1\n"})
-        self.refused(1, "art/x.bin is kept in Git LFS", *self.launch("a"), "true")
+        self.refused(1, "art/x.bin is kept in Git LFS", *self.launch("a", "--lfs=refuse"), "true")
         self.work("a", "grep version art/x.bin", "--lfs", "pointers")
 
     def test_sha256_and_shallow_repositories(self):
