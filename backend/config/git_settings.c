@@ -21,7 +21,7 @@ enum {
 struct draft {
     const struct paths *paths;
     struct plan *plan;
-    struct git_config host;
+    struct git_config host; /* borrowed from the plan */
     struct buf config;
 };
 
@@ -301,16 +301,16 @@ bool git_settings_plan(const struct paths *paths, const struct wish *wish, struc
     struct err why;
     if (wish->purpose > FOR_DRY_RUN)
         return true;
+    if (!git_config_read(plan->spec.dir, &plan->git, &why))
+        warn(plan, why.text);
     if (is_older_workspace(paths, wish)) {
         git_add_identity(plan->spec.dir, &plan->env);
         set_default(plan, "GIT_LFS_SKIP_SMUDGE", "1");
         return true;
     }
-    if (!git_config_read(plan->spec.dir, &draft.host, &why))
-        warn(plan, why.text);
+    draft.host = plan->git;
     check_programs(&draft, wish, script);
     bool ok = add_config(&draft, err) && mount_folder(&draft, err);
-    git_config_free(&draft.host);
     buf_free(&draft.config);
     return ok;
 }

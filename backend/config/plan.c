@@ -50,6 +50,7 @@ void plan_free(struct plan *plan)
     conf_free(&plan->project);
     devcontainer_free(&plan->devcontainer);
     policy_free(&plan->policy);
+    git_config_free(&plan->git);
     free(plan->items);
     *plan = (struct plan){0};
 }

@@ -4,6 +4,7 @@
 #include "backend/config/agent.h"
 #include "backend/config/conf.h"
 #include "backend/config/devcontainer.h"
+#include "backend/config/git_config.h"
 #include "backend/config/outside.h"
 #include "backend/config/question.h"
 #include "backend/config/recipe.h"
@@ -30,6 +31,7 @@ struct plan {
     struct conf user, project;
     struct devcontainer devcontainer; /* if it is used */
     struct policy policy;
+    struct git_config git;          /* read only for a sandbox */
     const struct conf_item **items; /* those of both files that apply, weakest first */
     size_t item_count;
     const char *base; /* the configured image, or NULL */

@@ -79,12 +79,7 @@ static void override_committer(const struct outside *outside, json_object *setti
 bool signing_launch_plan(const struct paths *paths, struct plan *plan, json_object **settings,
                          struct err *err)
 {
-    AUTO_GIT_CONFIG struct git_config own = {0};
-    const struct git_config *config = &own;
-    struct err already_told;
-    if (!spec_sandboxed(&plan->spec))
-        return true;
-    git_config_read(plan->spec.dir, &own, &already_told);
+    const struct git_config *config = &plan->git;
     if (!signing_settings_find(config, settings, err))
         return false;
     if (*settings && !include_settings(paths, &config->repo, plan)) {
