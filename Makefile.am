@@ -59,6 +59,7 @@ include backend/egress/local.mk
 include backend/egress/inspect/local.mk
 include backend/workspace/local.mk
 include backend/policy/local.mk
+include backend/protect/local.mk
 include backend/signing/local.mk
 include backend/server/recovery.mk
 include backend/login/local.mk

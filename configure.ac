@@ -39,6 +39,7 @@ AC_LINK_IFELSE([AC_LANG_PROGRAM([], [])], [AC_MSG_RESULT([yes])],
 LDFLAGS=$saved_LDFLAGS
 
 m4_include([bpf/checks.m4])
+m4_include([backend/protect/checks.m4])
 m4_include([backend/egress/checks.m4])
 m4_include([backend/egress/inspect/checks.m4])
 

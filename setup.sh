@@ -50,6 +50,8 @@ build  library:libpcre2-8  libpcre2-dev       pcre2-devel       pcre2
 build  library:liblz4      liblz4-dev         lz4-devel         lz4
 build  library:libcrypto   libssl-dev         openssl-devel     openssl
 build  library:libseccomp  libseccomp-dev     libseccomp-devel  libseccomp
+build  library:fuse3       libfuse3-dev       fuse3-devel       fuse3
+build  program:fusermount3 fuse3              fuse3             fuse3
 build  llhttp              libllhttp-dev      llhttp-devel      llhttp
 build  header:wslay/wslay.h libwslay-dev      wslay-devel       libwslay
 build  library:zlib        zlib1g-dev         zlib-devel        zlib
@@ -68,6 +70,7 @@ test   library:cmocka      libcmocka-dev      libcmocka-devel   cmocka
 test   program:clang       clang              clang             clang
 test   library:libbpf      libbpf-dev         libbpf-devel      libbpf
 test   program:python3     python3            python3           python
+test   program:gpg         gnupg              gnupg2            gnupg
 test   program:tmux        tmux               tmux              tmux
 test   program:pgrep       procps             procps-ng         procps-ng
 test   program:ip          iproute2           iproute           iproute2

@@ -5,6 +5,7 @@ libbackend_a_SOURCES += backend/config/counsel.c backend/config/counsel.h
 noinst_LIBRARIES += libtui.a
 libtui_a_SOURCES = \
 	tui/cli/answer.c \
+	tui/cli/held.c \
 	tui/cli/args.c tui/cli/args.h \
 	tui/cli/attention.c \
 	tui/cli/cache.c \

@@ -75,6 +75,11 @@ char *buf_take(struct buf *buf)
     return text;
 }
 
+bool buf_equal(const struct buf *a, const struct buf *b)
+{
+    return a->len == b->len && (a->len == 0 || memcmp(a->data, b->data, a->len) == 0);
+}
+
 void buf_u8(struct buf *buf, uint8_t value)
 {
     *buf_room(buf, 1) = (char)value;

@@ -26,6 +26,7 @@ void buf_drop(struct buf *buf, size_t len);
 char *buf_str(struct buf *buf);
 /* The same, but the caller owns it and the buffer is left empty. */
 char *buf_take(struct buf *buf);
+bool buf_equal(const struct buf *a, const struct buf *b);
 
 void buf_u8(struct buf *buf, uint8_t value);
 /* Little-endian. */

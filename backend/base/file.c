@@ -207,3 +207,35 @@ const char *path_base(const char *path)
     const char *slash = strrchr(path, '/');
     return slash ? slash + 1 : path;
 }
+
+char *path_join(const char *folder, const char *name)
+{
+    return *name == '/' ? xstrdup(name)
+                        : xasprintf("%s/%s", strcmp(folder, "/") == 0 ? "" : folder, name);
+}
+
+char *path_parent(const char *path)
+{
+    size_t len = path_base(path) - path;
+    return xstrndup(path, len > 1 ? len - 1 : len);
+}
+
+bool path_below(const char *path, const char *folder)
+{
+    return path_within(path, folder) && strcmp(path, folder) != 0;
+}
+
+char *path_clean(const char *path)
+{
+    AUTO_FREE char *copy = xstrdup(path);
+    struct buf out = {0};
+    char *rest = copy;
+    for (const char *part; (part = strsep(&rest, "/"));) {
+        if (strcmp(part, "..") == 0)
+            out.len = out.len ? (size_t)(strrchr(buf_str(&out), '/') - out.data) : 0;
+        else if (*part && strcmp(part, ".") != 0)
+            buf_printf(&out, "/%s", part);
+    }
+    buf_puts(&out, out.len ? "" : "/");
+    return buf_take(&out);
+}

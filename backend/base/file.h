@@ -41,3 +41,10 @@ char *file_find_program(const char *name);
 bool path_within(const char *path, const char *folder);
 /* The part after the last slash. */
 const char *path_base(const char *path);
+/* The caller frees these. An absolute `name` stands for itself. */
+char *path_join(const char *folder, const char *name);
+char *path_parent(const char *path);
+/* An absolute path without ".", ".." and repeated slashes, by its text alone. */
+char *path_clean(const char *path);
+/* Whether `path` lies below `folder`, and is not that folder itself. */
+bool path_below(const char *path, const char *folder);

@@ -107,14 +107,16 @@ bool paths_find(struct paths *paths, struct err *err)
                                  ABX_LIBEXECDIR "/abx-init");
     paths->egress = find_installed(paths->self, "abx-egress", "../libexec/abx-tui/abx-egress",
                                    ABX_LIBEXECDIR "/abx-egress");
+    paths->protect = find_installed(paths->self, "abx-protect", "../libexec/abx-tui/abx-protect",
+                                    ABX_LIBEXECDIR "/abx-protect");
     paths->data = find_installed(paths->self, "abx-data", "../share/abx-tui", ABX_DATADIR);
     return true;
 }
 
 void paths_free(struct paths *paths)
 {
-    char *all[] = {paths->home, paths->config, paths->state,  paths->run, paths->socket,
-                   paths->self, paths->init,   paths->egress, paths->data};
+    char *all[] = {paths->home, paths->config, paths->state,  paths->run,     paths->socket,
+                   paths->self, paths->init,   paths->egress, paths->protect, paths->data};
     for (size_t i = 0; i < COUNT(all); i++)
         free(all[i]);
     *paths = (struct paths){0};

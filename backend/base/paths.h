@@ -10,10 +10,10 @@ struct paths {
     char *home; /* the user's */
     char *config, *state, *run;
     char *socket;
-    char *self, *init, *egress; /* the programs */
-    char *data;                 /* holds images/ and themes/ */
-    int64_t found_ms;           /* when, by the wall clock */
-    char id[17];                /* tells this set of folders' containers from another's */
+    char *self, *init, *egress, *protect; /* the programs */
+    char *data;                           /* holds images/ and themes/ */
+    int64_t found_ms;                     /* when, by the wall clock */
+    char id[17];                          /* tells this set of folders' containers from another's */
 };
 
 /* Reads the environment and creates nothing. */

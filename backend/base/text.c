@@ -94,3 +94,17 @@ const char *text_nearest(const char *word, const char *const *choices)
     }
     return nearest;
 }
+
+bool text_ends(const char *text, const char *suffix)
+{
+    size_t len = strlen(text), suffix_len = strlen(suffix);
+    return len >= suffix_len && strcmp(text + len - suffix_len, suffix) == 0;
+}
+
+void text_hex(const void *bytes, size_t len, struct buf *out)
+{
+    for (const uint8_t *at = bytes; len > 0; at++, len--) {
+        buf_u8(out, "0123456789abcdef"[*at >> 4]);
+        buf_u8(out, "0123456789abcdef"[*at & 0xf]);
+    }
+}

@@ -21,3 +21,6 @@ char *text_trim(char *text);
 bool text_starts(const char *text, const char *prefix);
 /* The one of `choices` that `word` is probably a misspelling of, or NULL. They end with NULL. */
 const char *text_nearest(const char *word, const char *const *choices);
+bool text_ends(const char *text, const char *suffix);
+/* Appends the bytes in hexadecimal. */
+void text_hex(const void *bytes, size_t len, struct buf *out);

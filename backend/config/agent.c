@@ -7,7 +7,6 @@
 #include "backend/config/conversation.h"
 #include "backend/config/lists.h"
 #include "backend/config/outside.h"
-#include "backend/config/place.h"
 #include "backend/config/spec.h"
 #include "backend/config/yaml.h"
 #include "backend/policy/permission.h"
@@ -25,7 +24,7 @@ const char *const agent_options[] = {"model", "base-url", NULL};
 static bool check_home_path(const char *text, struct err *err)
 {
     AUTO_FREE char *rooted = xasprintf("/%s", text);
-    AUTO_FREE char *clean = place_clean(rooted);
+    AUTO_FREE char *clean = path_clean(rooted);
     return (*text && strcmp(rooted, clean) == 0 && *text != '~') ||
            fail(err, "\"%s\" is not a path below the home folder, such as .config/name", text);
 }

@@ -75,7 +75,7 @@ bool conf_read_mount(struct conf_reader *r, json_object *value)
     const char *given = conf_text(r, to, "target");
     if (!given)
         return false;
-    AUTO_FREE char *target = *given == '/' ? place_clean(given) : xstrdup(given);
+    AUTO_FREE char *target = *given == '/' ? path_clean(given) : xstrdup(given);
     AUTO_FREE char *source = check_target(r, to, target) ? resolve(r, from, "source") : NULL;
     struct conf_item *item = source ? conf_add(r, value, CONF_MOUNT, target, source) : NULL;
     if (item)

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "backend/base/text.h"
+
 void digest_add(struct buf *input, const char *text)
 {
     buf_blob(input, text ? text : "", text ? strlen(text) : 0);
@@ -15,8 +17,7 @@ char *digest_of(const struct buf *input)
     struct buf hex = {0};
     if (!SHA256((const unsigned char *)input->data, input->len, sum))
         abort();
-    for (size_t i = 0; i < sizeof sum; i++)
-        buf_printf(&hex, "%02x", sum[i]);
+    text_hex(sum, sizeof sum, &hex);
     return buf_take(&hex);
 }
 

@@ -10,7 +10,6 @@
 #include "backend/base/child.h"
 #include "backend/base/file.h"
 #include "backend/base/text.h"
-#include "backend/config/place.h"
 #include "backend/workspace/beneath.h"
 
 enum {
@@ -51,7 +50,7 @@ static bool is_own_file(const struct repo *repo, const char *origin)
         return false;
     const char *name = origin + strlen("file:");
     AUTO_FREE char *whole = xasprintf("%s/%s", *name == '/' ? "" : repo->top, name);
-    AUTO_FREE char *path = place_clean(whole), *shared = xasprintf("%s/config", repo->common);
+    AUTO_FREE char *path = path_clean(whole), *shared = xasprintf("%s/config", repo->common);
     AUTO_FREE char *own = xasprintf("%s/config.worktree", repo->dir);
     return strcmp(path, shared) == 0 || strcmp(path, own) == 0;
 }
@@ -141,7 +140,7 @@ static bool read_file(const char *path, const struct strv *writable, int links, 
             return links < LINKS_MAX && read_file(next, writable, links + 1, out);
         }
         free(reached);
-        reached = place_clean(joined);
+        reached = path_clean(joined);
     }
     return strcmp(reached, "/dev/null") == 0 ||
            file_read(reached, GIT_USER_FILE_MAX, out, &ignored);

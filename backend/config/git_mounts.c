@@ -30,9 +30,9 @@ static bool mount_repository(struct plan *plan, const struct mount *folder,
     AUTO_FREE char *written = *link->written == '/'
                                   ? xstrdup(link->written)
                                   : xasprintf("%s/%s", folder->target, link->written);
-    AUTO_FREE char *own = place_clean(written);
+    AUTO_FREE char *own = path_clean(written);
     AUTO_FREE char *above = xasprintf("%s/..", own), *top = xasprintf("%s/../..", own);
-    AUTO_FREE char *all = place_clean(above), *common = place_clean(top);
+    AUTO_FREE char *all = path_clean(above), *common = path_clean(top);
     AUTO_FREE char *all_source = xasprintf("%s/worktrees", link->common);
     AUTO_FREE char *marker = xasprintf("%s/.git", folder->source);
     /* "git worktree prune" drops what it cannot see: the others are read-only, and ours shows. */

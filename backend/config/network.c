@@ -7,7 +7,6 @@
 #include "backend/base/file.h"
 #include "backend/base/text.h"
 #include "backend/config/lists.h"
-#include "backend/config/place.h"
 #include "backend/config/presets.h"
 #include "backend/config/reach.h"
 #include "backend/config/standing.h"
@@ -257,7 +256,7 @@ static const struct mount *writable_mount_of(const struct spec *spec, const char
 /* Follows links, but none that a sandbox could have made. What is missing is kept as it reads. */
 static char *resolve_safely(const struct spec *spec, const char *path, struct err *err)
 {
-    AUTO_FREE char *copy = place_clean(path);
+    AUTO_FREE char *copy = path_clean(path);
     char *real = xstrdup("");
     for (char *rest = copy + 1, *name; real && (name = strsep(&rest, "/"));) {
         AUTO_FREE char *parent = real, *next = xasprintf("%s/%s", parent, name);

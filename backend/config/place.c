@@ -58,21 +58,6 @@ void place_free(struct place *place)
     *place = (struct place){0};
 }
 
-char *place_clean(const char *path)
-{
-    AUTO_FREE char *copy = xstrdup(path);
-    struct buf out = {0};
-    char *rest = copy;
-    for (const char *part; (part = strsep(&rest, "/"));) {
-        if (strcmp(part, "..") == 0)
-            out.len = out.len ? (size_t)(strrchr(buf_str(&out), '/') - out.data) : 0;
-        else if (*part && strcmp(part, ".") != 0)
-            buf_printf(&out, "/%s", part);
-    }
-    buf_puts(&out, out.len ? "" : "/");
-    return buf_take(&out);
-}
-
 bool place_overlap(const char *a, const char *b)
 {
     return path_within(a, b) || path_within(b, a);

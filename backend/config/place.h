@@ -16,8 +16,6 @@ void place_free(struct place *place);
 /* The caller frees these. */
 char *place_resolve(const struct paths *paths, const char *base, const char *given,
                     struct err *err);
-/* An absolute path without ".", ".." and repeated slashes, by its text alone. */
-char *place_clean(const char *path);
 /* Whether one is the other or lies below it. */
 bool place_overlap(const char *a, const char *b);
 /* What mounting `source` would expose, in words, or NULL when it is an ordinary folder. */

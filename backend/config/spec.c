@@ -361,6 +361,8 @@ json_object *spec_to_json(const struct spec *spec)
     }
     js_set(object, "mounts", mounts);
     js_set(object, "shield", json_object_get(spec->shield));
+    /* A server without abx-protect warns of the key that it does not know. */
+    js_set_bool(object, "git_filter", js_len(js_get(spec->shield, "mounts")) > 0);
     js_set_bool(object, "keeps_labels", spec->keeps_labels);
     js_set_bool(object, "signed_in", spec->signed_in);
     js_set_strv(object, "rules", &spec->rules);

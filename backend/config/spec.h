@@ -110,7 +110,7 @@ struct spec {
     struct strv warnings; /* protections that are weaker than was asked */
     int64_t block_engine, protect;
     int64_t permission_mode, devcontainer;
-    json_object *shield; /* what `protect` comes to: policy/shield.h */
+    json_object *shield; /* what `protect` comes to: protect/plan.h */
 
     /* The proxy. lists.h describes each list. */
     int64_t policy, ask_timeout;

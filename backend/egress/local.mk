@@ -12,6 +12,7 @@ libbackend_a_SOURCES += \
 AM_CPPFLAGS += $(EGRESS_CFLAGS) $(LLHTTP_CFLAGS)
 pkglibexec_PROGRAMS += abx-egress
 abx_egress_SOURCES = \
+	backend/base/restrict.c backend/base/restrict.h \
 	backend/egress/ask.c backend/egress/ask.h \
 	backend/egress/bridge.c backend/egress/bridge.h \
 	backend/egress/confine.c backend/egress/confine.h \

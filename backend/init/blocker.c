@@ -48,19 +48,23 @@ bool blocker_set_rules(struct blocker *blocker, const struct strv *rules, struct
 
 bool blocker_start(struct blocker *blocker, const struct init_spawn *request, struct err *err)
 {
-    if (request->rules.len + request->asks.len == 0)
+    bool has_rules = request->rules.len + request->asks.len > 0;
+    if (!has_rules && !blocker->files.on)
         return true;
     if (!parse_all(&request->rules, &blocker->rules, err) ||
         !parse_all(&request->asks, &blocker->asking, err))
         return false;
-    blocker->listener = filter_install(err);
-    blocker->on = blocker->listener >= 0;
-    return blocker->on || fail_wrap(err, "cannot enforce block rules");
+    blocker->files.umask = request->umask;
+    blocker->listener = filter_install(has_rules, blocker->files.on, err);
+    blocker->listens = blocker->listener >= 0;
+    blocker->on = blocker->listens && has_rules;
+    /* Without it, protected files are as safe, but cannot be removed or replaced. */
+    return blocker->on || !has_rules || fail_wrap(err, "cannot enforce block rules");
 }
 
 int blocker_fd(const struct blocker *blocker)
 {
-    return blocker->on ? blocker->listener : -1;
+    return blocker->listens ? blocker->listener : -1;
 }
 
 static struct verdict judge_file(const struct blocker *blocker, const struct call *call, int file)
@@ -175,6 +179,10 @@ void blocker_serve(struct blocker *blocker)
     struct held held;
     if (!filter_receive(blocker->listener, &held))
         return;
+    if (held.kind != HELD_EXEC) {
+        file_calls_serve(&blocker->files, blocker->listener, &held);
+        return;
+    }
     CLEANUP(call_free) struct call call = {0};
     AUTO_BUF struct buf asked = {0};
     struct verdict verdict = {0};

@@ -6,6 +6,7 @@
 #include "backend/base/strv.h"
 #include "backend/init/asks.h"
 #include "backend/init/denials.h"
+#include "backend/init/file_calls.h"
 #include "backend/rules/rule.h"
 
 struct rule_list {
@@ -15,7 +16,9 @@ struct rule_list {
 
 /* All zeros is off. */
 struct blocker {
-    bool on;
+    bool on;      /* there are rules */
+    bool listens; /* for those, or for file calls */
+    struct file_calls files;
     int listener;
     struct rule_list rules, asking;
     struct asks asks;
@@ -24,13 +27,13 @@ struct blocker {
     char last_reason[RULE_TEXT_MAX + 128];
 };
 
-/* Installs the filter, unless there are no rules of either kind. */
+/* Installs the filter, unless there are no rules of either kind and no protected files. */
 bool blocker_start(struct blocker *blocker, const struct init_spawn *request, struct err *err);
 /* On failure the old rules stay. */
 bool blocker_set_rules(struct blocker *blocker, const struct strv *rules, struct err *err);
 /* What to wait on, or -1. */
 int blocker_fd(const struct blocker *blocker);
-/* Answers one exec, if one waits, or keeps it for the user. */
+/* Answers one call, if one waits, or keeps it for the user. */
 void blocker_serve(struct blocker *blocker);
 /* Passes on what the user has decided. */
 void blocker_answer(struct blocker *blocker, uint32_t id, bool allowed);

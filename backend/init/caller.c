@@ -86,12 +86,23 @@ static bool read_argv(struct window *strings, const struct held *held, struct ca
     return true;
 }
 
+/* Unlike process_vm_readv, this fails on a page of a userfaultfd and does not wait for it. */
+static int open_memory(const struct held *held)
+{
+    AUTO_FREE char *path = xasprintf("/proc/%d/mem", held->thread);
+    return open(path, O_RDONLY | O_CLOEXEC);
+}
+
+char *caller_read_path(const struct held *held, uint64_t address)
+{
+    AUTO_CLOSE int memory = open_memory(held);
+    return memory < 0 ? NULL : read_string(&(struct window){.memory = memory}, address, PATH_MAX);
+}
+
 bool caller_read(const struct held *held, struct call *call)
 {
     *call = (struct call){0};
-    /* Unlike process_vm_readv, this fails on a page of a userfaultfd and does not wait for it. */
-    AUTO_FREE char *path = xasprintf("/proc/%d/mem", held->thread);
-    AUTO_CLOSE int memory = open(path, O_RDONLY | O_CLOEXEC);
+    AUTO_CLOSE int memory = open_memory(held);
     struct window strings = {.memory = memory};
     call->path = memory < 0 ? NULL : read_string(&strings, held->path, PATH_MAX);
     return call->path && read_argv(&strings, held, call);

@@ -1,4 +1,7 @@
-/* The seccomp filter that holds every exec until we have answered for it. */
+/*
+ * The seccomp filter that holds every exec, or each call that makes or removes a name, until we
+ * have answered for it. A process can have only one such filter.
+ */
 #pragma once
 
 #include <stdint.h>
@@ -6,20 +9,33 @@
 
 #include "backend/base/err.h"
 
-/* An exec that waits, in the terms of execveat whichever call it was. */
+enum held_kind {
+    HELD_EXEC,
+    HELD_UNLINK,
+    HELD_RMDIR,
+    HELD_MKDIR,
+    HELD_CREATE, /* with O_EXCL */
+    HELD_RENAME
+};
+
+/* A call that waits, in the terms of its *at() form whichever it was. */
 struct held {
     uint64_t id;
     pid_t thread;
-    int folder, flags;
-    uint64_t path, argv; /* addresses in the caller */
+    enum held_kind kind;
+    int folder, new_folder, flags;
+    mode_t mode;
+    uint64_t path, new_path, argv; /* addresses in the caller */
     size_t pointer_size;
 };
 
 /* Binds this process and all that it starts, for good. Returns the listener, or -1. */
-int filter_install(struct err *err);
-/* False when no exec waits. */
+int filter_install(bool execs, bool files, struct err *err);
+/* False when no call waits. */
 bool filter_receive(int listener, struct held *held);
 /* Whether it still waits, so that what was read by its thread id was really its own. */
 bool filter_holds(int listener, const struct held *held);
-/* Fails the exec with `error`, or with 0 lets it go on. False when it no longer waits. */
+/* Ends the call as a success, with a copy of `fd` as its result unless that is -1. */
+bool filter_complete(int listener, const struct held *held, int fd);
+/* Fails the call with `error`, or with 0 lets it go on. False when it no longer waits. */
 bool filter_answer(int listener, const struct held *held, int error);

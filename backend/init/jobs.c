@@ -12,6 +12,7 @@
 #include "backend/base/sock.h"
 #include "backend/init/confine.h"
 #include "backend/init/nesting.h"
+#include "backend/init/protect_link.h"
 #include "backend/proto/wire.h"
 
 /* Reports are few and tiny, so a full socket means a stuck server, which may miss one. */
@@ -235,6 +236,8 @@ static bool obey(struct jobs *jobs, struct job *job)
         bridge_dial(job->socket, &payload);
     else if (type == INIT_RELEASE)
         release(jobs, job);
+    else if (fresh && (job->protects |= type == INIT_PROTECT))
+        protect_link_obey(&jobs->blocker.files, job->socket, type, &payload);
     buf_free(&frame);
     return true;
 }
@@ -249,7 +252,11 @@ void job_serve(struct jobs *jobs, struct job *job)
     /* All that is there, so that a dead server's request to start comes before the next one's. */
     ssize_t n;
     do {
-        n = recv(job->socket, buf_room(&job->in, CHUNK), CHUNK, MSG_DONTWAIT);
+        int fds[SOCK_FDS_MAX];
+        size_t count = 0;
+        n = sock_receive(job->socket, buf_room(&job->in, CHUNK), CHUNK, fds, &count);
+        while (count > 0)
+            protect_link_keep(job->protects, fds[--count]);
         job->in.len += n > 0 ? n : 0;
     } while (n == CHUNK && job->in.len <= INIT_REQUEST_MAX);
     bool ended = n == 0 || (n < 0 && errno != EAGAIN);

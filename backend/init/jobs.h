@@ -22,6 +22,7 @@ struct job {
     struct relief relief;
     bool first, pipes, stopped, exited;
     bool bridges;  /* the proxy's connection */
+    bool protects; /* abx-protect's connection */
     bool released; /* nobody will ask for it again */
     uint8_t exit_code;
 };

@@ -47,14 +47,27 @@ static int open_stderr(pid_t thread)
     return S_ISREG(kind.st_mode) || domain == AF_UNIX ? fd_take(&fd) : -1;
 }
 
-static void write_reason(int fd, const struct stat *kind, const char *reason)
+static void write_line(int fd, const struct stat *kind, const char *start, const char *text)
 {
-    AUTO_FREE char *line = xasprintf("abx-tui: this command is %s\n", reason);
-    /* One try: the exec fails whether or not there is room for the reason. */
+    AUTO_FREE char *line = xasprintf("abx-tui: %s%s\n", start, text);
+    /* One try: the call fails whether or not there is room for the reason. */
     ssize_t sent = S_ISSOCK(kind->st_mode)
                        ? send(fd, line, strlen(line), MSG_DONTWAIT | MSG_NOSIGNAL)
                        : write(fd, line, strlen(line));
     (void)sent;
+}
+
+static void write_reason(int fd, const struct stat *kind, const char *reason)
+{
+    write_line(fd, kind, "this command is ", reason);
+}
+
+void tell_process(pid_t thread, const char *text)
+{
+    AUTO_CLOSE int fd = open_stderr(thread);
+    struct stat kind;
+    if (fd >= 0 && fstat(fd, &kind) == 0)
+        write_line(fd, &kind, "", text);
 }
 
 char *tell_reason(const char *rule, bool too_long)

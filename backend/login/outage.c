@@ -11,7 +11,6 @@
 #include "backend/base/text.h"
 #include "backend/login/manager.h"
 #include "backend/login/unit.h"
-#include "backend/policy/shield.h"
 #include "backend/server/life.h"
 
 #define MARK "running.json"
@@ -57,11 +56,7 @@ void outage_load(struct session *session)
     /* It is written whole, so only a power cut leaves it empty. */
     if ((stat(path, &info) == 0 && info.st_size == 0) ||
         strcmp(js_str(mark, "boot", boot_id()), boot_id()) != 0) {
-        AUTO_FREE char *shield = shield_folder(session->server->paths, session->id);
-        AUTO_FREE char *pid_file = xasprintf("%s/" SHIELD_PID_FILE, shield);
         session->outage.cause = OUTAGE_REBOOT;
-        /* That number is now another process's. */
-        unlink(pid_file);
     } else if (generation != 0 && generation != manager_generation()) {
         session->outage.cause = OUTAGE_LOGOUT;
     } else if (js_bool(mark, "ended")) {

@@ -8,7 +8,7 @@
 #include "backend/config/reach.h"
 #include "backend/policy/permission.h"
 #include "backend/policy/push.h"
-#include "backend/policy/shield.h"
+#include "backend/protect/plan.h"
 #include "backend/rules/rule.h"
 #include "backend/sandbox/probe.h"
 
@@ -289,8 +289,8 @@ bool enforce_plan(const struct paths *paths, const struct wish *wish, struct pla
         if (clause->kind == CLAUSE_DENY)
             warn_of_misspelt(paths, clause, spec);
     permission_environment(&plan->agent, spec->permission_mode, &plan->env);
-    /* The survey runs git, which a dialog cannot afford at every key. */
-    return wish->purpose > FOR_DRY_RUN || shield_plan(paths, spec, plan->project.path, err);
+    /* The scan runs git, which a dialog cannot afford at every key. */
+    return wish->purpose > FOR_DRY_RUN || protect_plan(paths, spec, plan->project.path, err);
 }
 
 /* What follows the words that the agent's own file puts first. */

@@ -33,6 +33,11 @@ enum init_type {
     /* From the server again. */
     INIT_LINE,   /* on a connection of its own: asks for INIT_LINE_MADE */
     INIT_ANSWER, /* u32 id of an INIT_ASKED, u8 whether it may run */
+    /* From abx-protect, on a connection of its own that lasts as long as abx-init. */
+    INIT_PROTECT,         /* asks for INIT_NAMESPACES */
+    INIT_PROTECTED_PATHS, /* strings, twice: those of struct file_calls */
+    INIT_KEEP_FUSE,       /* with the filter's /dev/fuse, for the next; file calls are then held */
+    INIT_TELL,            /* u32 process id, text: for its standard error */
     /* From abx-init. */
     /* u8 version, u8 has a filter, u8 Landlock's version; with a pty and a ring, or 3 pipes */
     INIT_STARTED = 64,
@@ -51,6 +56,8 @@ enum init_type {
     INIT_ASK_GONE,   /* u32 id: its caller no longer waits */
     INIT_READ_AHEAD, /* the server was too slow, so there is output in the ring that it has not seen
                       */
+    /* Only to abx-protect. */
+    INIT_NAMESPACES, /* with the user and the mount namespace, and what INIT_KEEP_FUSE brought */
 };
 
 struct init_spawn {

@@ -6,7 +6,6 @@
 #include "backend/base/file.h"
 #include "backend/base/text.h"
 #include "backend/policy/push.h"
-#include "backend/policy/shield.h"
 
 #define HOME_OPTIONS "tmpfs-mode=0700,exec,U=true"
 
@@ -234,27 +233,22 @@ static bool is_shielded(const struct spec *spec, const char *target)
 }
 
 static void add_shield(const struct spec *spec, const struct facts *facts,
-                       const struct paths *paths, uint32_t id, struct strv *argv)
+                       const struct paths *paths, struct strv *argv)
 {
-    AUTO_FREE char *folder = shield_folder(paths, id);
     json_object *mounts = js_get(spec->shield, "mounts");
     js_each(mount, mounts) {
-        AUTO_FREE char *source = js_get(mount, "git")
-                                     ? shield_git_folder(folder, js_int(mount, "git", 0))
-                                     : xstrdup(js_str(mount, "source", ""));
+        AUTO_FREE char *source = xstrdup(js_str(mount, "source", ""));
         AUTO_FREE char *target = xstrdup(js_str(mount, "target", ""));
-        argv_bind(&(struct mount){source, target, js_bool(mount, "read_only")}, facts, argv);
+        argv_bind(&(struct mount){source, target, true}, facts, argv);
     }
-    if (spec->shield)
-        strv_addf(argv, "--pidfile=%s/" SHIELD_PID_FILE, folder);
     if (spec->protected_branches.len > 0) {
         AUTO_FREE char *hooks = push_hooks(paths);
         argv_bind(&(struct mount){hooks, PUSH_HOOKS_TARGET, true}, facts, argv);
     }
 }
 
-static void confine(const struct spec *spec, const struct facts *facts, const struct paths *paths,
-                    uint32_t id, struct strv *argv)
+void argv_confine(const struct spec *spec, const struct facts *facts, const struct paths *paths,
+                  struct strv *argv)
 {
     struct facts labels = *facts;
     argv_hardening(spec, facts, argv);
@@ -273,14 +267,8 @@ static void confine(const struct spec *spec, const struct facts *facts, const st
             argv_bind(&spec->mounts[i], &labels, argv);
         hide_own_folders(&spec->mounts[i], paths, argv);
     }
-    add_shield(spec, &labels, paths, id, argv);
+    add_shield(spec, &labels, paths, argv);
     strv_add_all(argv, "--workdir", spec_working_folder(spec));
-}
-
-void argv_confine(const struct spec *spec, const struct facts *facts, const struct paths *paths,
-                  struct strv *argv)
-{
-    confine(spec, facts, paths, 0, argv);
 }
 
 void argv_run(const struct spec *spec, const struct facts *facts, const struct paths *paths,
@@ -297,7 +285,7 @@ void argv_run(const struct spec *spec, const struct facts *facts, const struct p
     strv_addf(argv, "abx-tui.name=%s", spec->name);
     strv_add(argv, "--label");
     strv_addf(argv, "abx-tui.agent=%s", spec->agent);
-    confine(spec, facts, paths, id, argv);
+    argv_confine(spec, facts, paths, argv);
     if (spec_proxied(spec)) {
         AUTO_FREE char *staged = argv_staged(paths, id);
         argv_bind(&(struct mount){staged, SPEC_STAGED, true}, facts, argv);

@@ -4,6 +4,10 @@
 #include "backend/base/js.h"
 #include "backend/base/paths.h"
 
+enum {
+    FACTS_ROOTLESS_ID = 1000 /* the user and the group in a sandbox, where podman is rootless */
+};
+
 enum facts_network {
     FACTS_NO_NETWORK,
     FACTS_PASTA,

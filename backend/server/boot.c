@@ -9,6 +9,7 @@
 #include "backend/base/text.h"
 #include "backend/base/watch.h"
 #include "backend/login/scope.h"
+#include "backend/protect/plan.h"
 #include "backend/sandbox/argv.h"
 #include "backend/sandbox/probe.h"
 #include "backend/server/mismatch.h"
@@ -116,7 +117,7 @@ static bool check_sources(const struct spec *spec, struct err *err)
 
 static bool run_init(struct boot *boot, struct err *err)
 {
-    if (!check_sources(boot->spec, err))
+    if (!check_sources(boot->spec, err) || !protect_check_plan(boot->spec, err))
         return false;
     AUTO_CLOSE int listener = sock_listen(boot->socket_path);
     int socket = listener < 0 ? -1 : sock_connect(boot->socket_path);

@@ -1,7 +1,6 @@
 #include "backend/server/daemon.h"
 #include "backend/login/scope.h"
 #include "backend/login/unit.h"
-#include "backend/policy/warden.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -17,6 +16,7 @@
 #include "backend/base/sock.h"
 #include "backend/server/client.h"
 #include "backend/server/life.h"
+#include "backend/server/protection.h"
 #include "backend/server/reconcile.h"
 #include "backend/server/reserve.h"
 #include "backend/server/store.h"
@@ -77,7 +77,7 @@ static void open_when_ready(void *context)
     bool adopting = false;
     for (const struct session *session = daemon->server.sessions; session; session = session->next)
         adopting |= life_is_adopting(session) || pane_is_replaying(session->pane) ||
-                    !warden_has_caught_up(session, 0);
+                    protection_is_connecting(session);
     if (adopting && uv_now(daemon->server.loop) < daemon->open_by) {
         timer_start(daemon->opener, 1);
         return;

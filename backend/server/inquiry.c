@@ -17,6 +17,7 @@ static const struct {
     [INQUIRY_COMMAND] = {"command", "run", {"once", "deny"}},
     [INQUIRY_PRESETS] = {"presets", "allow the presets", {"suggested", "all", "none"}},
     [INQUIRY_TAG] = {"tag", "sign the tag", {"sign", "deny"}},
+    [INQUIRY_CHANGE] = {"change", "accept the change to", {"apply", "discard"}},
 };
 
 /* The same after a restart of the server, which asks the askers again. */
@@ -48,7 +49,11 @@ void inquiry_put(struct session *session, const struct inquiry *inquiry)
     copy.next = (*link)->next;
     copy.asked = copy.asked ? copy.asked : (*link)->asked ? (*link)->asked : clock_wall_ms();
     copy.subject = text_cleaned(inquiry->subject);
-    copy.detail = text_cleaned(inquiry->detail ? inquiry->detail : "");
+    struct buf detail = {0};
+    if (inquiry->detail)
+        text_clean(inquiry->detail, strlen(inquiry->detail),
+                   copy.kind == INQUIRY_CHANGE ? "\n\t" : "", &detail);
+    copy.detail = buf_take(&detail);
     copy.line = xasprintf("%s %s?", kinds[copy.kind].verb, copy.subject);
     clear(*link);
     **link = copy;
@@ -70,6 +75,15 @@ void inquiries_drop_all(struct session *session)
 {
     while (session->inquiries)
         inquiry_drop(session, session->inquiries->kind, session->inquiries->key);
+}
+
+void inquiries_drop_waiting(struct session *session)
+{
+    for (const struct inquiry *next, *one = session->inquiries; one; one = next) {
+        next = one->next;
+        if (one->kind != INQUIRY_CHANGE)
+            inquiry_drop(session, one->kind, one->key);
+    }
 }
 
 const struct inquiry *inquiry_blocking(const struct session *session)

@@ -12,6 +12,7 @@ enum inquiry_kind {
     INQUIRY_COMMAND, /* once, deny */
     INQUIRY_PRESETS, /* suggested, all, none */
     INQUIRY_TAG,     /* sign, deny */
+    INQUIRY_CHANGE,  /* apply, discard */
     INQUIRY_KINDS
 };
 
@@ -33,6 +34,8 @@ struct inquiry {
 void inquiry_put(struct session *session, const struct inquiry *inquiry);
 void inquiry_drop(struct session *session, enum inquiry_kind kind, uint32_t key);
 void inquiries_drop_all(struct session *session);
+/* All but those about held changes, which outlast its processes. */
+void inquiries_drop_waiting(struct session *session);
 /* The oldest that holds something up, or NULL. */
 const struct inquiry *inquiry_blocking(const struct session *session);
 

@@ -9,7 +9,6 @@
 #include "backend/base/file.h"
 #include "backend/base/log.h"
 #include "backend/base/sock.h"
-#include "backend/policy/warden.h"
 #include "backend/proto/proto.h"
 #include "backend/sandbox/container.h"
 #include "backend/server/blocking.h"
@@ -20,6 +19,7 @@
 #include "backend/server/life_state.h"
 #include "backend/server/notice.h"
 #include "backend/server/process.h"
+#include "backend/server/protection.h"
 #include "backend/server/reconcile.h"
 #include "backend/server/restraint.h"
 #include "backend/server/signing.h"
@@ -50,7 +50,7 @@ static void wind_down(struct life *life)
     if (life->session->container && life->session->outage.cause != OUTAGE_NONE && !life->restarted)
         life->removals = LIFE_REMOVE_TRIES;
     signing_stop(life->session);
-    inquiries_drop_all(life->session);
+    inquiries_drop_waiting(life->session);
     egress_finish(life->session);
     blocking_finish(life->blocking);
     if (life->boot)
@@ -77,7 +77,7 @@ void life_end(struct life *life, int code, const char *reason)
         code = life->code;
         reason = NULL;
     }
-    life->git_ticket = 0;
+    life->protect_ticket = 0;
     life->holds_exit = false;
     if (was != PHASE_EXITED && !life->restart) {
         session->phase = PHASE_EXITED;
@@ -164,7 +164,7 @@ static void on_failed(void *context, const char *why)
 static void exit_when_ready(struct life *life)
 {
     const struct session *session = life->session;
-    if (warden_has_caught_up(session, life->git_ticket) &&
+    if (protection_has_caught_up(session, life->protect_ticket) &&
         (life->ending || !pane_is_replaying(session->pane)))
         life_end(life, life->code, NULL);
 }
@@ -174,7 +174,7 @@ static void on_exited(void *context, int code)
     struct life *life = context;
     life->has_exited = life->holds_exit = true;
     life->code = code;
-    life->git_ticket = warden_catch_up(life->session);
+    life->protect_ticket = protection_catch_up(life->session);
     exit_when_ready(life);
 }
 
@@ -418,8 +418,9 @@ static void go_on(struct life *life)
 {
     if (life->holds_exit) {
         exit_when_ready(life);
-    } else if (life->git_ticket && warden_has_caught_up(life->session, life->git_ticket)) {
-        life->git_ticket = 0;
+    } else if (life->protect_ticket &&
+               protection_has_caught_up(life->session, life->protect_ticket)) {
+        life->protect_ticket = 0;
         life_spawn_when_ready(life);
     }
 }
@@ -430,11 +431,11 @@ void life_settle(struct server *server)
         struct life *life = session->life;
         next = session->next;
         go_on(life);
-        if (!life->ending || life->git_ticket || life->boot || life->process || life->remover ||
+        if (!life->ending || life->protect_ticket || life->boot || life->process || life->remover ||
             egress_is_running(session))
             continue;
         timer_stop(life->deadline);
-        if (life->removals == 0 && !warden_finish(session))
+        if (life->removals == 0 && !protection_finish(session))
             continue;
         if (life->removals > 0) {
             /* --rm does it too, but only this tells us when the container is gone. */

@@ -2,15 +2,16 @@
 #include <stdlib.h>
 
 #include "backend/base/file.h"
-#include "backend/policy/warden.h"
 #include "backend/sandbox/argv.h"
 #include "backend/server/adjust.h"
 #include "backend/server/blocking.h"
 #include "backend/server/boot.h"
 #include "backend/server/client.h"
 #include "backend/server/egress.h"
+#include "backend/server/held_questions.h"
 #include "backend/server/life_state.h"
 #include "backend/server/process.h"
+#include "backend/server/protection.h"
 #include "backend/server/restraint.h"
 #include "backend/server/signing.h"
 #include "backend/server/store.h"
@@ -20,8 +21,8 @@ void life_spawn_when_ready(struct life *life)
     const struct session *session = life->session;
     const struct spec *spec = &session->spec;
     const struct vt *vt = pane_vt(session->pane);
-    if (!life->process || life->ending || life->awaits_proxy || life->git_ticket ||
-        blocking_is_pending(life->blocking))
+    if (!life->process || life->ending || life->awaits_proxy || life->awaits_protection ||
+        life->protect_ticket || blocking_is_pending(life->blocking))
         return;
     AUTO_STRV struct strv rules = {0}, writable = {0};
     blocking_filter_rules(life->blocking, &rules);
@@ -55,16 +56,26 @@ void life_guarded(struct session *session, const char *why)
     life_spawn_when_ready(life);
 }
 
-static void on_proxy_ready(void *context, const char *why)
+static void go_on_unless(struct life *life, const char *why)
 {
-    struct life *life = context;
-    life->awaits_proxy = false;
     if (!why) {
         life_spawn_when_ready(life);
     } else if (life->process) {
         life_close_process(life);
         life_end(life, -1, why);
     }
+}
+
+static void on_proxy_ready(void *context, const char *why)
+{
+    ((struct life *)context)->awaits_proxy = false;
+    go_on_unless(context, why);
+}
+
+static void on_protected(void *context, const char *why)
+{
+    ((struct life *)context)->awaits_protection = false;
+    go_on_unless(context, why);
 }
 
 static void on_connected(void *context, int socket)
@@ -78,6 +89,9 @@ static void on_connected(void *context, int socket)
                          file_exists(session->server->paths->egress);
     if (life->awaits_proxy)
         egress_start(session, life_connect(session), &events, life);
+    life->awaits_protection = protection_is_needed(session);
+    if (life->awaits_protection)
+        protection_start(session, on_protected, life);
     life_spawn_when_ready(life);
 }
 
@@ -98,9 +112,11 @@ static bool on_approve(void *context, const struct facts *facts, struct err *err
     json_object_put(session->protections);
     session->protections = argv_protections(&session->spec, facts);
     adjust_describe(session->protections);
+    if (session->spec.shield)
+        held_questions_follow(session, NULL, NULL);
     server_touch_list(session->server);
     return argv_check(&session->spec, facts, &session->spec.warnings, err) &&
-           warden_start(session, err) && store_record(session, err);
+           store_record(session, err);
 }
 
 static void on_booted(void *context, const char *why)
@@ -136,7 +152,7 @@ void life_start(struct session *session, struct strv *env, unsigned umask)
         !store_record(session, &err)) {
         life_end(life, -1, err.text);
     } else if (session->parent) {
-        life->git_ticket = warden_catch_up(session);
+        life->protect_ticket = protection_catch_up(session);
         on_connected(life, life_connect(session));
         on_booted(life, NULL);
     } else {

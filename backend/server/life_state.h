@@ -20,10 +20,10 @@ struct life {
     int removals;            /* how many tries at removing its container are left */
     char *trouble;           /* why the last of them failed */
     struct restart *restart; /* what starts once the old has gone */
-    uint64_t git_ticket;     /* while an exec's start, or any exit, waits for the warden */
+    uint64_t protect_ticket; /* while an exec's start, or any exit, waits for abx-protect */
     int code;                /* of that exit */
-    bool awaits_proxy, has_exited;
-    bool holds_exit; /* until its last commits and its last output have arrived */
+    bool awaits_proxy, awaits_protection, has_exited;
+    bool holds_exit; /* until its last questions and its last output have arrived */
     bool adopting, ending, failed, stopped, restarted;
 };
 

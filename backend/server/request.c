@@ -21,6 +21,7 @@
 #include "backend/server/layout.h"
 #include "backend/server/life.h"
 #include "backend/server/mismatch.h"
+#include "backend/server/protection.h"
 #include "backend/server/reconcile.h"
 #include "backend/server/reserve.h"
 #include "backend/server/signing.h"
@@ -182,13 +183,6 @@ static bool op_share(struct request *r)
     return store_record(r->session, &r->err) && op_get(r);
 }
 
-static bool op_answer(struct request *r)
-{
-    return inquiry_answer(r->session, js_int(r->message, "question", 0),
-                          js_str(r->message, "subject", NULL), js_str(r->message, "answer", ""),
-                          &r->err);
-}
-
 static bool op_restart(struct request *r)
 {
     AUTO_SPEC struct spec spec;
@@ -215,6 +209,14 @@ static bool defer(struct request *r, enum wait_for what, uint64_t value)
         return false;
     r->id = 0;
     return true;
+}
+
+static bool op_answer(struct request *r)
+{
+    return inquiry_answer(r->session, js_int(r->message, "question", 0),
+                          js_str(r->message, "subject", NULL), js_str(r->message, "answer", ""),
+                          &r->err) &&
+           (!protection_is_answering(r->session) || defer(r, WAIT_HELD, 0));
 }
 
 static bool op_stop(struct request *r)

@@ -14,7 +14,7 @@
 enum {
     WANTED = 16384,
     OWN = 64,        /* the loop, the reserve, a few clients, and a start under way */
-    PER_SESSION = 5, /* abx-init, the pty, the proxy, the guard, and git's folder */
+    PER_SESSION = 5, /* abx-init, the pty, the proxy, the guard, and abx-protect */
     HELD = 16,
     PER_START = 16,
     PER_TASK = 10,

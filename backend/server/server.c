@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include "backend/login/outage.h"
-#include "backend/policy/warden.h"
 #include "backend/server/client.h"
 #include "backend/server/hook.h"
 #include "backend/server/layout.h"
@@ -11,6 +10,7 @@
 #include "backend/server/meter.h"
 #include "backend/server/mismatch.h"
 #include "backend/server/notice.h"
+#include "backend/server/protection.h"
 #include "backend/server/reconcile.h"
 #include "backend/server/reserve.h"
 #include "backend/server/store.h"
@@ -27,7 +27,7 @@ static void close_when_quiet(struct server *server)
 {
     bool starting = false;
     for (const struct session *session = server->sessions; session; session = session->next)
-        starting |= session->phase == PHASE_STARTING || warden_is_busy(session);
+        starting |= session->phase == PHASE_STARTING;
     if (starting && uv_now(server->loop) < server->close_by)
         server_touch_at(server, server->close_by);
     else

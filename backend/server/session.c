@@ -12,13 +12,13 @@
 #include "backend/config/conversation.h"
 #include "backend/config/credentials.h"
 #include "backend/login/manager.h"
-#include "backend/policy/warden.h"
 #include "backend/server/adjust.h"
 #include "backend/server/aside.h"
 #include "backend/server/egress.h"
 #include "backend/server/inquiry.h"
 #include "backend/server/life.h"
 #include "backend/server/notice.h"
+#include "backend/server/protection.h"
 #include "backend/server/signing.h"
 #include "backend/server/store.h"
 #include "backend/server/view.h"
@@ -175,7 +175,7 @@ void session_free(struct session *session)
     adjust_abandon(session->adjustment);
     attention_free(&session->attention);
     life_free(session->life);
-    warden_free(session->warden);
+    protection_free(session);
     pane_free(session->pane);
     spec_free(&session->spec);
     json_object_put(session->protections);

@@ -49,7 +49,7 @@ struct session {
     uint64_t bell_at, notice_at, clipboard_at, announce_at;
 
     struct life *life;
-    struct warden *warden;
+    struct protection *protection;
     struct adjustment *adjustment;
     struct egress *egress;
     struct signing *signing;

@@ -10,11 +10,10 @@
 #include "backend/base/file.h"
 #include "backend/base/log.h"
 #include "backend/base/sock.h"
-#include "backend/policy/shield.h"
-#include "backend/policy/warden.h"
 #include "backend/server/archive.h"
 #include "backend/server/aside.h"
 #include "backend/server/life.h"
+#include "backend/server/protection.h"
 #include "backend/server/scribe.h"
 #include "backend/server/trouble.h"
 
@@ -94,7 +93,7 @@ void store_forget(const struct session *session)
 static void keep_git_folders(const struct session *session)
 {
     const struct paths *paths = session->server->paths;
-    AUTO_FREE char *shield = shield_folder(paths, session->id);
+    AUTO_FREE char *shield = session_path(session, "shield");
     AUTO_FREE char *kept = xasprintf("%s/aside-%08x", paths->state, (unsigned)session->id);
     if (rename(shield, kept) == 0)
         log_line("the git folders of %s are kept in %s", session->spec.name, kept);
@@ -166,12 +165,12 @@ static void take_up(struct session *session, const struct found *found)
                             "; the last sound copy is used");
         store_record_or_log(session);
     }
-    warden_resume(session);
+    protection_adopt(session);
     if (exited) {
         /* The last server may have died before it told abx-init. */
         aside_release(session);
         aside_done(session);
-        warden_finish(session);
+        protection_finish(session);
     } else {
         life_adopt(session);
     }

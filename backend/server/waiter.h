@@ -9,6 +9,7 @@ enum wait_for {
     WAIT_MEASURED,
     WAIT_ADJUSTED,
     WAIT_RULES,
+    WAIT_HELD,   /* an answer about a held change has been carried out */
     WAIT_EGRESS, /* the answer also has the rules and the hosts */
     WAIT_STATE,  /* `value` is an enum state */
     WAIT_OUTPUT, /* `value` is the generation that the client has seen */

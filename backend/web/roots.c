@@ -48,7 +48,7 @@ static char *find(const struct paths *paths, const struct strv *roots, const cha
     struct err untold;
     /* Followed on disk, ".." would tell whether a folder elsewhere exists. */
     AUTO_FREE char *path = paths_expand(paths, roots->items[0], typed);
-    AUTO_FREE char *clean = place_clean(path);
+    AUTO_FREE char *clean = path_clean(path);
     return place_resolve(paths, "/", clean, &untold);
 }
 

@@ -254,7 +254,9 @@ class Sequence:
 
     def revert(self):
         yield from self.usually_clean()
-        own = self.commit_id("--no-merges", "--min-parents=1", "-4", "HEAD")
+        # Taking back a commit that added a protected file would delete it.
+        paths = [f":!{top}" for top in PROTECTED]
+        own = self.commit_id("--no-merges", "--min-parents=1", "-4", "HEAD", "--", *paths)
         yield "revert", f"git revert --no-edit {own}"
 
     def bisect(self):
@@ -343,8 +345,7 @@ class Sequence:
 
     def sparse_checkout(self):
         yield from self.usually_clean()
-        # Leaving a protected folder out would delete it.
-        folders = f"{self.pick('src', 'docs', 'src/deep')} libs .vscode .claude .husky"
+        folders = f"{self.pick('src', 'docs', 'src/deep')} libs {self.pick('.vscode', '.claude')}"
         yield "sparse-checkout set", f"git sparse-checkout set --cone {folders}"
         yield from self.pick(self.switch, self.commit, self.commit_all, self.reset_hard)()
         yield "sparse-checkout disable", "git sparse-checkout disable"

@@ -2,10 +2,10 @@
 
 #include <string.h>
 
+#include "backend/base/file.h"
 #include "backend/config/fragment.h"
 #include "backend/config/lines.h"
 #include "backend/config/outside.h"
-#include "backend/config/place.h"
 #include "backend/config/yaml.h"
 #include "backend/sandbox/argv.h"
 #include "backend/sandbox/image.h"
@@ -106,8 +106,8 @@ TEST(paths_and_references_are_normalised)
         char *(*function)(const char *text);
         const char *given, *wanted;
     } cases[] = {
-        {place_clean, "/a//b/./c/../", "/a/b"},
-        {place_clean, "/../..", "/"},
+        {path_clean, "/a//b/./c/../", "/a/b"},
+        {path_clean, "/../..", "/"},
         {image_qualify, "golang:1.25", "docker.io/library/golang:1.25"},
         {image_qualify, "astral/uv:0.9", "docker.io/astral/uv:0.9"},
         {image_qualify, "example.com/a", "example.com/a"},

@@ -14,7 +14,9 @@ static void print_question(json_object *question)
            js_str(question, "text", ""), js_bool(question, "waiting") ? " It waits." : "");
     for (size_t i = 0; i < answers.len; i++)
         printf("%s%s", i ? ", " : "", answers.items[i]);
-    printf(")%s%s\n", *detail ? "\n    " : "", detail);
+    puts(")");
+    for (const char *line = detail; *line; line += strcspn(line, "\n"), line += *line == '\n')
+        printf("    %.*s\n", (int)strcspn(line, "\n"), line);
 }
 
 static bool list_questions(struct cli *cli, struct err *err)
@@ -64,8 +66,8 @@ const struct command command_answer = {
     .usage = "[NAME [[HOST | NUMBER] ANSWER]] [--json]",
     .summary = "List the open questions, or answer one",
     .details = "A host is answered with once, session, always (in this project) or deny; a held\n"
-               "command with once or deny; a secret in a request with redact, send or block; and\n"
-               "a tag with sign or deny.",
+               "command with once or deny; a secret in a request with redact, send or block;\n"
+               "a tag with sign or deny; and a held change with apply or discard.",
     .max_words = 3,
     .words = WORDS_SESSIONS,
     .flags = (const struct flag[]){{"json", .help = "list them as JSON"}, {0}},

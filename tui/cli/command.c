@@ -21,7 +21,7 @@ const struct command *const commands[] = {
     &command_agent, &command_run, &command_fan, &command_attach, &command_list, &command_stop,
     &command_send, &command_capture, &command_wait, &command_exec, &command_restart, &command_resume,
     &command_rename,
-    &command_answer, &command_network, &command_secret, &command_rules, &command_denials,
+    &command_answer, &command_held, &command_network, &command_secret, &command_rules, &command_denials,
     &command_diff, &command_merge, &command_discard,
     &command_explain, &command_events, &command_keys, &command_server, &command_web,
     &command_init, &command_check, &command_doctor, &command_trust, &command_prepare,
@@ -166,7 +166,17 @@ void cli_say(const char *format, ...)
 void cli_say_alarms(json_object *session)
 {
     json_object *alarms = js_get(js_get(js_get(session, "protections"), "files"), "alarms");
-    if (!js_str(session, "parent", NULL))
-        js_each(alarm, alarms)
-            cli_say("%s: %s", js_str(session, "name", ""), json_object_get_string(alarm));
+    json_object *held = js_get(js_get(js_get(session, "protections"), "files"), "held");
+    const char *name = js_str(session, "name", "");
+    AUTO_BUF struct buf subjects = {0};
+    if (js_str(session, "parent", NULL))
+        return;
+    js_each(alarm, alarms)
+        cli_say("%s: %s", name, json_object_get_string(alarm));
+    js_each(subject, held)
+        buf_printf(&subjects, "\n  %s", json_object_get_string(subject));
+    if (subjects.len > 0)
+        cli_say("%s: these changes are held back from the host; \"abx-tui held diff\" in %s shows "
+                "them:%s",
+                name, js_str(session, "dir", "the project"), buf_str(&subjects));
 }

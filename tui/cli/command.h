@@ -46,7 +46,8 @@ extern const struct command command_agent, command_run, command_attach, command_
     command_send, command_capture, command_wait, command_exec, command_restart, command_resume,
     command_rename, command_explain, command_events, command_keys, command_server, command_version,
     command_help, command_init, command_check, command_doctor, command_trust, command_prepare,
-    command_cache, command_answer, command_network, command_completion, command_secret, command_web;
+    command_cache, command_answer, command_held, command_network, command_completion,
+    command_secret, command_web;
 /* Ends with NULL. */
 extern const struct command *const commands[];
 

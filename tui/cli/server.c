@@ -2,7 +2,6 @@
 #include <string.h>
 
 #include "backend/base/text.h"
-#include "backend/policy/standby.h"
 #include "backend/proto/version.h"
 #include "backend/sandbox/image.h"
 #include "backend/sandbox/probe.h"
@@ -91,13 +90,6 @@ static bool run_in_background(struct cli *cli, struct err *err)
     return daemon_run(&cli->paths, true, err);
 }
 
-static bool stand_by(struct cli *cli, struct err *err)
-{
-    (void)err;
-    standby_run(&cli->paths);
-    return true;
-}
-
 /* The server shows what this prints, so a failure is told without our name in front. */
 static bool provide(struct cli *cli, struct err *err)
 {
@@ -132,14 +124,17 @@ static bool sign(struct cli *cli, struct err *err)
 
 static bool run_server(struct cli *cli, struct err *err)
 {
-    /* The last four are how abx-tui calls itself. */
+    /* The last three are how abx-tui calls itself. */
     static const struct {
         const char *name;
         bool (*run)(struct cli *cli, struct err *err);
-    } verbs[] = {{"status", show_status},       {"stop", stop},
-                 {"restart", restart},          {"run", run_here},
-                 {"daemon", run_in_background}, {"provide", provide},
-                 {"standby", stand_by},         {"sign", sign}};
+    } verbs[] = {{"status", show_status},
+                 {"stop", stop},
+                 {"restart", restart},
+                 {"run", run_here},
+                 {"daemon", run_in_background},
+                 {"provide", provide},
+                 {"sign", sign}};
     const struct strv *words = &cli->args.words;
     if (words->len == 3 && strcmp(words->items[0], "workspace") == 0)
         return do_chore(cli, err);

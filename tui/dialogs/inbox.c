@@ -32,6 +32,7 @@ struct inbox {
     struct field reply;
     bool replying;
     int top;
+    int diff_top, diff_rows; /* of a held change: the first row on show, and how many fit */
 };
 
 static int chosen_index(const struct inbox *self, const struct inbox_item *items, size_t count)
@@ -48,6 +49,12 @@ static void choose(struct inbox *self, const struct inbox_item *item)
     self->chosen = item->entry->id;
     self->question = js_int(item->question, "id", 0);
     self->previewed = 0;
+    self->diff_top = 0;
+}
+
+static bool has_diff(json_object *question)
+{
+    return strcmp(js_str(question, "kind", ""), "change") == 0;
 }
 
 static void on_status(void *context, json_object *reply)
@@ -136,6 +143,48 @@ static int draw_question(const struct inbox_item *item, struct pen pen, int rows
     return imin(used + 1, rows);
 }
 
+/* Long lines are folded, since what is cut off could be what matters. Returns the rows in all. */
+static int draw_diff(const char *diff, struct pen pen, int top, int rows)
+{
+    int row = 0;
+    for (const char *line = diff; *line; line += strcspn(line, "\n"), line += *line == '\n') {
+        enum role role = *line == '+'   ? ROLE_GOOD
+                         : *line == '-' ? ROLE_BAD
+                         : *line == '@' ? ROLE_MUTED
+                                        : ROLE_TEXT;
+        AUTO_FREE char *raw = xstrndup(line, strcspn(line, "\n"));
+        for (char *tab = raw; (tab = strchr(tab, '\t'));)
+            *tab = ' ';
+        AUTO_FREE char *clean = text_cleaned(raw);
+        const char *rest = clean;
+        do {
+            /* No character is wider than it has bytes. */
+            size_t len = strnlen(rest, imax(4, pen.end - pen.x));
+            len -= rest[len] ? text_partial_tail(rest, len) : 0;
+            AUTO_FREE char *part = xstrndup(rest, len);
+            struct pen at = pen_at(pen, pen.x, pen.y + row - top);
+            if (row >= top && row < top + rows)
+                pen_text(&at, role, part);
+            rest += len;
+            row++;
+        } while (*rest);
+    }
+    return row;
+}
+
+static void draw_change(struct inbox *self, json_object *question, struct pen pen, int rows)
+{
+    const char *diff = js_str(question, "detail", "");
+    int total = draw_diff(diff, pen, 0, 0);
+    self->diff_rows = total > rows ? imax(1, rows - 1) : rows;
+    self->diff_top = iclamp(self->diff_top, 0, imax(0, total - self->diff_rows));
+    draw_diff(diff, pen, self->diff_top, self->diff_rows);
+    pen = pen_at(pen, pen.x, pen.y + rows - 1);
+    if (total > rows && rows > 1)
+        pen_printf(&pen, ROLE_WARN, "Rows %d to %d of %d   Space next page   b previous page",
+                   self->diff_top + 1, self->diff_top + self->diff_rows, total);
+}
+
 static void draw(struct dialog *dialog, struct dialog_body body)
 {
     struct inbox *self = (struct inbox *)dialog;
@@ -157,6 +206,10 @@ static void draw(struct dialog *dialog, struct dialog_body body)
     if (y++ < body.rows)
         pen_fill(&pen, ROLE_LINE, pen.symbols->across);
     pen = pen_at(body.pen, body.pen.x, body.pen.y + y);
+    if (chosen >= 0 && has_diff(items[chosen].question)) {
+        draw_change(self, items[chosen].question, pen, body.rows - y);
+        return;
+    }
     const struct entry *gone = roster_find(&dialog->cockpit->roster, self->chosen);
     if (chosen < 0 && y < body.rows)
         pen_printf(&pen, ROLE_MUTED, "That one %s. Down chooses the next.",
@@ -283,6 +336,8 @@ static void on_key(struct dialog *dialog, const struct vt_key *key)
     } else if (key_is(key, "Enter")) {
         dialog_close(cockpit);
         arrange_open(cockpit, items[chosen].entry->id, OPEN_HERE);
+    } else if (has_diff(items[chosen].question) && key_is(key, "Space PageDown b PageUp")) {
+        self->diff_top += key_is(key, "b PageUp") ? -self->diff_rows : self->diff_rows;
     } else if (self->question) {
         answer_question(self, &items[chosen], key);
     } else if (key_is(key, "r") && items[chosen].entry->state == STATE_BLOCKED) {

@@ -1,0 +1,148 @@
+#include "backend/init/file_calls.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "backend/base/file.h"
+#include "backend/init/caller.h"
+#include "backend/proto/protect.h"
+
+static bool may_be_listed(const struct strv *paths, const char *given)
+{
+    for (size_t i = 0; i < paths->len; i++)
+        if (strstr(given, path_base(paths->items[i])))
+            return true;
+    return false;
+}
+
+/* By its text alone, since a look at a folder could wait for the filter. The caller frees it. */
+static char *locate(const struct held *held, int folder, const char *given)
+{
+    char start[PATH_MAX] = "";
+    AUTO_FREE char *link = folder == AT_FDCWD ? xasprintf("/proc/%d/cwd", held->thread)
+                                              : xasprintf("/proc/%d/fd/%d", held->thread, folder);
+    if (*given != '/' && (readlink(link, start, sizeof start - 1) <= 0 || *start != '/'))
+        return NULL;
+    AUTO_FREE char *whole = path_join(start, given);
+    return path_clean(whole);
+}
+
+/* git's own renames in its directory never cross a mount. */
+static bool is_listed(const struct strv *paths, const char *path, bool or_below)
+{
+    for (size_t i = 0; path && i < paths->len; i++)
+        if (or_below ? path_within(path, paths->items[i]) &&
+                           strcmp(path_base(paths->items[i]), ".git") != 0
+                     : strcmp(path, paths->items[i]) == 0)
+            return true;
+    return false;
+}
+
+static int ask_filter(enum protect_verb verb, const char *path, mode_t mode)
+{
+    struct protect_request request = {.verb = verb, .mode = mode};
+    AUTO_CLOSE int filter = open(PROTECT_FILTER, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    snprintf(request.path, sizeof request.path, "%s", path);
+    return filter < 0 ? PROTECT_NOT_OURS : ioctl(filter, PROTECT_IOCTL, &request) < 0 ? errno : 0;
+}
+
+/* It does not ask the filter, for which a mounted file may seem deleted. */
+static bool is_filtered(const char *path)
+{
+    struct statx info, filter;
+    AUTO_FREE char *parent = path_parent(path);
+    const int flags = AT_SYMLINK_NOFOLLOW | AT_STATX_DONT_SYNC;
+    return (statx(AT_FDCWD, path, flags, 0, &info) == 0 ||
+            statx(AT_FDCWD, parent, flags, 0, &info) == 0) &&
+           statx(AT_FDCWD, PROTECT_FILTER, flags, 0, &filter) == 0 &&
+           info.stx_dev_major == filter.stx_dev_major && info.stx_dev_minor == filter.stx_dev_minor;
+}
+
+static int copy_file(const char *from, const char *to, const struct stat *info)
+{
+    AUTO_CLOSE int in = open(from, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
+    /* As a rename would, this replaces a link there. A mount point stays, and is written. */
+    if (in >= 0)
+        unlink(to);
+    AUTO_CLOSE int out =
+        in < 0 ? -1 : open(to, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600);
+    char chunk[1 << 16];
+    ssize_t n = -1;
+    while (out >= 0 && (n = read(in, chunk, sizeof chunk)) > 0 && fd_write_all(out, chunk, n))
+        continue;
+    return n == 0 && fchmod(out, info->st_mode & 0777) == 0 ? 0 : errno;
+}
+
+static int move(const char *from, const char *to, unsigned flags)
+{
+    struct stat info, other;
+    if (lstat(from, &info) < 0 || flags & ~RENAME_NOREPLACE || strcmp(from, to) == 0)
+        return PROTECT_NOT_OURS;
+    if (S_ISDIR(info.st_mode)) {
+        int error = ask_filter(PROTECT_MOVE_FOLDER, to, 0);
+        return error == PROTECT_NOT_OURS ? ask_filter(PROTECT_MOVE_FOLDER, from, 0) : error;
+    }
+    if (!S_ISREG(info.st_mode) || (!is_filtered(from) && !is_filtered(to)))
+        return PROTECT_NOT_OURS;
+    if (lstat(to, &other) == 0 && (flags || S_ISDIR(other.st_mode)))
+        return flags ? EEXIST : EISDIR;
+    if (renameat2(AT_FDCWD, from, AT_FDCWD, to, flags) == 0)
+        return 0;
+    int error = errno == EXDEV || errno == EBUSY ? copy_file(from, to, &info) : errno;
+    if (error || unlink(from) == 0)
+        return error;
+    return errno == EBUSY ? ask_filter(PROTECT_UNLINK, from, 0) : errno;
+}
+
+/* Our own calls are held too, and go on, since nothing can read our memory. */
+static void carry_out(const struct file_calls *files, int listener, const struct held *held,
+                      const char *path, const char *new_path)
+{
+    static const enum protect_verb verbs[] = {[HELD_UNLINK] = PROTECT_UNLINK,
+                                              [HELD_RMDIR] = PROTECT_RMDIR,
+                                              [HELD_MKDIR] = PROTECT_MKDIR,
+                                              [HELD_CREATE] = PROTECT_CREATE};
+    AUTO_CLOSE int fd = -1;
+    int error = PROTECT_NOT_OURS;
+    if (held->kind != HELD_RENAME)
+        error = ask_filter(verbs[held->kind], path, held->mode & ~files->umask);
+    else if (path && new_path)
+        error = move(path, new_path, held->flags);
+    if (!error && held->kind == HELD_CREATE &&
+        (fd = open(path, held->flags & ~(O_CREAT | O_EXCL))) < 0)
+        error = errno;
+    if (error)
+        filter_answer(listener, held, error == PROTECT_NOT_OURS ? 0 : error);
+    else
+        filter_complete(listener, held, fd);
+}
+
+void file_calls_serve(const struct file_calls *files, int listener, const struct held *held)
+{
+    bool renames = held->kind == HELD_RENAME;
+    AUTO_FREE char *given = caller_read_path(held, held->path);
+    AUTO_FREE char *new_given = renames && given ? caller_read_path(held, held->new_path) : NULL;
+    bool suspect = renames ? new_given != NULL
+                           : given && (may_be_listed(&files->paths, given) ||
+                                       may_be_listed(&files->folders, given));
+    AUTO_FREE char *path = suspect ? locate(held, held->folder, given) : NULL;
+    AUTO_FREE char *new_path = path && renames ? locate(held, held->new_folder, new_given) : NULL;
+    bool ours = is_listed(&files->paths, path, renames) ||
+                is_listed(&files->paths, new_path, true) ||
+                (!renames && is_listed(&files->folders, path, false));
+    pid_t child = ours && (held->kind != HELD_CREATE || held->flags & O_CREAT) ? fork() : -1;
+    if (child < 0)
+        filter_answer(listener, held, 0);
+    if (child != 0)
+        return;
+    /* Its copy of the filter's /dev/fuse would keep it waiting when the sandbox has to end. */
+    dup2(listener, STDERR_FILENO + 1);
+    fd_close_from(STDERR_FILENO + 2);
+    carry_out(files, STDERR_FILENO + 1, held, path, new_path);
+    _exit(0);
+}

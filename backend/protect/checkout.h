@@ -1,0 +1,19 @@
+/*
+ * Lets the user's own versions of protected files through to the host, when git inside brings one.
+ *
+ * It also keeps the user's next commit from taking back a held change that the sandbox has staged
+ * or committed: on the host such a file is assume-unchanged, which the sandbox is not shown.
+ */
+#pragma once
+
+#include "backend/protect/held.h"
+
+/*
+ * `new_index` is a file that is about to become the index of the git directory `git`, and may be
+ * changed. Both may be NULL. True if a deletion is held, which a move of HEAD may let through.
+ */
+bool checkout_settle(const struct held *held, const char *git, const char *new_index);
+/* Appends the host's files at or below `path` that are no version of the user's. */
+void checkout_find_unknown(const struct held *held, const char *path, struct strv *files);
+/* The user has agreed to this version of the file. */
+void checkout_approve(const struct held *held, const char *path, const struct content *content);

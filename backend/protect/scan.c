@@ -1,0 +1,295 @@
+#include "backend/protect/scan.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "backend/base/child.h"
+#include "backend/base/file.h"
+#include "backend/base/nofollow.h"
+#include "backend/base/text.h"
+#include "backend/protect/gitindex.h"
+
+enum {
+    LINKS_MAX = 8,
+    GIT_TIMEOUT_S = 5
+};
+
+static mode_t type_of(const char *folder, const char *name)
+{
+    AUTO_FREE char *path = path_join(folder, name);
+    struct stat info;
+    return lstat(path, &info) == 0 ? info.st_mode & S_IFMT : 0;
+}
+
+static void guard_path(struct scan *scan, const char *path, const char *repository, int links);
+
+struct link_search {
+    struct scan *scan;
+    int links;
+};
+
+/* As in .git/hooks/pre-commit -> ../../scripts/pre-commit. */
+static bool guard_link_target(void *context, const char *path, mode_t type)
+{
+    const struct link_search *search = context;
+    if (type == S_IFLNK && !file_is_dir(path))
+        guard_path(search->scan, path, NULL, search->links);
+    return false;
+}
+
+/* A link cannot be mounted over, so each one on the way is watched, and followed. */
+static void guard_path(struct scan *scan, const char *path, const char *repository, int links)
+{
+    AUTO_FREE char *copy = xstrdup(path), *reached = path_clean(path);
+    bool has_no_link = !strstr(path, "..") && nofollow_type(reached) != S_IFLNK &&
+                       (nofollow_type(reached) || errno == ENOENT);
+    if (!has_no_link)
+        strcpy(reached, "/"); /* NOLINT(clang-analyzer-security.insecureAPI.strcpy) */
+    for (char *part, *rest = copy; !has_no_link && (part = strsep(&rest, "/"));) {
+        AUTO_FREE char *joined = path_join(reached, part), *here = path_clean(joined);
+        char target[PATH_MAX] = "";
+        if (readlink(here, target, sizeof target - 1) > 0) {
+            AUTO_FREE char *led = path_join(reached, target);
+            AUTO_FREE char *whole = path_join(led, rest ? rest : "");
+            scan_add_guard(scan, here, VIEW_NONE, NULL);
+            if (links < LINKS_MAX)
+                guard_path(scan, whole, repository, links + 1);
+            return;
+        }
+        free(reached);
+        reached = xstrdup(here);
+    }
+    /* A setting or a link that leads to the project's top must not hold back all of it. */
+    for (size_t i = 0; i < scan->tree_count; i++)
+        if (path_within(scan->trees[i]->path, reached))
+            return;
+    bool known = scan_guard(scan, reached) != NULL;
+    if (scan_add_guard(scan, reached, VIEW_FILES, repository) && !known && links < LINKS_MAX)
+        nofollow_walk(reached, guard_link_target, &(struct link_search){scan, links + 1});
+}
+
+static void guard_name(struct scan *scan, const char *folder, const char *name,
+                       const char *repository)
+{
+    AUTO_FREE char *path = path_join(folder, name);
+    guard_path(scan, path, repository, 0);
+}
+
+static bool is_git_dir(const char *path)
+{
+    return type_of(path, "HEAD") &&
+           (type_of(path, "commondir") || (type_of(path, "objects") && type_of(path, "refs")));
+}
+
+static char *follow_pointer(const char *folder, const char *name, const char *prefix)
+{
+    AUTO_FREE char *file = path_join(folder, name);
+    AUTO_BUF struct buf text = {0};
+    if (!nofollow_read(file, PATH_MAX, &text) || !text_starts(buf_str(&text), prefix))
+        return NULL;
+    AUTO_FREE char *path = path_join(folder, text_trim(text.data + strlen(prefix)));
+    return realpath(path, NULL);
+}
+
+/* Gives the common directory, which the caller frees. */
+static char *add_git(struct scan *scan, const char *git)
+{
+    char *common = follow_pointer(git, "commondir", "");
+    if (!common || !is_git_dir(common)) {
+        free(common);
+        common = xstrdup(git);
+    }
+    scan_add_guard(scan, git, VIEW_GIT, NULL);
+    scan_add_guard(scan, common, VIEW_GIT, NULL);
+    guard_name(scan, common, "hooks", NULL);
+    guard_name(scan, common, "config", NULL);
+    return common;
+}
+
+static void guard_setting(struct scan *scan, const struct tree *tree, const char *origin,
+                          const char *key, const char *value)
+{
+    if (strcmp(key, "core.hookspath") == 0) {
+        /* husky's own scripts are in .husky/_, and run the ones above them. */
+        AUTO_FREE char *path = path_join(tree->path, value), *clean = path_clean(path);
+        guard_name(scan, clean, strcmp(path_base(clean), "_") == 0 ? ".." : "", NULL);
+    } else if (text_starts(key, "include") && text_starts(origin, "file:")) {
+        AUTO_FREE char *file = path_join(tree->path, origin + strlen("file:"));
+        AUTO_FREE char *folder = path_parent(file);
+        guard_name(scan, folder, value, NULL);
+    } else if (strchr(value, '/')) {
+        guard_name(scan, tree->path, value, NULL);
+    }
+}
+
+/* "git config" itself runs nothing. */
+void scan_add_settings(struct scan *scan, const struct tree *tree)
+{
+    AUTO_STRV struct strv argv = {0};
+    AUTO_BUF struct buf out = {0};
+    struct err ignored;
+    strv_add_all(&argv, "git", "-C", tree->path, "config", "--show-origin", "--type=path",
+                 "--get-regexp", "^(core\\.(hookspath|fsmonitor)|include(if\\..*)?\\.path)$");
+    if (!tree->git || !child_run((struct child_options){.argv = &argv, .timeout_s = GIT_TIMEOUT_S},
+                                 &out, &ignored))
+        return;
+    for (char *line, *lines = buf_str(&out); (line = strsep(&lines, "\n"));) {
+        const char *origin = strsep(&line, "\t");
+        char *end = line ? strstr(line, ".path ") : NULL;
+        end = end ? end + strlen(".path") : line ? strchr(line, ' ') : NULL;
+        if (!end || !end[1])
+            continue;
+        *end = '\0';
+        guard_setting(scan, tree, origin, line, end + 1);
+    }
+}
+
+static void collect_submodule(void *context, const struct gitindex_entry *entry)
+{
+    struct strv *paths = context;
+    if (entry->mode == GITINDEX_LINK && *entry->path && paths->len < SCAN_GUARDS_MAX)
+        strv_add(paths, entry->path);
+}
+
+/* "git status" runs git in each submodule, with the settings that it finds there. */
+void scan_add_submodules(struct scan *scan, const struct tree *tree)
+{
+    AUTO_FREE char *index = tree->git ? path_join(tree->git, "index") : NULL;
+    AUTO_STRV struct strv paths = {0};
+    if (index)
+        gitindex_walk_file(index, gitindex_id_len(tree->common), collect_submodule, &paths);
+    for (size_t i = 0; i < paths.len; i++) {
+        AUTO_FREE char *joined = path_join(tree->path, paths.items[i]),
+                       *folder = path_clean(joined);
+        struct tree *inner = scan_tree(scan, folder);
+        if (!path_below(folder, tree->path) || scan_guard(scan, folder))
+            continue;
+        if (!inner && nofollow_type(folder) == S_IFDIR && type_of(folder, ".git"))
+            inner = scan_add_tree(scan, folder);
+        else if (!inner)
+            scan_add_guard(scan, folder, VIEW_WORK_TREE, tree->common);
+        if (inner && (!scan->running || path_below(tree->git, tree->path)))
+            inner->submodule = true;
+    }
+}
+
+/* The repository of a submodule or of a worktree holds the outer one's in its own. */
+static char *outermost_repository(const struct scan *scan, const struct tree *tree)
+{
+    const struct guard *outer = tree->common ? scan_view_above(scan, tree->common) : NULL;
+    return outer && outer->kind == VIEW_GIT ? outer->path : tree->common;
+}
+
+static void find_repository(struct scan *scan, struct tree *tree)
+{
+    AUTO_FREE char *marker = path_join(tree->path, ".git");
+    mode_t type = nofollow_type(marker);
+    AUTO_FREE char *git = file_is_dir(marker) ? realpath(marker, NULL)
+                                              : follow_pointer(tree->path, ".git", "gitdir:");
+    mem_free_at(&tree->git);
+    mem_free_at(&tree->common);
+    if (git && is_git_dir(git)) {
+        tree->git = xstrdup(git);
+        tree->common = add_git(scan, git);
+    }
+    scan_add_guard(scan, marker,
+                   type == S_IFREG            ? VIEW_POINTER
+                   : !type || type == S_IFDIR ? VIEW_GIT
+                                              : VIEW_NONE,
+                   outermost_repository(scan, tree));
+}
+
+static bool add_worktree(void *context, const char *path, mode_t type)
+{
+    struct scan *scan = context;
+    AUTO_FREE char *marker = type == S_IFDIR ? follow_pointer(path, "gitdir", "") : NULL;
+    AUTO_FREE char *folder = marker ? path_parent(marker) : NULL;
+    AUTO_FREE char *back = folder ? follow_pointer(folder, ".git", "gitdir:") : NULL;
+    const struct tree *known = folder ? scan_tree(scan, folder) : NULL;
+    if (back && strcmp(back, path) == 0 && (!known || !known->git) && is_git_dir(path) &&
+        scan_tree_of(scan, folder))
+        scan_add_tree(scan, folder);
+    return false;
+}
+
+void scan_add_worktrees(struct scan *scan, const struct tree *tree)
+{
+    AUTO_FREE char *worktrees = tree->git ? path_join(tree->common, "worktrees") : NULL;
+    if (worktrees)
+        nofollow_walk(worktrees, add_worktree, scan);
+}
+
+static struct tree *new_tree(struct scan *scan, const char *folder)
+{
+    scan->cut |= scan->tree_count == SCAN_TREES_MAX;
+    if (scan->tree_count == SCAN_TREES_MAX)
+        return NULL;
+    scan->trees = xrealloc(scan->trees, scan->tree_count + 1, sizeof *scan->trees);
+    struct tree *tree = scan->trees[scan->tree_count++] = xcalloc(1, sizeof *tree);
+    tree->path = xstrdup(folder);
+    return tree;
+}
+
+struct tree *scan_add_tree(struct scan *scan, const char *folder)
+{
+    struct tree *tree = scan_tree(scan, folder);
+    if (!tree && !(tree = new_tree(scan, folder)))
+        return NULL;
+    find_repository(scan, tree);
+    for (const char *const *name = access_run_by_host; *name; name++)
+        guard_name(scan, folder, *name, outermost_repository(scan, tree));
+    /* With this beside "objects" and "refs", git would take the folder for a bare repository. */
+    AUTO_FREE char *head = path_join(folder, "HEAD");
+    if (!nofollow_type(head))
+        scan_add_guard(scan, head, VIEW_NONE, NULL);
+    scan_add_submodules(scan, tree);
+    scan_add_settings(scan, tree);
+    scan_add_worktrees(scan, tree);
+    return tree;
+}
+
+struct search {
+    struct scan *scan;
+    size_t top_len;
+};
+
+static bool look_below(void *context, const char *path, mode_t type)
+{
+    const struct search *search = context;
+    const char *name = path_base(path);
+    int depth = 0;
+    if (type != S_IFDIR || strcmp(name, ".git") == 0 || strcmp(name, "node_modules") == 0 ||
+        search->scan->folders++ >= SCAN_FOLDERS)
+        return false;
+    if (type_of(path, ".git") && !scan_tree(search->scan, path))
+        scan_add_tree(search->scan, path);
+    for (const char *c = path + search->top_len; *c; c++)
+        depth += *c == '/';
+    return depth < SCAN_DEPTH;
+}
+
+void scan_add_mount(struct scan *scan, const char *folder)
+{
+    if (is_git_dir(folder) && !type_of(folder, ".git")) {
+        free(add_git(scan, folder));
+        return;
+    }
+    /* The folder may be part of a repository, whose hooks and submodules reach into it. */
+    AUTO_FREE char *top = xstrdup(folder);
+    while (*top && !type_of(top, ".git"))
+        *strrchr(top, '/') = '\0';
+    if (*top && !scan_tree(scan, top))
+        scan_add_tree(scan, top);
+    if (!scan_tree(scan, folder))
+        scan_add_tree(scan, folder);
+    scan->folders = 0;
+    nofollow_walk(folder, look_below, &(struct search){scan, strlen(folder)});
+}
+
+void scan_add_file(struct scan *scan, const char *path)
+{
+    guard_path(scan, path, NULL, 0);
+}
