@@ -1,5 +1,6 @@
 #include "backend/sandbox/health.h"
 
+#include <fcntl.h>
 #include <pwd.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -13,6 +14,7 @@
 #include "backend/config/outside.h"
 #include "backend/login/manager.h"
 #include "backend/login/scope.h"
+#include "backend/protect/fuse_check.h"
 #include "backend/rules/engine.h"
 #include "backend/sandbox/image.h"
 #include "backend/sandbox/probe.h"
@@ -105,6 +107,15 @@ static void check_network(const struct facts *facts, json_object *findings)
                    ? "install passt (podman 4.4 and later) or slirp4netns"
                    : "both need to open /dev/net/tun: load the module tun, and give it mode 0666",
                "%s", details[facts->network]);
+}
+
+static void check_fuse(json_object *findings)
+{
+    AUTO_CLOSE int fuse = open("/dev/fuse", O_RDWR | O_CLOEXEC);
+    if (fuse >= 0)
+        health_add(findings, "FUSE", HEALTH_OK, NULL, "git in a sandbox shares your repository");
+    else
+        health_add(findings, "FUSE", HEALTH_WARN, FUSE_REMEDY, FUSE_LACK " (/dev/fuse: %m)");
 }
 
 static void check_logout(json_object *findings)
@@ -203,6 +214,7 @@ bool health_check_host(const struct paths *paths, struct facts *facts, json_obje
         check_storage(js_get(info, "store"), findings);
         check_network(facts, findings);
     }
+    check_fuse(findings);
     check_logout(findings);
     check_bpf(paths, findings);
     check_key_files(paths, findings);
