@@ -304,16 +304,17 @@ static void settle_tree(const struct held *held, const struct tree *tree, const 
     staged_free(&job.before);
 }
 
-/* A deleted file that is a mount point is still listed in its folder, where git would trip on it.
- */
+/* What is deleted and a mount point is still listed in its folder, where git would trip on it. */
 static void list_deleted(const struct held *held, const char *common, const struct strv *files)
 {
     AUTO_STRV struct strv names = {0};
     for (size_t i = 0; i < files->len; i++) {
-        const char *path = files->items[i];
+        const struct guard *view = scan_view_above(&held->scan, files->items[i]);
+        const char *path = view ? view->path : files->items[i];
         const struct tree *tree = scan_tree_of(&held->scan, path);
         if (tree && tree->git && strcmp(tree->common, common) == 0 &&
-            !scan_view_above(&held->scan, path) && held_is_deletion(held, path))
+            !strv_has(&names, name_in(tree, path)) &&
+            (view ? layer_hides_folder(held->layer, path) : held_is_deletion(held, path)))
             strv_add(&names, name_in(tree, path));
     }
     layer_write_list(held->layer, common, LAYER_DELETED_LIST, &names);

@@ -53,6 +53,19 @@ bool history_add_sandbox_commits(const struct history *history, const struct buf
     return ids->len == 0 || append(history, "commits", ids);
 }
 
+bool history_add_arriving(const struct history *history, const struct buf *ids, struct err *err)
+{
+    AUTO_BUF struct buf answers = {0}, missing = {0};
+    if (ids->len > 0 && !git_run(((struct git){.dir = history->common, .input = ids}), &answers,
+                                 err, "cat-file", "--batch-check"))
+        return false;
+    for (char *line, *rest = buf_str(&answers); (line = strsep(&rest, "\n"));)
+        if (text_ends(line, " missing"))
+            buf_printf(&missing, "%.*s\n", (int)strcspn(line, " "), line);
+    return history_add_sandbox_commits(history, &missing) ||
+           fail_errno(err, "cannot record which commits are a sandbox's");
+}
+
 /* As the keys of an object, or NULL. */
 static json_object *load_commits(const struct history *history)
 {

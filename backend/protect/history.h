@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "backend/base/err.h"
 #include "backend/base/strv.h"
 
 enum history_verdict {
@@ -27,6 +28,9 @@ struct history {
 char *history_folder(const struct history *history);
 /* `ids` has one on each line. */
 bool history_add_sandbox_commits(const struct history *history, const struct buf *ids);
+/* The same for commits that are about to be copied in. Those that are there stay whoever's they
+ * are. */
+bool history_add_arriving(const struct history *history, const struct buf *ids, struct err *err);
 
 enum history_verdict history_recall(const struct history *history, const struct version *version);
 /* A later verdict replaces an earlier one. */

@@ -389,8 +389,8 @@ json_object *settings_held(const char *layer, const char *path)
     return find_held(&settings, &versions, &keys);
 }
 
-bool settings_resolve(const char *layer, const char *path, const char *section, const char *diff,
-                      bool apply, struct err *err)
+static bool resolve(const char *layer, const char *path, const char *section, const char *diff,
+                    bool apply, struct err *err)
 {
     const struct settings settings = {.layer = layer, .path = path};
     CLEANUP(versions_free) struct versions versions;
@@ -409,5 +409,15 @@ bool settings_resolve(const char *layer, const char *path, const char *section, 
     if (!parse_real_again(&versions))
         return fail(err, "git cannot read %s", path);
     store_with(&versions, &others);
+    return true;
+}
+
+bool settings_resolve(const char *layer, const char *path, const char *section, const char *diff,
+                      bool apply, struct err *err)
+{
+    if (!resolve(layer, path, section, diff, apply, err))
+        return false;
+    /* With its remote, a branch's upstream has become harmless. */
+    settings_sync(&(struct settings){.layer = layer, .path = path});
     return true;
 }

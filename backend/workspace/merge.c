@@ -7,6 +7,7 @@
 #include "backend/base/file.h"
 #include "backend/base/text.h"
 #include "backend/config/git.h"
+#include "backend/protect/history.h"
 #include "backend/signing/settings.h"
 #include "backend/signing/signer.h"
 #include "backend/workspace/filters.h"
@@ -198,6 +199,19 @@ static bool make_result(struct job *job)
                   &merge->result);
 }
 
+/* Else another sandbox could check out this one's .envrc as if the user had written it. */
+static bool record_as_sandboxs(const struct job *job, const struct buf *revisions)
+{
+    const struct workspace *ws = job->ws;
+    AUTO_BUF struct buf commits = {0};
+    struct git git = job->git;
+    git.input = revisions;
+    return !ws->private ||
+           (git_run(git, &commits, job->err, "rev-list", "--stdin") &&
+            history_add_arriving(&(struct history){ws->paths->state, ws->repo.common}, &commits,
+                                 job->err));
+}
+
 static bool publish(const struct job *job)
 {
     struct workspace *ws = job->ws;
@@ -205,6 +219,7 @@ static bool publish(const struct job *job)
     buf_printf(&revisions, "%s\n%s\n^%s\n^%s\n", job->merge->result.hex, job->work.hex,
                job->merge->target.hex, workspace_get(ws, "base"));
     return filters_publish_objects(ws, &revisions, job->err) &&
+           record_as_sandboxs(job, &revisions) &&
            git_transfer(job->git, repo_git(&ws->repo), &revisions, ws->folder, job->err);
 }
 

@@ -4,6 +4,7 @@ ABX_TESTS_PROTECT=off gives the sandboxes the plain .git. That is the control: a
 fails with it expects something that git itself does not do.
 """
 
+import contextlib
 import fcntl
 import os
 import re
@@ -13,7 +14,7 @@ import signal
 import subprocess
 import tempfile
 
-from harness import PATIENCE, SandboxCase, find
+from harness import PATIENCE, SandboxCase, find, is_alive
 from repositories import RepositoryCase
 
 IMAGE = "localhost/abx-tui/test-whole-git"
@@ -122,6 +123,20 @@ class WholeGitCase(RepositoryCase, SandboxCase):
 
         self.addCleanup(end)
         return process
+
+    def filters(self):
+        """The ids of abx-protect and of its abx-gitfs, for each sandbox that has both."""
+        protectors, children = set(), {}
+        for pid in map(int, filter(str.isdigit, os.listdir("/proc"))):
+            with contextlib.suppress(OSError):
+                program, *args = self.read(f"/proc/{pid}/cmdline").split("\0")
+                name, _, rest = self.read(f"/proc/{pid}/stat").partition("(")[2].rpartition(")")
+                if name == "abx-gitfs" and is_alive(pid):
+                    children[int(rest.split()[1])] = pid
+                elif program.endswith("abx-protect"):
+                    if any(arg.startswith(f"{self.state}/") for arg in args):
+                        protectors.add(pid)
+        return [(pid, children[pid]) for pid in sorted(protectors) if pid in children]
 
     def host_shell(self, cwd=None):
         """The same shell as the sandboxes have."""

@@ -2,15 +2,15 @@
 
 import os
 import signal
+import subprocess
 
+from git_image import WholeGitCase
 from harness import is_alive, until
-from repositories import SandboxedRepositoryCase
 
 
-class GitCase(SandboxedRepositoryCase):
+class GitCase(WholeGitCase):
     def setUp(self):
         super().setUp()
-        self.settings(f"image: {self.image}\nnetwork: off\n")
         self.commit({"file": "one\n"})
 
     def repository(self, path, *options):
@@ -20,6 +20,34 @@ class GitCase(SandboxedRepositoryCase):
 
     def alarms(self, name):
         return "\n".join(self.sessions()[name]["protections"]["files"]["alarms"])
+
+    def questions(self, name):
+        return {q["subject"]: q for q in self.sessions()[name]["questions"]}
+
+    def expect_questions(self, name, *subjects):
+        until(
+            lambda: sorted(self.questions(name)) == sorted(subjects),
+            lambda: f"{subjects}, not {self.questions(name)}",
+        )
+
+    def do(self, name, script):
+        return self.abx("exec", name, "--", "sh", "-ec", script)
+
+    def fails(self, name, script, message=""):
+        result = self.call("exec", name, "--", "sh", "-ec", script)
+        self.assertNotEqual(result.returncode, 0, script)
+        self.assertIn(message, result.stderr)
+
+    def outside(self, script):
+        subprocess.run(["sh", "-ec", script], cwd=self.project, env=self.env, check=True)
+
+    def exists(self, name):
+        return os.path.lexists(os.path.join(self.project, name))
+
+    def add_submodule(self, path):
+        self.repository(source := self.folder("home/project/sources.o/library"))
+        self.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", source, path)
+        self.git("commit", "-qm", "Library")
 
     def kill_server(self):
         pid = self.server_pid()

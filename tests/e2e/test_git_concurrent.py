@@ -159,20 +159,6 @@ class Concurrent(ConcurrentCase):
 
 
 class Killed(ConcurrentCase):
-    def filters(self):
-        """The ids of abx-protect and of its abx-gitfs, for each sandbox that has both."""
-        protectors, children = set(), {}
-        for pid in map(int, filter(str.isdigit, os.listdir("/proc"))):
-            with contextlib.suppress(OSError):
-                program, *args = self.read(f"/proc/{pid}/cmdline").split("\0")
-                name, _, rest = self.read(f"/proc/{pid}/stat").partition("(")[2].rpartition(")")
-                if name == "abx-gitfs" and is_alive(pid):
-                    children[int(rest.split()[1])] = pid
-                elif program.endswith("abx-protect"):
-                    if any(arg.startswith(f"{self.state}/") for arg in args):
-                        protectors.add(pid)
-        return [(pid, children[pid]) for pid in sorted(protectors) if pid in children]
-
     def kill(self, names, choose):
         victims = [self.server_pid()] if "server" in names else []
         if names - {"server"}:

@@ -53,10 +53,6 @@ class Protect(GitCase):
     def expect_alarm(self, name, text):
         until(lambda: text in self.alarms(name), lambda: f"{text} in {self.alarms(name)}")
 
-    def read_only(self, name, *paths):
-        for path in paths:
-            self.inside(name, f"! (echo x >>{path}) && ! rm {path} && ! mv {path} moved")
-
     def tree(self):
         return {
             os.path.join(folder, name)
@@ -73,23 +69,14 @@ class Markers(Protect):
         self.assertTrue(self.fired())
 
     def test_none_fires_even_after_git_config_on_the_host(self):
-        self.repository(self.folder("library"))
-        self.git(
-            "-c",
-            "protocol.file.allow=always",
-            "submodule",
-            "add",
-            "-q",
-            f"{self.root}/library",
-            "deps/library",
-        )
+        self.add_submodule("deps/library")
         self.git("config", "extensions.worktreeConfig", "true")
-        self.git("commit", "-qm", "Library")
         self.sandbox("a")
         self.git("config", "user.name", "Bo")
         until(lambda: self.inside("a", "git config user.name || true") == "Bo\n", "the setting")
         settings = self.read(".git/config")
-        self.inside("a", "git -C deps/library log && ! mv deps other && ! rm deps/library/.git")
+        self.inside("a", "git -C deps/library log && ! mv deps other")
+        self.inside("a", "rm deps/library/.git; echo gitdir: ../../other >deps/library/.git; :")
         self.plant("a")
         self.assertFalse(self.fired() or self.fired("deps/library"))
         self.abx("stop", "a")
@@ -138,19 +125,49 @@ class Markers(Protect):
         self.inside("a", "! mv ../many/group ../many/moved")
         self.assertFalse(self.fired() or self.fired(f"{self.root}/many/group/deep"))
 
+    def nest(self, folder):
+        """A script that makes a repository whose settings leave the marker."""
+        return f"""git init -q {folder}; (cd {folder}; touch a; git add a; git commit -qm a
+            git config core.fsmonitor 'touch {self.marker}; false')\n"""
+
     def test_a_nested_repository_is_kept_out_of_the_index(self):
         self.sandbox("a")
-        nest = f"""git init -q nest && cd nest && touch a && git add a && git commit -qm a &&
-            cd .. && echo 2 >file && git add . 2>&1 && git commit -qm Nest &&
-            git -C nest config core.fsmonitor 'touch {self.marker}; false'"""
-        self.inside("a", nest)
+        self.fails("a", self.nest("nest") + "git add .", "nested repository nest")
         self.expect_alarm("a", "nested repository nest")
+        self.abx("restart", "a")
+        self.fails("a", "git add .", "nested repository nest")
+        self.fails("a", "mv nest/.git moved; echo gitdir: ../moved >nest/.git; git add nest")
+        self.assertFalse(self.fired())
+        self.do("a", "echo nest >>.gitignore; echo moved >>.gitignore; git add .")
+
+    def test_no_repository_comes_to_a_submodule_that_is_not_checked_out(self):
+        link = f"git update-index --add --cacheinfo 160000,{'1' * 40}"
+        self.outside(f"{link},empty; mkdir empty")
+        self.sandbox("a")
+        self.do("a", self.nest("nest"))
+        self.fails("a", "git init -q empty", "cannot be made here")
+        self.inside("a", "echo gitdir: ../nest/.git >empty/.git; rm -r empty; mv nest empty; :")
+        self.do("a", self.nest("second"))
+        # From within the folder, which a mount on it would not reach.
+        self.inside("a", f"mkdir new; cd new; (cd ..; {link},new); cp -r ../second/.git .; :")
+        self.inside("a", f"touch plain; {link},plain; rm plain; mv second plain; :")
         self.assertFalse(self.fired())
 
-    def test_a_submodule_that_is_not_checked_out_stays_empty(self):
-        self.git("update-index", "--add", "--cacheinfo", f"160000,{'1' * 40},empty")
-        self.folder("home/project/empty")
-        self.succeeds("! git init -q empty 2>&1 && ! rmdir empty 2>&1")
+    def test_no_folder_of_data_passes_for_a_submodules_directory(self):
+        self.add_submodule("library")
+        self.sandbox("a")
+        self.do("a", self.nest("nest") + "cp -r nest/.git .git/modules/library/refs/x; rm -r nest")
+        pointer = "mkdir nest; echo gitdir: ../.git/modules/library/refs/x >nest/.git"
+        self.fails("a", f"{pointer}; git add nest", "nested repository nest")
+        self.fails("a", "rm .git/modules/library/HEAD")
+        self.assertFalse(self.fired())
+
+    def test_a_lock_of_the_users_cannot_be_swapped(self):
+        self.sandbox("a")
+        for name in "index.lock", "config.lock", "objects/ab/tmp_obj_users":
+            self.write(f".git/{name}", "the user's")
+            self.inside("a", f"cd .git; echo x >>{name}; echo x >x; mv x {name}; rm {name}; :")
+            self.assertEqual(self.read(f".git/{name}"), "the user's")
 
     def test_a_log_that_is_a_link_is_not_written_through(self):
         profile = self.write(f"{self.home}/.profile", "")
@@ -165,27 +182,39 @@ class Markers(Protect):
         index = b"DIRC" + struct.pack(">II", 2, 1) + entry + bytes(8 - len(entry) % 8)
         self.write("forged", index + hashlib.sha1(index).digest())
         self.write(f"{self.root}/secret", "ref: refs/heads/secret\n")
-        script = f"mv forged .git/index; echo >.git/HEAD; ln -s {self.root}/secret .git/MERGE_MSG"
-        said = self.script(script).stderr
-        for name in "index", "HEAD", "MERGE_MSG":
-            self.assertIn(f"wrote a {name} that is damaged or unsafe", said)
+        self.sandbox("a")
+        self.fails("a", "cp forged .git/index", "only git may replace it")
+        self.fails("a", "mv forged .git/index.lock; mv .git/index.lock .git/index", "unsafe")
+        self.fails("a", f"ln -s {self.root}/secret .git/MERGE_MSG", "may only read it")
+        self.fails("a", "rm .git/HEAD")
+        self.do("a", "echo >.git/HEAD; chmod 0 .git/objects")
+        self.abx("stop", "a")
         self.assertEqual(self.git("status", "-sb"), "## main")
 
 
 class Files(Protect):
-    def test_what_exists_is_read_only_and_stays_in_place(self):
+    def expect_unchanged(self, name, *paths):
+        before = {path: self.read(path) for path in paths}
+        for path in paths:
+            self.inside(name, f"P={path}; echo x >>$P; sed -i s/x/y/ $P; mv $P moved; echo z >$P; :")
+            self.inside(name, f"ln {path} linked && echo x >>linked; rm -f linked {path}; :")
+        self.assertEqual({path: self.read(path) for path in paths}, before)
+
+    def test_what_exists_stays_as_it_is_on_the_host(self):
         files = [".abx.yaml", ".claude/settings.json", ".mcp.json", ".vscode/tasks.json", ".envrc"]
         files += ["tools/hooks/pre-commit", "scripts/check", "etc/git.inc"]
         for name in files:
-            self.write(name, "")
+            self.write(name, "#\n")
         self.git("config", "core.hooksPath", "tools/hooks")
         self.git("config", "include.path", "../etc/git.inc")
         self.folder("home/project/.git/hooks")
         os.symlink("../../scripts/check", f"{self.project}/.git/hooks/pre-push")
         self.sandbox("a")
-        self.read_only("a", *files)
-        self.inside("a", "for f in .claude .vscode tools scripts etc; do ! mv $f x || exit; done")
-        self.inside("a", "! touch .claude/settings.local.json && touch tools/new scripts/new")
+        self.inside("a", "for f in tools scripts etc; do ! mv $f x || exit; done")
+        self.do("a", "touch tools/new; git add tools/new; git mv tools/new scripts/new")
+        self.expect_unchanged("a", *files)
+        self.inside("a", "mv .claude .vscode /tmp; mkdir .claude; echo x >.claude/settings.json")
+        self.assertEqual([self.read(name) for name in files], ["#\n"] * len(files))
         self.assertEqual(self.alarms("a"), "")
 
     def test_there_is_no_namespace_from_which_to_rename_a_mount_point(self):
@@ -199,7 +228,7 @@ class Files(Protect):
         os.symlink("..", f"{self.project}/src/.vscode")
         self.git("config", "core.hooksPath", "src/.husky/_")
         self.sandbox("a", "src")
-        self.read_only("a", ".husky/pre-commit", ".husky/_/pre-commit")
+        self.expect_unchanged("a", ".husky/pre-commit", ".husky/_/pre-commit")
         self.inside("a", "touch new")
 
     def test_what_is_created_is_raised(self):
@@ -207,14 +236,13 @@ class Files(Protect):
         events = self.spawn("events")
         self.addCleanup(events.communicate)
         self.addCleanup(events.kill)
-        self.inside("a", "mkdir .claude && touch .claude/notes")
-        for name in ".claude/settings.json", ".abx.yaml", ".mcp.json", ".envrc":
+        for name in ".abx.yaml", ".mcp.json", ".envrc":
             self.inside("a", f"echo >{name}")
             self.expect_alarm("a", f"{self.project}/{name} was created")
             self.assertIn(name, self.sessions()["a"]["warnings"][0])
-            self.read_only("a", name)
+            self.expect_unchanged("a", name)
         until(lambda: b".envrc was created" in events.stdout.readline(), "the event")
-        self.assertIn(".vscode", self.script("mkdir .vscode").stderr)
+        self.assertIn(".vscode", self.script("ln -s src .vscode").stderr)
 
     def test_the_cockpit_shows_an_alarm_and_the_shell_gets_it_too(self):
         terminal = Tmux(
@@ -229,7 +257,7 @@ class Files(Protect):
         self.sandbox("a")
         os.rename(self.write("new", "new"), f"{self.project}/.envrc")
         self.expect_alarm("a", ".envrc was replaced")
-        self.read_only("a", ".envrc")
+        self.expect_unchanged("a", ".envrc")
         self.assertEqual(self.read(".envrc"), "new")
 
     def test_a_new_repository_is_raised_and_works(self):
@@ -249,7 +277,7 @@ class Files(Protect):
 
     def test_nothing_is_left_behind_and_a_dry_run_changes_nothing(self):
         before = self.tree()
-        self.assertIn("destination=/workspace/project/.git ", self.abx("shell", "--dry-run"))
+        self.assertIn("destination=/workspace/project/.git,ro=true", self.abx("shell", "--dry-run"))
         self.assertEqual(self.tree(), before)
         self.sandbox("a", "--network", "proxy")
         self.inside("a", "git status && mkdir -p .git/a/b && chmod 0 .git/a/b .git/a")
@@ -257,72 +285,6 @@ class Files(Protect):
         self.abx("stop", "a")
         self.assertEqual(self.tree(), before)
         self.assertEqual(glob.glob(f"{self.state}/sessions/*"), [])
-
-
-class Git(Protect):
-    def test_git_works_inside_and_the_user_sees_the_result(self):
-        self.succeeds(
-            """git remote add up https://example.com/up && git remote get-url up
-            git checkout -qb topic; echo 2 >file; git commit -qam Second
-            git branch gone; git branch -qd gone; git tag v1
-            echo 3 >file; git stash -q; echo new >new; git add new; git gc -q"""
-        )
-        self.assertEqual(self.git("status", "-sb"), "## topic\nA  new")
-        self.assertEqual(self.git("log", "-2", "--format=%s", "v1"), "Second\nWrite file")
-        self.assertIn("Second", self.git("stash", "list"))
-        self.assertRegex(self.git("reflog"), "(?s)commit: Second.*Write file")
-        self.assertEqual(self.git("remote"), "")
-        self.git("fsck", "--strict")
-
-    def test_both_sides_and_two_sandboxes_follow_each_other(self):
-        def expect(name, status):
-            until(
-                lambda: self.call("exec", name, "--", "git", "status", "-sb").stdout == status, name
-            )
-
-        self.sandbox("a")
-        self.sandbox("b")
-        self.git("checkout", "-qb", "mine")
-        self.write("file", "two\n")
-        self.git("commit", "-qam", "Second")
-        self.git("gc", "-q")
-        expect("a", "## mine\n")
-        self.inside("a", "git pack-refs --all && touch new && git add new")
-        expect("b", "## mine\nA  new\n")
-        self.abx("server", "restart")
-        self.inside("b", "git commit -qm Third")
-        expect("a", "## mine\n")
-        self.abx("restart", "a")
-        expect("a", "## mine\n")
-        self.assertEqual(self.git("log", "-2", "--format=%s"), "Third\nSecond")
-        self.assertEqual(self.alarms("a") + self.alarms("b"), "")
-
-    def test_the_agent_can_finish_the_users_merge(self):
-        for branch in "topic", "main":
-            self.git("checkout", "-qB", branch, "main")
-            self.write("file", branch)
-            self.git("commit", "-qam", branch)
-        subprocess.run(["git", "merge", "topic"], cwd=self.project, env=self.env, stdout=-3)
-        self.succeeds("echo both >file; git add file; git commit -q --no-edit")
-        self.assertEqual(len(self.git("log", "-1", "--format=%p").split()), 2)
-        self.assertNotIn("merg", self.git("status"))
-
-    def test_each_kind_of_index(self):
-        kinds = {
-            "sha256": ["--object-format=sha256"],
-            "update-index --index-version 4": [],
-            "sparse-checkout set --sparse-index a": [],
-        }
-        for number, (kind, options) in enumerate(kinds.items()):
-            folder = self.folder(f"kind{number}")
-            self.repository(folder, *options)
-            for name in "a/one", "a/other", "b/two":
-                self.write(f"{folder}/{name}", name)
-            for command in ["add .", "commit -qm More"] + ([] if options else [kind]):
-                self.git("-C", folder, *command.split())
-            self.succeeds("echo 2 >a/one; git commit -qam Third; touch a/n; git add -N a/n", folder)
-            self.assertEqual(self.git("-C", folder, "status", "-s"), " A a/n", kind)
-            self.git("-C", folder, "fsck")
 
 
 if __name__ == "__main__":

@@ -23,15 +23,11 @@ static bool looks_empty(const struct monitor *monitor, const char *path)
     return names.len == 0;
 }
 
-static int unlink_file(struct monitor *monitor, const struct guard *guard)
+static int unlink_file(const struct monitor *monitor, const struct guard *guard)
 {
     if (!is_visible(monitor, guard->path))
         return ENOENT;
-    if (!layer_delete(monitor->held.layer, guard->path))
-        return errno;
-    if (!watcher_sees_git_at_work(monitor->watcher))
-        monitor->holds_deletion = checkout_settle(&monitor->held, NULL, NULL);
-    return 0;
+    return layer_delete(monitor->held.layer, guard->path) ? 0 : errno;
 }
 
 static int create_file(const struct monitor *monitor, const struct guard *guard, mode_t mode)
@@ -156,7 +152,11 @@ int file_calls_carry_out(struct monitor *monitor, const struct message *call)
     /* It may have come a moment ago, with the event still unread. */
     guards_cover(monitor, &retried_later);
     int error = carry_out(monitor, path, call);
-    if (error != PROTECT_NOT_OURS)
-        watcher_settle_soon(monitor->watcher);
-    return error;
+    if (error)
+        return error;
+    /* The next command may be git, which has to be told what seems deleted. */
+    if (!watcher_sees_git_at_work(monitor->watcher))
+        monitor->holds_deletion = checkout_settle(&monitor->held, NULL, NULL);
+    watcher_settle_soon(monitor->watcher);
+    return 0;
 }

@@ -15,6 +15,7 @@
 #include "backend/base/text.h"
 #include "backend/protect/checkout.h"
 #include "backend/protect/fuse_check.h"
+#include "backend/protect/layer.h"
 #include "backend/protect/monitor/filter_process.h"
 #include "backend/protect/monitor/mount.h"
 #include "backend/protect/monitor/requests.h"
@@ -100,6 +101,19 @@ void monitor_quit(struct monitor *monitor)
     uv_stop(monitor->loop);
 }
 
+/* The host has kept each ".git" file, whatever was done to it inside. */
+static void restore_pointers(const struct monitor *monitor)
+{
+    AUTO_FREE char *session_layer = monitor_file(monitor, "files");
+    for (size_t i = 0; i < monitor->held.scan.guard_count; i++) {
+        const struct guard *guard = monitor->held.scan.guards[i];
+        if (guard->kind != VIEW_POINTER)
+            continue;
+        layer_drop(monitor->held.layer, guard->path);
+        layer_drop(session_layer, guard->path);
+    }
+}
+
 void monitor_end(struct monitor *monitor)
 {
     struct err ignored;
@@ -115,6 +129,7 @@ void monitor_end(struct monitor *monitor)
     fd_close(&monitor->mount_namespace);
     /* The folders that these stood for have gone, so git may prune them. */
     file_remove_tree(worktrees);
+    restore_pointers(monitor);
     if (monitor->held.scan.running) {
         guards_cover(monitor, &ignored);
         guards_check_exposed(monitor);

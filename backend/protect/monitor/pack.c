@@ -12,29 +12,17 @@ enum {
     INDEX_MAX = 1 << 30
 };
 
-/* Keeps what is left of the lines that have `word` at one end. */
-static void select_lines(struct buf *lines, const char *word, struct buf *out)
-{
-    for (char *line, *rest = buf_str(lines); (line = strsep(&rest, "\n"));)
-        if (text_ends(line, word))
-            buf_printf(out, "%.*s\n", (int)(strlen(line) - strlen(word)), line);
-}
-
-/* Those that the repository has already stay whoever's they were. */
 static bool record_commits(const struct monitor *monitor, const char *git, const char *scratch,
                            struct err *err)
 {
-    AUTO_BUF struct buf all = {0}, commits = {0}, known = {0}, missing = {0};
+    AUTO_BUF struct buf all = {0}, commits = {0};
     if (!git_run(((struct git){.dir = git, .objects = scratch}), &all, err, "cat-file",
-                 "--unordered", "--batch-all-objects", "--batch-check=%(objectname) %(objecttype)"))
+                 "--unordered", "--batch-all-objects", "--batch-check=%(objecttype) %(objectname)"))
         return false;
-    select_lines(&all, " commit", &commits);
-    if (commits.len > 0 && !git_run(((struct git){.dir = git, .input = &commits}), &known, err,
-                                    "cat-file", "--batch-check"))
-        return false;
-    select_lines(&known, " missing", &missing);
-    return history_add_sandbox_commits(&(struct history){monitor->held.state, git}, &missing) ||
-           fail_errno(err, "cannot record its commits");
+    for (char *line, *rest = buf_str(&all); (line = strsep(&rest, "\n"));)
+        if (text_starts(line, "commit "))
+            buf_printf(&commits, "%s\n", line + strlen("commit "));
+    return history_add_arriving(&(struct history){monitor->held.state, git}, &commits, err);
 }
 
 static bool check_in(const struct monitor *monitor, const char *scratch, const char *offered,
