@@ -1,5 +1,6 @@
 EXTRA_DIST += tests/vm/bench.py tests/vm/build.sh tests/vm/guest.py tests/vm/run.py \
-	tests/vm/test_engine.py tests/vm/test_guard.py tests/vm/test_login.py tests/vm/test_machine.py
+	tests/vm/test_engine.py tests/vm/test_git.py tests/vm/test_guard.py tests/vm/test_login.py \
+	tests/vm/test_machine.py
 
 EXTRA_PROGRAMS += tests/vm/request
 tests_vm_request_LDADD = $(BACKEND_LINK)
