@@ -70,6 +70,7 @@ test   library:cmocka      libcmocka-dev      libcmocka-devel   cmocka
 test   program:clang       clang              clang             clang
 test   library:libbpf      libbpf-dev         libbpf-devel      libbpf
 test   program:python3     python3            python3           python
+test   program:git-lfs     git-lfs            git-lfs           git-lfs
 test   program:gpg         gnupg              gnupg2            gnupg
 test   program:tmux        tmux               tmux              tmux
 test   program:pgrep       procps             procps-ng         procps-ng

@@ -131,7 +131,7 @@ const struct spec_option spec_options[] = {
      AT(audit_seconds), .type = {VALUE_COUNT, 0, 1LL << 40, NULL}, .nested = true},
     {"block-engine", 0, "ENGINE", "auto", "what enforces block rules; bpf starts with no other",
      AT(block_engine), .type = {VALUE_CHOICE, .choices = "auto|bpf|seccomp"}, .narrow = "bpf"},
-    {"protect", 0, "on|off", "on", "keep the project's files that the host runs read-only",
+    {"protect", 0, "on|off", "on", "hold back changes to the project's files that the host runs",
      AT(protect), .type = {.kind = VALUE_SWITCH}, .narrow = "on"},
     {"permission-mode", 0, "MODE", "auto", "what the agent may do unasked: plan, ask, edit or full",
      AT(permission_mode), .type = {VALUE_CHOICE, .choices = SPEC_MODES "|auto"}, .narrow = "plan"},

@@ -1,14 +1,13 @@
 #include "backend/protect/checkout.h"
 
-#include <fcntl.h>
 #include <openssl/sha.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "backend/base/file.h"
 #include "backend/base/text.h"
 #include "backend/protect/gitindex.h"
+#include "backend/protect/host_view.h"
 #include "backend/protect/layer.h"
 
 /* One work tree, and the entries that an index has for its protected files. */
@@ -238,47 +237,6 @@ static bool would_be_reverted(const struct job *job, const char *path)
     return history_recall(&job->now.history, &version) == HISTORY_SANDBOXS;
 }
 
-/* git trusts an index less for the files that are not older than it, so its time stays. */
-static bool write_index(int fd, const struct buf *bytes, const struct stat *like)
-{
-    return fd >= 0 && fd_write_all(fd, bytes->data, bytes->len) &&
-           futimens(fd, (struct timespec[]){like->st_atim, like->st_mtim}) == 0;
-}
-
-static bool change_assumed(struct buf *bytes, size_t id_len, const struct strv *old,
-                           const struct strv *names)
-{
-    AUTO_STRV struct strv gone = {0};
-    for (size_t i = 0; i < old->len; i++)
-        if (!strv_has(names, old->items[i]))
-            strv_add(&gone, old->items[i]);
-    bool cleared = gitindex_assume(bytes, id_len, &gone, false);
-    return gitindex_assume(bytes, id_len, names, true) || cleared;
-}
-
-static bool assume_unchanged(const struct job *job, const char *new_index, const struct strv *old,
-                             const struct strv *names)
-{
-    AUTO_FREE char *index = path_join(job->now.tree->git, "index");
-    AUTO_FREE char *lock = xasprintf("%s.lock", index);
-    AUTO_BUF struct buf bytes = {0};
-    const char *source = new_index ? new_index : index;
-    uint64_t stamp = nofollow_stamp(source);
-    struct stat info;
-    if (!nofollow_stat(source, &info) || !nofollow_read(source, GITINDEX_MAX, &bytes) ||
-        !change_assumed(&bytes, job->now.id_len, old, names))
-        return true;
-    AUTO_CLOSE int fd = new_index ? nofollow_open(new_index, O_WRONLY, 0)
-                                  : nofollow_open(lock, O_WRONLY | O_CREAT | O_EXCL, info.st_mode);
-    if (new_index || fd < 0)
-        return write_index(fd, &bytes, &info);
-    if (nofollow_stamp(index) == stamp && write_index(fd, &bytes, &info) &&
-        nofollow_rename(lock, index, true))
-        return true;
-    nofollow_unlink(lock, 0);
-    return false;
-}
-
 static void settle_tree(const struct held *held, const struct tree *tree, const char *new_index,
                         const struct strv *files)
 {
@@ -298,26 +256,36 @@ static void settle_tree(const struct held *held, const struct tree *tree, const 
     for (size_t i = 0; i < own.len; i++)
         if (!let_through(&job, own.items[i]) && would_be_reverted(&job, own.items[i]))
             strv_add(&assumed, name_in(tree, own.items[i]));
-    if (old.len + assumed.len > 0 && assume_unchanged(&job, new_index, &old, &assumed))
-        layer_write_list(held->layer, tree->git, LAYER_ASSUMED_LIST, &assumed);
+    host_view_assume(held, tree, new_index, &assumed);
     staged_free(&job.now);
     staged_free(&job.before);
 }
 
-/* What is deleted and a mount point is still listed in its folder, where git would trip on it. */
+static void add_once(struct strv *names, const char *name)
+{
+    if (!strv_has(names, name))
+        strv_add(names, name);
+}
+
+/* What is deleted and a mount point is still listed in its folder, where git inside would trip. */
 static void list_deleted(const struct held *held, const char *common, const struct strv *files)
 {
-    AUTO_STRV struct strv names = {0};
+    AUTO_STRV struct strv mounted = {0}, staged = {0};
     for (size_t i = 0; i < files->len; i++) {
-        const struct guard *view = scan_view_above(&held->scan, files->items[i]);
-        const char *path = view ? view->path : files->items[i];
+        const char *path = files->items[i];
+        const struct guard *view = scan_view_above(&held->scan, path);
         const struct tree *tree = scan_tree_of(&held->scan, path);
-        if (tree && tree->git && strcmp(tree->common, common) == 0 &&
-            !strv_has(&names, name_in(tree, path)) &&
-            (view ? layer_hides_folder(held->layer, path) : held_is_deletion(held, path)))
-            strv_add(&names, name_in(tree, path));
+        if (!tree || !tree->git || strcmp(tree->common, common) != 0 ||
+            !held_is_deletion(held, path))
+            continue;
+        if (!view ||
+            (path_below(view->path, tree->path) && layer_hides_folder(held->layer, view->path)))
+            add_once(&mounted, name_in(tree, view ? view->path : path));
+        if (!held_has_changed(held, path))
+            add_once(&staged, name_in(tree, path));
     }
-    layer_write_list(held->layer, common, LAYER_DELETED_LIST, &names);
+    layer_write_list(held->layer, common, LAYER_DELETED_LIST, &mounted);
+    host_view_exclude(common, &staged);
 }
 
 bool checkout_settle(const struct held *held, const char *git, const char *new_index)

@@ -1,8 +1,4 @@
-/*
- * Lets the user's own versions of protected files through to the host, when git inside brings one.
- *
- * It also keeps the user's next commit from taking back a held change that the sandbox has staged
- * or committed: on the host such a file is assume-unchanged, which the sandbox is not shown.
+/* Lets the user's own versions of protected files through to the host, when git inside brings one.
  */
 #pragma once
 

@@ -217,12 +217,16 @@ bool history_had_submodule(const struct history *history, const char *name)
     return has_version_of_mode(history, name, GITINDEX_LINK);
 }
 
-static bool commit_lacks(const char *git, const char *commit, const char *name)
+/* Not if it is a sandbox that took it out, with that commit on top. */
+static bool commit_lacks(const char *git, const char *commit, const char *name,
+                         json_object *sandboxs)
 {
-    AUTO_BUF struct buf out = {0};
+    AUTO_BUF struct buf entry = {0}, last = {0};
     struct err ignored;
-    return git_run(git_in(git), &out, &ignored, "ls-tree", "--full-tree", commit, "--", name) &&
-           out.len == 0;
+    return git_run(git_in(git), &entry, &ignored, "ls-tree", "--full-tree", commit, "--", name) &&
+           entry.len == 0 &&
+           git_run(git_in(git), &last, &ignored, "rev-list", "-1", commit, "--", name) &&
+           (last.len == 0 || !js_get(sandboxs, text_trim(buf_str(&last))));
 }
 
 bool history_lacks(const struct history *history, const char *git, const char *name)
@@ -236,6 +240,6 @@ bool history_lacks(const struct history *history, const char *git, const char *n
         return false;
     for (char *id, *rest = buf_str(&out); (id = strsep(&rest, "\n")) && *id;)
         if (!js_get(sandboxs, id))
-            return commit_lacks(git, id, name) || has_version_of_mode(history, name, 0);
+            return commit_lacks(git, id, name, sandboxs) || has_version_of_mode(history, name, 0);
     return false;
 }

@@ -9,7 +9,7 @@
 #define LAYER_DELETED S_IFIFO
 /* Beside a git directory's files: the paths, each with a NUL, that the sandbox is shown otherwise.
  */
-#define LAYER_ASSUMED_LIST NOFOLLOW_OWN "assumed" /* in the index: checkout.h */
+#define LAYER_ASSUMED_LIST NOFOLLOW_OWN "assumed" /* in the index: host_view.h */
 #define LAYER_DELETED_LIST NOFOLLOW_OWN "deleted" /* in info/exclude */
 
 enum {

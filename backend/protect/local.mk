@@ -3,10 +3,12 @@ libbackend_a_SOURCES += \
 	backend/proto/protect.h \
 	backend/protect/access.c backend/protect/access.h \
 	backend/protect/checkout.c backend/protect/checkout.h \
+	backend/protect/exclude.c backend/protect/exclude.h \
 	backend/protect/fuse_check.h \
 	backend/protect/gitindex.c backend/protect/gitindex.h \
 	backend/protect/held.c backend/protect/held.h \
 	backend/protect/history.c backend/protect/history.h \
+	backend/protect/host_view.c backend/protect/host_view.h \
 	backend/protect/layer.c backend/protect/layer.h \
 	backend/protect/mounts.c backend/protect/mounts.h \
 	backend/protect/plan.c backend/protect/plan.h \
@@ -65,6 +67,7 @@ abx_init_SOURCES += \
 E2E_TESTS += tests/e2e/test_git_concurrent.py tests/e2e/test_git_differential.py \
 	tests/e2e/test_held.py tests/e2e/test_protect.py tests/e2e/test_shared_git.py
 EXTRA_DIST += tests/bench/git.py tests/e2e/git_image.py tests/e2e/gitbox.py
+nobase_dist_doc_DATA += docs/git.md
 
 .PHONY: bench-git
 bench-git: all

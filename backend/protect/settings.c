@@ -21,6 +21,7 @@
 enum {
     SETTINGS_MAX = 4 << 20,
     WRITES_MAX = 256, /* to the real file, in one go; the rest stays held */
+    EDIT_S = 10,      /* after which a lock was left behind */
     LOCK_TRIES = 40,
     LOCK_PAUSE_MS = 25
 };
@@ -304,16 +305,23 @@ static bool parse_real_again(struct versions *versions)
     return read_real(versions) && (versions->real = parse(&versions->real_text));
 }
 
+/* git inside has read the copy, and would take back whatever we added to it now. */
+static bool is_being_edited(const struct settings *settings)
+{
+    AUTO_FREE char *git_lock = xasprintf("%s%s.lock", settings->layer, settings->path);
+    struct stat info;
+    return nofollow_stat(git_lock, &info) && S_ISREG(info.st_mode) &&
+           info.st_ctime + EDIT_S > time(NULL);
+}
+
 bool settings_sync(const struct settings *settings)
 {
     CLEANUP(versions_free) struct versions versions;
     AUTO_STRV struct strv changed = {0}, held = {0};
     AUTO_BUF struct buf base = {0};
-    AUTO_FREE char *git_lock = xasprintf("%s.lock", settings->path);
     struct err ignored;
     size_t writes = 0;
-    /* git inside has read the copy, and would take back whatever we added to it now. */
-    if (!lock(settings, &versions) || layer_type(settings->layer, git_lock))
+    if (!lock(settings, &versions) || is_being_edited(settings))
         return false;
     if (holds_nothing(&versions, &base)) {
         store(&versions, NULL);

@@ -1,5 +1,6 @@
 #include "backend/sandbox/health.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <pwd.h>
 #include <stdarg.h>
@@ -112,7 +113,9 @@ static void check_network(const struct facts *facts, json_object *findings)
 static void check_fuse(json_object *findings)
 {
     AUTO_CLOSE int fuse = open("/dev/fuse", O_RDWR | O_CLOEXEC);
-    if (fuse >= 0)
+    struct stat info;
+    errno = fuse < 0 ? errno : ENODEV;
+    if (fuse >= 0 && fstat(fuse, &info) == 0 && fuse_is_device(&info))
         health_add(findings, "FUSE", HEALTH_OK, NULL, "git in a sandbox shares your repository");
     else
         health_add(findings, "FUSE", HEALTH_WARN, FUSE_REMEDY, FUSE_LACK " (/dev/fuse: %m)");

@@ -17,7 +17,7 @@ static const struct {
     [INQUIRY_COMMAND] = {"command", "run", {"once", "deny"}},
     [INQUIRY_PRESETS] = {"presets", "allow the presets", {"suggested", "all", "none"}},
     [INQUIRY_TAG] = {"tag", "sign the tag", {"sign", "deny"}},
-    [INQUIRY_CHANGE] = {"change", "accept the change to", {"apply", "discard"}},
+    [INQUIRY_CHANGE] = {"change", "change", {"apply", "discard"}},
 };
 
 /* The same after a restart of the server, which asks the askers again. */

@@ -167,7 +167,7 @@ class Agents(harness.SandboxCase):
             self.assertIn("403", lines[3])
 
     def test_toolbox(self):
-        tools = """ansible ansible-lint curl fd git ip jq lsof make mutool nc node npm pandoc
+        tools = """ansible ansible-lint curl fd git git-lfs ip jq lsof make mutool nc node npm pandoc
             pdftotext pytest python3 rg rsync shellcheck ss strace strings tree unzip uv vim wget
             yamllint yq zip"""
         image = self.abx("prepare", "base").split()[-1]
@@ -192,7 +192,7 @@ class Agents(harness.SandboxCase):
         self.assertEqual(git("log", "-1", "--format=%an %s", "one"), "Zoë Second\n")
         self.assertEqual(git("-C", "../two", "branch", "--show-current"), "two\n")
 
-    def test_claude_in_the_cockpit(self):
+    def open_claude(self):
         # Its first-run screens try the network, so they are marked as seen.
         state = f"{self.state}/agents/claude/home/.claude"
         projects = dict.fromkeys(["/workspace/project", "/agbx"], {"hasTrustDialogAccepted": True})
@@ -202,12 +202,31 @@ class Agents(harness.SandboxCase):
         options = f"--name agent --base-url {self.endpoint} --model mock-model"
         terminal = self.open(f"claude {options} -- --permission-mode default")
         terminal.expect("for shortcuts")
+        return terminal
+
+    def test_claude_in_the_cockpit(self):
+        state = f"{self.state}/agents/claude/home/.claude"
+        terminal = self.open_claude()
         self.make_file(terminal, "Do you want to proceed")
         self.expect_request(f"Bearer {KEY}", "mock-model")
         self.expect_key_stored_nowhere()
         self.assertTrue(os.listdir(f"{state}/projects"), "the history is not kept")
         self.resume(terminal)
         self.first_prompt(f"claude --base-url {self.endpoint}")
+
+    def test_claude_saves_a_permission_which_is_held(self):
+        self.write(".claude/settings.json", "{}")
+        terminal = self.open_claude()
+        terminal.text("Please make the file")
+        terminal.expect("Please make the file")
+        harness.until(lambda: self.submit(terminal, "Do you want to proceed"), terminal.screen)
+        self.show(terminal)
+        terminal.keys("2")
+        self.wait_text("agent", "The file is made.")
+        self.assertIn("allow", self.inside("agent", "cat .claude/settings.local.json"))
+        self.assertEqual(self.read(".claude/settings.local.json"), "")
+        self.abx("answer", "agent", ".claude/settings.local.json", "apply")
+        self.assertIn("allow", self.read(".claude/settings.local.json"))
 
     def test_a_permission_mode_decides_whether_a_command_runs(self):
         self.env.update(ANTHROPIC_API_KEY=KEY, OPENAI_API_KEY=KEY)

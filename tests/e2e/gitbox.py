@@ -5,11 +5,15 @@ import signal
 import subprocess
 
 from git_image import WholeGitCase
-from harness import is_alive, until
+from harness import is_alive, require, until
 
 
 class GitCase(WholeGitCase):
+    needs_fuse = True
+
     def setUp(self):
+        has_fuse = os.access("/dev/fuse", os.R_OK | os.W_OK)
+        require(has_fuse or not self.needs_fuse, "/dev/fuse cannot be opened")
         super().setUp()
         self.commit({"file": "one\n"})
 

@@ -149,7 +149,9 @@ class Changes(Held):
         self.assertEqual(self.read(".envrc"), "one\n")
 
     def test_it_outlasts_the_session(self):
-        self.abx("run", "--detach", "--name", "a", "--", "sh", "-c", "echo a | tee .envrc >.mcp.json")
+        self.abx(
+            "run", "--detach", "--name", "a", "--", "sh", "-c", "echo a | tee .envrc >.mcp.json"
+        )
         self.wait_exit("a")
         self.abx("server", "restart")
         self.expect_questions("a", ".envrc", ".mcp.json")
@@ -168,7 +170,9 @@ class Changes(Held):
     def test_the_users_next_commit_does_not_take_it_back(self):
         self.sandbox("a")
         self.sandbox("b")
-        self.do("a", "echo a | tee .envrc .vscode/tasks.json >.vscode/new; git add -A; git commit -m A")
+        self.do(
+            "a", "echo a | tee .envrc .vscode/tasks.json >.vscode/new; git add -A; git commit -m A"
+        )
         self.do("a", "echo again >>.envrc")
         self.assertEqual(self.do("b", "git status -s; git fsck"), " M .envrc\n")
         self.commit({"file": "mine"})
@@ -186,6 +190,9 @@ class Changes(Held):
         self.do("a", "git rm -qr .mcp.json .vscode; git commit -qm Gone; git add -A; git clean -fd")
         self.assertEqual(self.do("a", "git status -s 2>&1"), "")
         self.assertEqual(self.on_host(), {"one\n"})
+        self.commit({"file": "mine"})
+        self.assertEqual(self.git("show", "--name-only", "--format="), "file")
+        self.assertIn(".mcp.json", self.abx("held", cwd=f"{self.project}/src"))
         self.abx("held", "apply", ".")
         self.assertFalse(self.exists(".mcp.json") or self.exists(".vscode"))
         self.assertEqual(self.git("status", "-s") + self.do("a", "git status -s"), "")
@@ -214,7 +221,7 @@ class Changes(Held):
         terminal = Tmux(self, "abx-tui attach a", cols=80, rows=24)
         terminal.expect("sandboxed")
         terminal.prefix("i")
-        terminal.expect("accept the change to .envrc?", "-one", "a apply   d discard")
+        terminal.expect("change .envrc?", "-one", "a apply   d discard")
         terminal.keys("Space", "Space", "Space")
         terminal.expect("007?", "[2Jend", "of 36")
         terminal.keys("a")
@@ -225,9 +232,13 @@ class Absent(GitCase):
     def test_a_new_folder_is_held_like_one_that_was_there(self):
         self.sandbox("a")
         self.assertFalse(self.exists(".claude"))
-        self.do("a", "mkdir .claude; echo x >.claude/tmp; mv .claude/tmp .claude/settings.local.json")
+        self.do(
+            "a", "mkdir .claude; echo x >.claude/tmp; mv .claude/tmp .claude/settings.local.json"
+        )
         self.do("a", "mkdir d; echo x >d/tasks.json; mv d .vscode; cat .vscode/tasks.json")
-        self.assertEqual([os.listdir(f"{self.project}/{d}") for d in (".claude", ".vscode")], [[], []])
+        self.assertEqual(
+            [os.listdir(f"{self.project}/{d}") for d in (".claude", ".vscode")], [[], []]
+        )
         self.abx("restart", "a")
         self.expect_questions("a", ".claude/settings.local.json", ".vscode/tasks.json")
         self.assertEqual(self.alarms("a"), "")

@@ -5,10 +5,12 @@ import hashlib
 import os
 import struct
 import subprocess
+import unittest
 
 import harness
 from gitbox import GitCase
 from harness import until
+from mounts import own_mounts
 from terminals import Tmux
 
 # Every way in which a later git command of the user's could be made to run something.
@@ -192,11 +194,44 @@ class Markers(Protect):
         self.assertEqual(self.git("status", "-sb"), "## main")
 
 
+class ReadOnly(Protect):
+    """Where there is no FUSE. For root, the device is covered in the test's own namespace."""
+
+    needs_fuse = False
+
+    def setUp(self):
+        if os.access("/dev/fuse", os.R_OK | os.W_OK):
+            if not own_mounts():
+                raise unittest.SkipTest("/dev/fuse is open, and only root could cover it")
+            subprocess.run(["mount", "--bind", "/dev/null", "/dev/fuse"], check=True)
+            self.addCleanup(subprocess.run, ["umount", "/dev/fuse"], check=True)
+        super().setUp()
+
+    def test_nothing_can_be_written_and_the_launch_says_so(self):
+        self.add_submodule("deps/library")
+        self.write(".envrc", "old")
+        said = self.call("shell", "--detach", "--name", "a").stderr
+        self.assertRegex(said, "no FUSE, so .git .* read-only.*fuse3")
+        self.assertFalse(self.sessions()["a"]["protections"]["files"]["filtered"])
+        self.do("a", "git log; git status; ! mv deps other")
+        self.fails("a", "git commit -m A --allow-empty", "Read-only")
+        self.git("config", "user.name", "Bo")
+        os.rename(self.write("new", "new"), f"{self.project}/.envrc")
+        self.fails("a", "echo >.envrc", "Read-only")
+        self.plant("a")
+        self.assertFalse(self.fired() or self.fired("deps/library"))
+
+    def test_doctor_names_the_remedy(self):
+        self.assertRegex(self.call("doctor").stdout, r"(?s)FUSE.*read-only.*fuse3")
+
+
 class Files(Protect):
     def expect_unchanged(self, name, *paths):
         before = {path: self.read(path) for path in paths}
         for path in paths:
-            self.inside(name, f"P={path}; echo x >>$P; sed -i s/x/y/ $P; mv $P moved; echo z >$P; :")
+            self.inside(
+                name, f"P={path}; echo x >>$P; sed -i s/x/y/ $P; mv $P moved; echo z >$P; :"
+            )
             self.inside(name, f"ln {path} linked && echo x >>linked; rm -f linked {path}; :")
         self.assertEqual({path: self.read(path) for path in paths}, before)
 

@@ -207,9 +207,13 @@ class Submodules(Shared):
         add = "git -c protocol.file.allow=always submodule add -q"
         self.fails("a", f"{add} ./missing deps/library")
         self.do("a", f"{add} ./library.o deps/library; git commit -qm Library")
-        self.do("a", "cd deps/library; git config core.fsmonitor evil; git commit -qm A --allow-empty")
+        self.do(
+            "a", "cd deps/library; git config core.fsmonitor evil; git commit -qm A --allow-empty"
+        )
         self.assertEqual(self.git("status", "-s"), " M deps/library")
-        self.assertEqual(self.git("-C", "deps/library", "config", "core.fsmonitor", check=False), "")
+        self.assertEqual(
+            self.git("-C", "deps/library", "config", "core.fsmonitor", check=False), ""
+        )
         self.git("-C", "deps/library", "fsck", "--strict")
 
 

@@ -66,11 +66,14 @@ static bool run_held(struct cli *cli, struct err *err)
     CLEANUP(held_free) struct held held;
     AUTO_REVIEW struct review review = {0};
     held_init(&held, cli->paths.state);
-    char *folder = place_resolve(&cli->paths, ".", dir ? dir : ".", err);
+    AUTO_FREE char *folder = place_resolve(&cli->paths, ".", dir ? dir : ".", err);
     if (!folder)
         return false;
-    strv_take(&held.folders, folder);
     scan_add_mount(&held.scan, folder);
+    const struct tree *own = scan_tree(&held.scan, folder),
+                      *outer = scan_tree_of(&held.scan, folder);
+    /* As for git, any folder of a checkout will do. */
+    strv_add(&held.folders, own && !own->git && outer && outer->git ? outer->path : folder);
     review_list(&held, &review);
     AUTO_FREE bool *chosen = xcalloc(review.count + 1, sizeof *chosen);
     bool ok = select_items(cli, &review, chosen, err);

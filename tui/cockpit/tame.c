@@ -30,6 +30,8 @@ static void tame(json_object *value, size_t max)
         if (number > NUMBER_MAX || number < -NUMBER_MAX)
             json_object_set_int64(value, 0);
     } else if (json_object_is_type(value, json_type_object)) {
+        /* A diff that is cut short would hide what the user is asked to accept. */
+        max = strcmp(js_str(value, "kind", ""), "change") == 0 ? TAME_REPLY_TEXT : max;
         json_object_object_foreach(value, key, member)
             if (strcmp(key, "wish") != 0 && strcmp(key, "order") != 0)
                 tame(member, max);

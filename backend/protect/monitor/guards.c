@@ -104,6 +104,9 @@ static void plan_guard(struct round *round, struct guard *guard)
         mounts_writable_targets(&monitor->paths, &monitor->spec, guard->path, &round->paths);
     if (!identity || monitor->phase == MONITOR_ENDED)
         return;
+    /* A new repository is of no use if it is read-only. */
+    if (monitor->fuse < 0 && guard->kind == VIEW_GIT && guard->exposed)
+        return;
     pin_parents(round, guard);
     if (type == S_IFDIR ? guard->kind != VIEW_NONE
                         : type == S_IFREG && guard->kind != VIEW_WORK_TREE)

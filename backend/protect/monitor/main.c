@@ -6,7 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include "backend/base/file.h"
@@ -27,9 +26,7 @@ enum {
     MONITOR_RECORD_VERSION = 1,
     CONTROL_FD = 3,
     INIT_FD = 4,
-    ALARMS_MAX = 64,
-    FUSE_MAJOR = 10,
-    FUSE_MINOR = 229
+    ALARMS_MAX = 64
 };
 
 char *monitor_file(const struct monitor *monitor, const char *name)
@@ -139,8 +136,7 @@ void monitor_end(struct monitor *monitor)
 static bool is_fuse(int fd)
 {
     struct stat info;
-    return fstat(fd, &info) == 0 && S_ISCHR(info.st_mode) &&
-           info.st_rdev == makedev(FUSE_MAJOR, FUSE_MINOR);
+    return fstat(fd, &info) == 0 && fuse_is_device(&info);
 }
 
 static bool take_namespaces(struct monitor *monitor, struct err *err)
@@ -157,7 +153,7 @@ static bool take_namespaces(struct monitor *monitor, struct err *err)
                fail(err, "abx-init has lost the filter");
     if (!mount_prepare(monitor, &no_fuse, err))
         return false;
-    if (monitor->fuse < 0)
+    if (monitor->fuse < 0 && js_len(js_get(monitor->spec.shield, "mounts")) > 0)
         strv_addf(&monitor->warnings, FUSE_LACK " (%s); " FUSE_REMEDY, no_fuse.text);
     return monitor->fuse < 0 || conn_send_fds(monitor->init, INIT_KEEP_FUSE, &monitor->fuse, 1) ||
            fail(err, "abx-init does not take the filter");

@@ -70,7 +70,7 @@ function cautions({ trouble, protections, warnings }) {
 function questionBox(session, question) {
   const buttons = question.answers.map((answer) => {
     const label = ANSWERS[answer] ?? answer[0].toUpperCase() + answer.slice(1);
-    const refuses = ["deny", "block"].includes(answer);
+    const refuses = ["deny", "block", "discard"].includes(answer);
     const button = make("button", { value: answer, className: refuses ? "danger" : "" }, label);
     button.onclick = () =>
       call("POST", `sessions/${session.name}/answer`, { question: question.id, answer }).catch(
@@ -82,7 +82,7 @@ function questionBox(session, question) {
     "div",
     { className: "question" },
     make("p", {}, `May it ${question.text}`),
-    make("p", { className: "hint" }, question.detail),
+    make("p", { className: question.kind === "change" ? "diff" : "hint" }, question.detail),
     make("div", { className: "answers" }, ...buttons),
   );
 }
