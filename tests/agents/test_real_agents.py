@@ -167,9 +167,9 @@ class Agents(harness.SandboxCase):
             self.assertIn("403", lines[3])
 
     def test_toolbox(self):
-        tools = """ansible ansible-lint curl fd git git-lfs ip jq lsof make mutool nc node npm pandoc
-            pdftotext pytest python3 rg rsync shellcheck ss strace strings tree unzip uv vim wget
-            yamllint yq zip"""
+        tools = """ansible ansible-lint curl fd git git-lfs ip jq lsof make mutool nc node npm
+            pandoc pdftotext pytest python3 rg rsync shellcheck ss strace strings tree unzip uv
+            vim wget yamllint yq zip"""
         image = self.abx("prepare", "base").split()[-1]
         script = 'for tool; do command -v "$tool" >/dev/null || echo "$tool"; done'
         missing = self.abx("run", "--image", image, "--", "sh", "-c", script, "sh", *tools.split())

@@ -201,7 +201,8 @@ class Changes(Held):
     def test_husky_sets_itself_up_and_its_hooks_run(self):
         self.commit({".husky/pre-commit": "touch ran.o"})
         # What its "prepare" script does at each "npm install".
-        prepare = """git config core.hooksPath .husky/_; mkdir -p .husky/_; echo '*' >.husky/_/.gitignore
+        prepare = """git config core.hooksPath .husky/_; mkdir -p .husky/_
+            echo '*' >.husky/_/.gitignore
             for name in pre-commit $(seq 12); do
                 echo 'sh .husky/${0##*/}' >.husky/_/$name; chmod 755 .husky/_/$name; done"""
         self.sandbox("a")

@@ -123,7 +123,7 @@ class Objects(Shared):
         self.fails("a", f"{replacement}; mv .git/packed-refs.new .git/packed-refs", "replaces")
         for name in "objects/info/alternates", "info/grafts", "commondir":
             self.fails("a", f"echo x >.git/{name}", "may only read it")
-        packs = """echo evil | git hash-object -w --stdin | git pack-objects -q --stdout >/tmp/a.pack
+        packs = """echo evil | git hash-object -w --stdin | git pack-objects --stdout >/tmp/a.pack
             q=$(git index-pack /tmp/a.pack); cd .git/objects/pack; cp pack-*.idx tmp_b
             cp /tmp/a.pack tmp_a; mv tmp_a pack-$q.pack; mv tmp_b pack-$q.idx"""
         self.fails("a", packs, "not the index that git makes")
