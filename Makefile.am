@@ -25,6 +25,7 @@ nobase_dist_pkgdata_DATA = \
 	themes/terminal.yaml
 
 nobase_dist_doc_DATA = \
+	CHANGELOG.md \
 	README.md \
 	docs/agents.md \
 	docs/architecture.md \

@@ -42,6 +42,7 @@ static void write_mark(const struct session *session)
     struct err err;
     js_set_int(mark, "manager", generation);
     js_set_bool(mark, "ended", session->phase == PHASE_EXITED);
+    js_set_bool(mark, "upgrade", session->outage.cause == OUTAGE_UPGRADE);
     if (session_is_listed(session) && !js_store(path, MARK_VERSION, mark, &err))
         log_line("%s: %s", session->spec.name, err.text);
 }
@@ -59,6 +60,8 @@ void outage_load(struct session *session)
         session->outage.cause = OUTAGE_REBOOT;
     } else if (generation != 0 && generation != manager_generation()) {
         session->outage.cause = OUTAGE_LOGOUT;
+    } else if (js_bool(mark, "upgrade")) {
+        session->outage.cause = OUTAGE_UPGRADE;
     } else if (js_bool(mark, "ended")) {
         /* No shutdown came after all, unless it is still going on. */
         outage_note_ended(session, true);
@@ -68,6 +71,12 @@ void outage_load(struct session *session)
 void outage_note_running(struct session *session)
 {
     session->outage = (struct outage){0};
+    write_mark(session);
+}
+
+void outage_note_upgrade(struct session *session)
+{
+    session->outage.cause = OUTAGE_UPGRADE;
     write_mark(session);
 }
 
@@ -96,16 +105,19 @@ void outage_note_leaving(const struct server *server)
 
 const char *outage_name(const struct session *session)
 {
+    static const char *const names[] = {
+        [OUTAGE_REBOOT] = "reboot", [OUTAGE_LOGOUT] = "logout", [OUTAGE_UPGRADE] = "upgrade"};
     if (session->phase != PHASE_EXITED || session->outage.cause == OUTAGE_NONE || !session->wish ||
         session->parent || session->piped)
         return NULL;
-    return session->outage.cause == OUTAGE_REBOOT ? "reboot" : "logout";
+    return names[session->outage.cause];
 }
 
 const char *outage_reason(const struct session *session)
 {
-    static const char *const reasons[] = {
-        [OUTAGE_REBOOT] = OUTAGE_REASON("reboot"), [OUTAGE_LOGOUT] = OUTAGE_REASON("logout")};
+    static const char *const reasons[] = {[OUTAGE_REBOOT] = OUTAGE_REASON("reboot"),
+                                          [OUTAGE_LOGOUT] = OUTAGE_REASON("logout"),
+                                          [OUTAGE_UPGRADE] = OUTAGE_UPGRADE_REASON};
     return session->phase == PHASE_EXITED && !session->outage.retried
                ? reasons[session->outage.cause]
                : NULL;

@@ -15,6 +15,7 @@
 #include "backend/server/boot.h"
 #include "backend/server/client.h"
 #include "backend/server/egress.h"
+#include "backend/server/handover.h"
 #include "backend/server/inquiry.h"
 #include "backend/server/life_state.h"
 #include "backend/server/notice.h"
@@ -271,6 +272,7 @@ static void drop_restart(struct life *life)
 void life_free(struct life *life)
 {
     drop_restart(life);
+    handover_abandon(life->session);
     if (life->boot)
         boot_abandon(life->boot);
     if (life->remover)
@@ -325,11 +327,12 @@ static void start_again(struct session *session)
     spec_free(&session->spec);
     session->spec = restart.spec;
     session->reading = (struct reading){0};
-    json_object_put(session->protections);
+    AUTO_JS json_object *protections = session->protections;
     session->protections = NULL;
     pane_disconnect(session->pane);
     pane_renew(session->pane, "abx-tui: restarted");
     attention_restore(session, false);
+    handover_repeat_notices(session, protections);
     life_start(session, &restart.env, restart.umask);
     /* The old checkpoint has a place in the old ring. */
     store_checkpoint(session);
@@ -422,6 +425,8 @@ static void go_on(struct life *life)
                protection_has_caught_up(life->session, life->protect_ticket)) {
         life->protect_ticket = 0;
         life_spawn_when_ready(life);
+    } else if (!life->adopting && !life->ending && !pane_is_replaying(life->session->pane)) {
+        handover_end_sandbox(life->session);
     }
 }
 
@@ -435,7 +440,7 @@ void life_settle(struct server *server)
             egress_is_running(session))
             continue;
         timer_stop(life->deadline);
-        if (life->removals == 0 && !protection_finish(session))
+        if (life->removals == 0 && (!handover_finish(session) || !protection_finish(session)))
             continue;
         if (life->removals > 0) {
             /* --rm does it too, but only this tells us when the container is gone. */

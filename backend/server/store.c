@@ -10,8 +10,10 @@
 #include "backend/base/file.h"
 #include "backend/base/log.h"
 #include "backend/base/sock.h"
+#include "backend/protect/handover.h"
 #include "backend/server/archive.h"
 #include "backend/server/aside.h"
+#include "backend/server/handover.h"
 #include "backend/server/life.h"
 #include "backend/server/protection.h"
 #include "backend/server/scribe.h"
@@ -89,22 +91,14 @@ void store_forget(const struct session *session)
         unlink(path);
 }
 
-/* Only the record could tell where the commits in a sandbox's own git folders belong. */
-static void keep_git_folders(const struct session *session)
-{
-    const struct paths *paths = session->server->paths;
-    AUTO_FREE char *shield = session_path(session, "shield");
-    AUTO_FREE char *kept = xasprintf("%s/aside-%08x", paths->state, (unsigned)session->id);
-    if (rename(shield, kept) == 0)
-        log_line("the git folders of %s are kept in %s", session->spec.name, kept);
-}
-
 void store_remove(const struct session *session)
 {
     AUTO_FREE char *folder = session_path(session, ""), *twin = session_path(session, TWIN);
+    AUTO_FREE char *old_record = session_path(session, HANDOVER_FOLDER "/" HANDOVER_RECORD);
     archive_discard(session);
-    if (aside_is_stand_in(session))
-        keep_git_folders(session);
+    /* An earlier release's git folders, if they could not be handed over. */
+    if (aside_is_stand_in(session) || file_exists(old_record))
+        free(handover_set_aside(session));
     unlink(twin);
     /* Each step of a write that the scribe has under way can foil one try. */
     for (int tries = 0; tries < REMOVE_TRIES && file_exists(folder); tries++)
@@ -174,6 +168,7 @@ static void take_up(struct session *session, const struct found *found)
     } else {
         life_adopt(session);
     }
+    handover_adopt(session);
     if (found->stopped)
         life_stop(session);
 }

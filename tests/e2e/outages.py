@@ -62,11 +62,11 @@ def reboot(case):
 
 
 def cut_power(case, last_work):
-    """Nothing of ours gets to tidy up, or sees what `last_work` does."""
+    """Nothing of ours gets to tidy up, and no server sees what `last_work` does."""
     pids, server = processes(case), case.server_pid()
     children = [pid for pid, parent in parents().items() if parent == server]
-    standby = [pid for pid in children if "standby" in case.read(f"/proc/{pid}/cmdline")]
-    kill(standby + [server])
+    monitors = [pid for pid in children if case.read(f"/proc/{pid}/comm") == "abx-protect\n"]
+    kill([server])
     last_work()
-    kill(pids)
+    kill(monitors + pids)
     change_boot(case)

@@ -38,8 +38,10 @@ def numbered():
 
 
 def store(folder):
-    """What is under PLACE, less the programs, sockets, process ids, locks and logs."""
-    left_out = re.compile(r"(^prefix|/(run|abx-init|staged|push-hooks|pid)|[./](lock|log))(/|$)")
+    """What is under PLACE, less programs, sockets, process ids, locks, logs and filter state."""
+    left_out = re.compile(
+        r"(^prefix|/(run|abx-init|staged|push-hooks|pid|protect/filter)|[./](lock|log))(/|$)"
+    )
     for top, folders, files in os.walk(PLACE):
         here = os.path.relpath(top, PLACE)
         if left_out.search(here):
@@ -82,11 +84,14 @@ class SampleCase(SandboxCase):
         parts = dict(line.split(" ", 1) for line in lines)
         self.program = f"{PLACE}/prefix/bin/abx-tui"
         self.write(self.program, self.read(PROGRAM, binary=True), 0o755)
-        for name in "abx-init", "abx-egress":
+        for name in "abx-init", "abx-egress", "abx-protect":
             content = self.read(f"{os.path.dirname(parts['init'])}/{name}", binary=True)
             self.write(f"{PLACE}/prefix/libexec/abx-tui/{name}", content, 0o755)
         for name in "images", "themes":
             shutil.copytree(f"{parts['data']}/{name}", f"{PLACE}/prefix/share/abx-tui/{name}")
+        script = "backend/config/git_filter.sh"
+        content = self.read(f"{parts['data']}/{script}")
+        self.write(f"{PLACE}/prefix/share/abx-tui/{script}", content, 0o755)
         self.env["PATH"] = f"{PLACE}/prefix/bin:{SYSTEM_PATH}"
         del self.env["ASAN_OPTIONS"], self.env["UBSAN_OPTIONS"]
 

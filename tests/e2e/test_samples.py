@@ -87,6 +87,15 @@ class Opening:
         self.assertRegex(tmux.expect("red 日本語"), r"│ ended .*│ work ")
         self.assertIn("48;2;18;52;86", tmux.screen("-e"))
 
+    def test_held_changes(self):
+        if os.path.isdir(f"{STATE}/held"):
+            self.assertRegex(self.abx("held", "diff"), r"\+# held")
+            self.assertRegex(self.abx("held", "diff"), r"\+remote\.held\.url = /held")
+            self.abx("held", "apply", ".abx.yaml")
+            self.assertIn("# held", self.read(f"{PROJECT}/.abx.yaml"))
+        else:
+            self.assertNotIn(".abx.yaml", self.abx("held"))
+
     def test_the_image_and_the_audit(self):
         (image,) = self.load(glob.glob(f"{STATE}/uses/*")[0])["images"][-1:]
         self.podman("rmi", image, check=False)
@@ -169,7 +178,10 @@ def answers_in(recorded):
     answers, by_id, following = {}, {}, []
     for who, kind, content in recorded:
         if who == "client" and kind == frames.JSON:
-            answers[content["op"]] = by_id[content.get("id")] = following = []
+            # The events of an operation that is sent twice can follow either request.
+            earlier = answers.get(content["op"], [])
+            following = [frame for frame in earlier if "event" in frame[1]]
+            answers[content["op"]] = by_id[content.get("id")] = following
         elif who == "server":
             is_reply = kind == frames.JSON and "reply" in content
             (by_id[content["reply"]] if is_reply else following).append((kind, content))
@@ -294,8 +306,8 @@ class Newer(RestoredCase):
     def test_the_layout(self):
         self.expect_server_refuses(self.age(f"{STATE}/layout.json"))
 
-    def test_the_record_of_a_git_directory(self):
-        self.expect_server_refuses(self.age(self.session_file("box", "shield/record.json")))
+    def test_the_record_of_a_protected_sandbox(self):
+        self.expect_server_refuses(self.age(self.session_file("box", "protect/record.json")))
 
     def test_a_stopped_workspace(self):
         self.expect_server_refuses(self.age(f"{STATE}/workspaces/*/*.json"))

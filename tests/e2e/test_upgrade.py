@@ -46,7 +46,7 @@ class UpgradeCase(Case):
         record = (version or self.version).encode().ljust(32, b"\0")
         record += bytes([protocol or program[at + 32], oldest or program[at + 33]])
         self.put(f"{prefix}/bin/abx-tui", program[:at] + record + program[at + len(record) :])
-        for name in "abx-init", "abx-egress":
+        for name in "abx-init", "abx-egress", "abx-protect":
             content = self.read(f"{os.path.dirname(self.parts['init'])}/{name}", binary=True)
             self.put(f"{prefix}/libexec/abx-tui/{name}", content)
         if not os.path.exists(f"{prefix}/share"):

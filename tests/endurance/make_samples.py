@@ -143,6 +143,10 @@ class Samples(SampleCase):
         self.abx("network", "allow", "box", "always.test", "--always")
         self.type("box", "wget -qO- http://api.test/page")
         self.wait_text("box", "hello from api.test")
+        remote = r"""printf '[remote "held"]\nurl = /held\n'"""
+        self.inside("box", "echo '# held' >>.abx.yaml; cd .git; cp config config.lock")
+        self.inside("box", f"cd .git; {remote} >>config.lock; mv config.lock config")
+        until(lambda: len(self.sessions()["box"]["protections"]["files"]["held"]) == 2, "both")
         self.in_cockpit("attach ended work", "red 日本語", "work")
 
     def copy_claim(self):
@@ -155,13 +159,11 @@ class Samples(SampleCase):
         return claim
 
     def cut_power(self):
-        """The sandbox changes its branch after everything that would carry that has gone."""
+        """The sandbox changes its branch once the server has gone."""
         container = self.sessions()["box"]["container"]
         proxy = int(subprocess.check_output(["pgrep", f"-P{self.server_pid()}", "abx-egress"]))
-        children = subprocess.check_output(["pgrep", f"-P{self.server_pid()}", "-f", "standby"])
-        for pid in *map(int, children.split()), proxy:
-            self.addCleanup(lambda pid=pid: is_alive(pid) and os.kill(pid, signal.SIGKILL))
-            os.kill(pid, signal.SIGSTOP)
+        self.addCleanup(lambda: is_alive(proxy) and os.kill(proxy, signal.SIGKILL))
+        os.kill(proxy, signal.SIGSTOP)
         pid = self.server_pid()
         self.abx("server", "stop")
         until(lambda: not is_alive(pid), "the server to end")

@@ -1,6 +1,10 @@
 /* The commands that change a session in place. */
+#include "tui/cli/restart.h"
+
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
+#include <uv.h>
 
 #include "backend/base/text.h"
 #include "backend/config/order.h"
@@ -125,6 +129,68 @@ static bool add_interrupted(struct cli *cli, struct strv *names, struct err *err
     return reply != NULL;
 }
 
+static void resume_or_say(struct cli *cli, const char *name, struct strv *typed)
+{
+    struct err why;
+    if (resume_one(cli, name, typed, &why))
+        return;
+    cli_say("cannot resume %s: %s", name, why.text);
+    cli->status = 1;
+}
+
+static json_object *handover_of(json_object *session)
+{
+    return js_get(js_get(session, "protections"), "handover");
+}
+
+/* The list of sessions. `waited` gets the names of those that were still handing over. */
+static json_object *await_handovers(struct cli *cli, struct strv *waited, struct err *err)
+{
+    enum {
+        PAUSE_MS = 100,
+        TRIES = 1200
+    };
+    for (int tries = 1;; tries++) {
+        AUTO_JS json_object *reply = cli_call(cli, js_new("op", "list"), err);
+        json_object *sessions = js_get(reply, "sessions");
+        const char *pending = NULL;
+        js_each(session, sessions) {
+            if (!js_bool(handover_of(session), "pending") || js_str(session, "parent", NULL))
+                continue;
+            pending = js_str(session, "name", "");
+            if (!strv_has(waited, pending))
+                strv_add(waited, pending);
+        }
+        if (!pending)
+            return json_object_get(reply);
+        if (tries == TRIES) {
+            fail(err,
+                 "the server runs, but %s has yet to hand over its git state; if it is paused, "
+                 "let it go on, and then run \"abx-tui resume --all\"",
+                 pending);
+            return NULL;
+        }
+        uv_sleep(PAUSE_MS);
+    }
+}
+
+bool restart_after_upgrade(struct cli *cli, struct err *err)
+{
+    AUTO_STRV struct strv waited = {0}, typed = {0};
+    AUTO_JS json_object *reply = await_handovers(cli, &waited, err);
+    json_object *sessions = js_get(reply, "sessions");
+    js_each(session, sessions) {
+        const char *name = js_str(session, "name", "");
+        if (strcmp(js_str(session, "interrupted", ""), "upgrade") == 0) {
+            cli_say("resuming %s, which had a private copy of .git", name);
+            resume_or_say(cli, name, &typed);
+        } else if (strv_has(&waited, name)) {
+            cli_say_alarms(session);
+        }
+    }
+    return reply != NULL;
+}
+
 static bool run_resume(struct cli *cli, struct err *err)
 {
     AUTO_STRV struct strv typed = {0};
@@ -134,13 +200,8 @@ static bool run_resume(struct cli *cli, struct err *err)
         return fail_usage(err, "give the names of sessions, or --all");
     if (all && !add_interrupted(cli, names, err))
         return false;
-    for (size_t i = 0; i < names->len; i++) {
-        struct err why;
-        if (resume_one(cli, names->items[i], &typed, &why))
-            continue;
-        cli_say("cannot resume %s: %s", names->items[i], why.text);
-        cli->status = 1;
-    }
+    for (size_t i = 0; i < names->len; i++)
+        resume_or_say(cli, names->items[i], &typed);
     return true;
 }
 

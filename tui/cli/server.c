@@ -1,7 +1,10 @@
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
+#include "backend/base/file.h"
 #include "backend/base/text.h"
+#include "backend/protect/handover.h"
 #include "backend/proto/version.h"
 #include "backend/sandbox/image.h"
 #include "backend/sandbox/probe.h"
@@ -9,6 +12,7 @@
 #include "backend/signing/worker.h"
 #include "backend/workspace/chore.h"
 #include "tui/cli/command.h"
+#include "tui/cli/restart.h"
 
 static bool show_status(struct cli *cli, struct err *err)
 {
@@ -73,7 +77,7 @@ static bool restart(struct cli *cli, struct err *err)
             return false;
         struct version running = version_read(status);
         if (version_compare(&running) == 0)
-            return true;
+            return restart_after_upgrade(cli, err);
         if (tries == TRIES)
             return fail(err, "something keeps starting version %s, from %s; end it first",
                         running.text, js_str(status, "program", "another folder"));
@@ -113,6 +117,24 @@ static bool do_chore(struct cli *cli, struct err *err)
     return true;
 }
 
+/* The session's spec is on standard input. */
+static bool hand_over(struct cli *cli, struct err *err)
+{
+    enum {
+        SPEC_MAX = 16 << 20
+    };
+    AUTO_BUF struct buf text = {0};
+    AUTO_SPEC struct spec spec = {0};
+    fd_read_all(STDIN_FILENO, SPEC_MAX, &text);
+    AUTO_JS json_object *json = js_parse(buf_str(&text), text.len);
+    if (!spec_from_json(json, &spec, err) ||
+        !handover_run(&cli->paths, &spec, cli->args.words.items[1], err)) {
+        fprintf(stderr, "%s\n", err->text);
+        cli->status = 1;
+    }
+    return true;
+}
+
 static bool sign(struct cli *cli, struct err *err)
 {
     if (!signing_worker_run(&cli->paths, err)) {
@@ -138,6 +160,8 @@ static bool run_server(struct cli *cli, struct err *err)
     const struct strv *words = &cli->args.words;
     if (words->len == 3 && strcmp(words->items[0], "workspace") == 0)
         return do_chore(cli, err);
+    if (words->len == 2 && strcmp(words->items[0], "handover") == 0)
+        return hand_over(cli, err);
     for (size_t i = 0; i < COUNT(verbs); i++)
         if (strcmp(verbs[i].name, words->items[0]) == 0 &&
             (words->len == 1 || verbs[i].run == provide))

@@ -195,6 +195,11 @@ static void want(struct resume *self, uint64_t session)
     mem_free_at(&attempt_of(self, session)->problem);
 }
 
+static bool is_upgrade(const struct entry *entry)
+{
+    return strcmp(entry->detail, OUTAGE_UPGRADE_REASON) == 0;
+}
+
 /* Why it was not resumed, or NULL. Its host may find that out only after it has agreed to. */
 static const char *problem_of(const struct resume *self, const struct entry *entry)
 {
@@ -204,7 +209,8 @@ static const char *problem_of(const struct resume *self, const struct entry *ent
         return "There is a question to answer first. Enter leads to it.";
     if (attempt && attempt->state != STARTED)
         return attempt->problem;
-    return *entry->detail && strcmp(entry->detail, plain) != 0 ? entry->detail : NULL;
+    return *entry->detail && strcmp(entry->detail, plain) != 0 && !is_upgrade(entry) ? entry->detail
+                                                                                     : NULL;
 }
 
 static const char *prospect_of(const struct entry *entry)
@@ -236,6 +242,8 @@ static char *explain(const struct resume *self, enum role *role)
                                              : "Its screen and history are discarded.");
     const char *problem = entry ? problem_of(self, entry) : "Nothing is left to resume.";
     *role = entry && problem ? ROLE_WARN : ROLE_MUTED;
+    if (!problem && is_upgrade(entry))
+        return xasprintf("An upgrade ended it. %s", prospect_of(entry));
     return problem ? xstrdup(problem)
                    : xasprintf("A %s ended it. %s", entry->outage, prospect_of(entry));
 }

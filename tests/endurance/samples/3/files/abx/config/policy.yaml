@@ -1,0 +1,3 @@
+version: 1
+agents: {deny: [cursor]}
+block: ["terraform:apply"]

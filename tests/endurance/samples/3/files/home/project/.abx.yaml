@@ -1,0 +1,5 @@
+version: 1
+cpus: 3
+variables: [SAMPLE_TOKEN]
+providers:
+  sample: {dockerfiles: [fragment]}
