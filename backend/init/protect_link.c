@@ -18,16 +18,21 @@ void protect_link_keep(bool from_protect, int fd)
         fd_close(&fd);
 }
 
+static void reply(int socket, enum init_type type, const int *fds, size_t count)
+{
+    AUTO_BUF struct buf frame = {0};
+    wire_write(&frame, type, NULL, 0);
+    sock_send(socket, frame.data, frame.len, fds, count);
+}
+
 static void send_namespaces(int socket)
 {
     AUTO_CLOSE int users = open("/proc/self/ns/user", O_RDONLY | O_CLOEXEC);
     AUTO_CLOSE int mounts = open("/proc/self/ns/mnt", O_RDONLY | O_CLOEXEC);
-    AUTO_BUF struct buf frame = {0};
-    wire_write(&frame, INIT_NAMESPACES, NULL, 0);
-    sock_send(socket, frame.data, frame.len, (const int[]){users, mounts, fuse},
-              users < 0 || mounts < 0 ? 0
-              : fuse < 0              ? 2
-                                      : 3);
+    reply(socket, INIT_NAMESPACES, (const int[]){users, mounts, fuse},
+          users < 0 || mounts < 0 ? 0
+          : fuse < 0              ? 2
+                                  : 3);
 }
 
 void protect_link_obey(struct file_calls *files, int socket, uint8_t type, struct reader *payload)
@@ -45,5 +50,6 @@ void protect_link_obey(struct file_calls *files, int socket, uint8_t type, struc
         pid_t thread = (pid_t)reader_u32(payload);
         AUTO_FREE char *text = xstrndup((const char *)payload->at, payload->left);
         tell_process(thread, text);
+        reply(socket, INIT_TOLD, NULL, 0);
     }
 }

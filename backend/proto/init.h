@@ -58,6 +58,7 @@ enum init_type {
                       */
     /* Only to abx-protect. */
     INIT_NAMESPACES, /* with the user and the mount namespace, and what INIT_KEEP_FUSE brought */
+    INIT_TOLD,
 };
 
 struct init_spawn {

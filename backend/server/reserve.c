@@ -17,7 +17,6 @@ enum {
     PER_SESSION = 5, /* abx-init, the pty, the proxy, the guard, and abx-protect */
     HELD = 16,
     PER_START = 16,
-    PER_TASK = 10,
     RETRY_MS = 1000
 };
 
@@ -150,14 +149,6 @@ bool reserve_admits(struct server *server, struct err *err)
         return true;
     AUTO_FREE char *text = explain();
     return fail(err, "%s", text);
-}
-
-bool reserve_has_room(struct server *server)
-{
-    if (can_open(PER_TASK))
-        return true;
-    spend(server->reserve);
-    return can_open(PER_TASK);
 }
 
 static bool ran_out(int fd)

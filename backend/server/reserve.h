@@ -16,7 +16,5 @@ void reserve_free(struct reserve *reserve);
 
 /* Whether there are enough for one more session. */
 bool reserve_admits(struct server *server, struct err *err);
-/* Whether a task that opens a few files can begin, if need be on the reserve. */
-bool reserve_has_room(struct server *server);
 /* As accept(2). When even the reserve is spent, the caller is told why and turned away. */
 int reserve_accept(struct server *server, int listener);

@@ -10,6 +10,8 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
+from unittest import mock
 
 HERE = os.path.dirname(os.path.abspath(__file__))
 sys.path.insert(0, os.path.join(HERE, "..", "e2e"))
@@ -214,15 +216,20 @@ class Agents(harness.SandboxCase):
         self.resume(terminal)
         self.first_prompt(f"claude --base-url {self.endpoint}")
 
+    @mock.patch("mock_api.COMMAND", "npm run build")
     def test_claude_saves_a_permission_which_is_held(self):
         self.write(".claude/settings.json", "{}")
         terminal = self.open_claude()
         terminal.text("Please make the file")
         terminal.expect("Please make the file")
         harness.until(lambda: self.submit(terminal, "Do you want to proceed"), terminal.screen)
-        self.show(terminal)
-        terminal.keys("2")
-        self.wait_text("agent", "The file is made.")
+        self.expect_state("agent", "blocked")
+        # Claude Code takes a key that comes right after its question as a slip, and shows no sign.
+        asked = self.sessions()["agent"]["since_ms"] / 1000
+        harness.until(lambda: time.time() > asked + 3, "it to take keys")
+        terminal.keys("Down")
+        terminal.expect("❯ 2. Yes, and don")
+        harness.until(lambda: self.submit(terminal, "The file is made."), terminal.screen)
         self.assertIn("allow", self.inside("agent", "cat .claude/settings.local.json"))
         self.assertEqual(self.read(".claude/settings.local.json"), "")
         self.abx("answer", "agent", ".claude/settings.local.json", "apply")

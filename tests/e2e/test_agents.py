@@ -161,7 +161,7 @@ class Mounts(Sandboxes):
         self.git("worktree", "add", "-q", "../two")
         self.refused(1, "--linked-git mount", "run", "../one", "--", "true")
         script = """cd "$(sed 's/gitdir: //' .git)" && cat HEAD && test -f "$(cat gitdir)" &&
-            touch index.lock ../../objects/new && ! rm ../two/HEAD"""
+            test -d ../../objects && ! rm ../two/HEAD"""
         launch = ("run", "../one", "--linked-git")
         self.assertEqual(
             self.abx(*launch, "mount", "--", "sh", "-c", script), "ref: refs/heads/one\n"

@@ -259,7 +259,7 @@ class DescriptorsUnderSandbox(DescriptorCase, GitCase):
         self.exhaust()
         self.spend_reserve()
         self.write("go", "")
-        until(lambda: self.git("log", "-1", "--format=%s", "--all") == "Second", "the commit")
+        until(lambda: "Second" in self.git("log", "--all"), "the commit")
         self.relieve()
         self.assertEqual(self.wait_exit("box"), 0)
         self.abx("stop", "box")

@@ -24,8 +24,6 @@
 
 enum {
     MONITOR_RECORD_VERSION = 1,
-    CONTROL_FD = 3,
-    INIT_FD = 4,
     ALARMS_MAX = 64
 };
 
@@ -249,7 +247,8 @@ void monitor_start(struct monitor *monitor, json_object *request)
     monitor->phase = MONITOR_STARTING;
     watcher_follow(monitor->watcher);
     if (js_bool(request, "has_init"))
-        monitor->init = conn_open(monitor->loop, INIT_FD, INIT_REPORT_MAX, &events, monitor);
+        monitor->init =
+            conn_open(monitor->loop, MONITOR_INIT_FD, INIT_REPORT_MAX, &events, monitor);
     if (!monitor->init) {
         monitor_end(monitor);
         return;
@@ -266,7 +265,7 @@ int main(int argc, char **argv)
 {
     static struct monitor monitor = {.fuse = -1, .user_namespace = -1, .mount_namespace = -1};
     struct err err = {.text = "it is started by abx-tui, for a sandbox"};
-    fd_close_from(INIT_FD + 1);
+    fd_close_from(MONITOR_INIT_FD + 1);
     signal(SIGPIPE, SIG_IGN);
     signal(SIGHUP, SIG_IGN);
 #ifdef M_MMAP_THRESHOLD
@@ -277,7 +276,7 @@ int main(int argc, char **argv)
     monitor.loop = uv_default_loop();
     monitor.folder = argv[argc - 1];
     if (argc != 2 || !paths_find(&monitor.paths, &err) ||
-        !(monitor.control = control_open(&monitor, CONTROL_FD))) {
+        !(monitor.control = control_open(&monitor, MONITOR_CONTROL_FD))) {
         fprintf(stderr, "abx-protect: %s\n", err.text);
         return 2;
     }

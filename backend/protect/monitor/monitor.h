@@ -11,6 +11,11 @@
 #include "backend/protect/review.h"
 #include "backend/proto/conn.h"
 
+enum {
+    MONITOR_CONTROL_FD = 3,
+    MONITOR_INIT_FD = 4
+};
+
 struct monitor {
     uv_loop_t *loop;
     struct paths paths;

@@ -1,6 +1,7 @@
 #include "backend/protect/monitor/requests.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -12,7 +13,8 @@
 #include "backend/proto/init.h"
 
 enum {
-    STATUS_MAX = 16384
+    STATUS_MAX = 16384,
+    TELL_MS = 500
 };
 
 /* Its number in the sandbox is the last of those that it has. */
@@ -29,6 +31,8 @@ static void tell(struct monitor *monitor, uint32_t pid, const char *text)
     buf_u32(&payload, strtoul(strrchr(line, '\t') ? strrchr(line, '\t') : line, NULL, 10));
     buf_puts(&payload, clean);
     conn_send(monitor->init, INIT_TELL, payload.data, payload.len);
+    /* The caller may exit as soon as it has its error, so INIT_TOLD comes first. */
+    poll(&(struct pollfd){.fd = MONITOR_INIT_FD, .events = POLLIN}, 1, TELL_MS);
 }
 
 /* The filter is confined because it might be taken over, so its paths are checked too. */
