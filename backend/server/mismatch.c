@@ -6,7 +6,7 @@
 #include "backend/base/file.h"
 #include "backend/base/text.h"
 
-#define RESTART "run \"abx-tui server restart\", which ends no session"
+#define RESTART "run \"abx-tui server restart\""
 
 char *mismatch_advice(const struct version *client)
 {

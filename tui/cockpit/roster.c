@@ -99,7 +99,10 @@ static void read_entry(struct entry *entry, json_object *session, const char *ho
     if (entry->state == STATE_COUNT)
         entry->state = STATE_IDLE;
     const char *outage = js_str(session, "interrupted", NULL);
-    entry->outage = !outage ? NULL : strcmp(outage, "logout") == 0 ? "logout" : "reboot";
+    entry->outage = !outage                          ? NULL
+                    : strcmp(outage, "logout") == 0  ? "logout"
+                    : strcmp(outage, "upgrade") == 0 ? "upgrade"
+                                                     : "reboot";
     entry->needs_lingering = js_get(session, "linger_remedy") != NULL;
     entry->folder = roster_abbreviate(entry->dir, home);
     work_read(&entry->work, session);

@@ -242,10 +242,9 @@ static char *explain(const struct resume *self, enum role *role)
                                              : "Its screen and history are discarded.");
     const char *problem = entry ? problem_of(self, entry) : "Nothing is left to resume.";
     *role = entry && problem ? ROLE_WARN : ROLE_MUTED;
-    if (!problem && is_upgrade(entry))
-        return xasprintf("An upgrade ended it. %s", prospect_of(entry));
     return problem ? xstrdup(problem)
-                   : xasprintf("A %s ended it. %s", entry->outage, prospect_of(entry));
+                   : xasprintf("%s %s ended it. %s", *entry->outage == 'u' ? "An" : "A",
+                               entry->outage, prospect_of(entry));
 }
 
 static int rows(const struct dialog *dialog, int cols)
