@@ -83,6 +83,7 @@ int fs_stat(struct fs *fs, uint64_t number, struct fs_entry *entry)
         return node ? 0 : ESTALE;
     if (node->type != S_IFDIR) {
         int fd, error = open_node(fs, number, O_PATH, &fd);
+        entry->lasting = node->lasting;
         return error ? error : fstat(fd, &entry->info) < 0 ? errno : 0;
     }
     AUTO_TARGET struct target target = {0};

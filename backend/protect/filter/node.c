@@ -207,6 +207,7 @@ static void give_name(struct nodes *nodes, struct node *node, struct node *paren
     node->parent = node_number(nodes, parent);
     snprintf(node->name, sizeof node->name, "%s", name);
     node->named = true;
+    node->lasting = false;
     link_in(nodes, node);
 }
 

@@ -25,6 +25,7 @@ struct node {
     bool frozen;   /* it is being checked, or has been, so no more writing */
     bool copy;     /* the file is in a layer */
     char name[NAME_MAX + 1];
+    bool lasting; /* it is an object, so the kernel may keep its attributes */
 };
 
 struct nodes;

@@ -211,8 +211,8 @@ int target_enter(struct fs *fs, struct target *target, struct fs_entry *entry)
     bind(fs, target, file, fd_take(&fd), identity);
     node->lookups++;
     entry->number = node_number(fs->nodes, node);
-    entry->lasting = target->access.kind == ACCESS_OBJECT && !node->own &&
-                     target->access.form != FORM_LFS_OBJECT;
+    entry->lasting = node->lasting = target->access.kind == ACCESS_OBJECT && !node->own &&
+                                     target->access.form != FORM_LFS_OBJECT;
     return 0;
 }
 
