@@ -149,8 +149,9 @@ int fs_make(struct fs *fs, uint64_t parent, const char *name, mode_t mode, const
     bool made = !error || (error == EEXIST && fs->repeated && target.access.kind != ACCESS_OWN);
     if ((!found && !made) || (error = target_enter(fs, &target, entry)))
         return error;
-    if (made && (target.access.kind == ACCESS_OWN ||
-                 (target.access.kind == ACCESS_PRIVATE && text_ends(name, ".lock"))))
+    if (made &&
+        (target.access.kind == ACCESS_OWN ||
+         (target.access.kind == ACCESS_PRIVATE && target.node->copy && text_ends(name, ".lock"))))
         target.node->own = true;
     if (target.node->type != type)
         error = EEXIST;

@@ -133,7 +133,7 @@ static int rename_file(struct fs *fs, const struct target *from, const struct ta
                                              (kind == ACCESS_SHARED || kind == ACCESS_HELD ||
                                               kind == ACCESS_PRIVATE || kind == ACCESS_TRANSLATED);
     if (!may_move || from->foreign)
-        return fs->repeated ? ENOENT : target_refuse_as_listed(fs, from);
+        return fs->repeated && kind == ACCESS_OWN ? ENOENT : target_refuse_as_listed(fs, from);
     if (to->access.kind == ACCESS_CHECKED || to->access.kind == ACCESS_OBJECT)
         return install(fs, from, to);
     if (is_real(from) && is_real(to))
@@ -173,6 +173,25 @@ static int check_and_rename(struct fs *fs, const struct target *from, const stru
     return error ? error : rename_file(fs, from, to, file);
 }
 
+/*
+ * A node gets the rules of its new name, so it must not go on standing for a protected file that
+ * was only copied there, or that a repeated request has left where it was.
+ */
+static bool node_can_follow(struct fs *fs, const struct target *from, const struct target *to)
+{
+    struct node *node = from->node;
+    struct target moved = *to;
+    AUTO_FREE char *file = NULL;
+    moved.node = node;
+    if (node->type != S_IFDIR &&
+        (from->access.kind == ACCESS_OWN ? node->own : from->access.kind == ACCESS_SHARED))
+        return true;
+    if (target_resolve(fs, to, &file) != 0)
+        return false;
+    return node->type == S_IFDIR ? nofollow_identity(file) == node->identity
+                                 : target_rebind(fs, &moved, file) == 0;
+}
+
 int fs_rename(struct fs *fs, uint64_t parent, const char *name, uint64_t new_parent,
               const char *new_name, bool replace)
 {
@@ -190,10 +209,11 @@ int fs_rename(struct fs *fs, uint64_t parent, const char *name, uint64_t new_par
     error = check_and_rename(fs, &from, &to, replace);
     if (error && !(error == ENOENT && fs->repeated))
         return error;
-    if (from.node) {
-        from.node->own &= to.access.kind == ACCESS_OWN;
+    if (from.node && node_can_follow(fs, &from, &to)) {
+        from.node->own &= from.access.kind == ACCESS_OWN && to.access.kind == ACCESS_OWN;
         node_move(fs->nodes, from.node, to.parent, new_name);
-    } else if (!fs->repeated) {
+    } else if (!error) {
+        node_unname(fs->nodes, from.node);
         node_unname(fs->nodes, to.node);
     }
     report(fs, &to);

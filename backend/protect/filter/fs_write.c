@@ -41,6 +41,12 @@ static bool is_copied(const struct target *target)
     return target_is_layered(target) || target->access.kind == ACCESS_TRANSLATED;
 }
 
+/* Not resolved again once it is copied: the top of a view could then be the real file. */
+static int fd_to_change(struct fs *fs, const struct target *target, int mode)
+{
+    return is_copied(target) ? node_fd(fs->nodes, target->node, mode) : target_fd(fs, target, mode);
+}
+
 /* On success the node's descriptor is the one to change. */
 static int prepare(struct fs *fs, uint64_t number, struct target *target)
 {
@@ -52,7 +58,7 @@ static int prepare(struct fs *fs, uint64_t number, struct target *target)
         return target_refuse_as_listed(fs, target);
     if (is_copied(target))
         return node->named ? change_copy_up(fs, target) : node->copy ? 0 : ESTALE;
-    if (target->access.kind == ACCESS_SHARED && !node->frozen)
+    if (target->access.kind == ACCESS_SHARED && target->access.flags & MAY_BE_FILE && !node->frozen)
         return 0;
     if ((target->access.kind == ACCESS_OWN || staged_is_pending(target)) && node->own &&
         !node->frozen)
@@ -96,7 +102,7 @@ static int append(struct fs *fs, const struct target *target, int fd, const void
 int fs_write(struct fs *fs, uint64_t number, const void *bytes, size_t len, int64_t offset)
 {
     AUTO_TARGET struct target target = {0};
-    int error = prepare(fs, number, &target), fd = error ? -1 : target_fd(fs, &target, O_RDWR);
+    int error = prepare(fs, number, &target), fd = error ? -1 : fd_to_change(fs, &target, O_RDWR);
     if (fd < 0)
         return error ? error : errno;
     if (offset < 0) {
@@ -113,7 +119,7 @@ int fs_write(struct fs *fs, uint64_t number, const void *bytes, size_t len, int6
 int fs_truncate(struct fs *fs, uint64_t number, int64_t size)
 {
     AUTO_TARGET struct target target = {0};
-    int error = prepare(fs, number, &target), fd = error ? -1 : target_fd(fs, &target, O_RDWR);
+    int error = prepare(fs, number, &target), fd = error ? -1 : fd_to_change(fs, &target, O_RDWR);
     if (fd < 0 || (error = check_size(&target, size)))
         return error ? error : errno;
     return ftruncate(fd, size) < 0 ? errno : change_done(fs, &target);
@@ -132,7 +138,7 @@ static int reach(struct fs *fs, const struct target *target, char path[32], int 
     else if (node->type == S_IFREG && is_copied(target))
         error = node->named ? change_copy_up(fs, target) : node->copy ? 0 : ESTALE;
     if (!error && node->type == S_IFREG)
-        borrowed = target_fd(fs, target, O_PATH);
+        borrowed = fd_to_change(fs, target, O_PATH);
     snprintf(path, 32, "/proc/self/fd/%d", borrowed);
     return error ? error : borrowed < 0 ? errno : 0;
 }
@@ -145,6 +151,9 @@ int fs_set_mode(struct fs *fs, uint64_t number, mode_t mode)
     int error = target_of_node(fs, number, &target);
     if (error || target.node->type == S_IFLNK || (error = reach(fs, &target, path, &fd)))
         return error;
+    if (target.access.kind == ACCESS_READ_ONLY ||
+        (target.access.kind == ACCESS_OWN && !target.node->own))
+        return target_refuse_as_listed(fs, &target);
     /* git passes over a repository that it cannot read, and looks for one in the work tree. */
     if (target.node->type == S_IFDIR)
         mode = (mode & 02775) | S_IRWXU;

@@ -32,6 +32,9 @@ bool staged_is_pending(const struct target *target)
 static int give_name(struct fs *fs, struct node *node, const char *path)
 {
     AUTO_FREE char *staged = staged_path(fs, path);
+    /* Through another node for its folder, it may have been made anew since the check. */
+    if (nofollow_identity(staged) != node->identity)
+        return ESTALE;
     if (!nofollow_rename(staged, path, false) && !(errno == EEXIST && nofollow_unlink(staged, 0)))
         return errno;
     node->own = node->copy = false;

@@ -109,6 +109,9 @@ int target_of_name(struct fs *fs, uint64_t parent, const char *name, struct targ
     *target = (struct target){.parent = node_by_number(fs->nodes, parent)};
     if (!target->parent || parent == NODE_ROOT)
         return target->parent ? EPERM : ESTALE;
+    /* Only its children keep it, so it could be freed in the middle of the request. */
+    if (target->parent->lookups == 0)
+        return ESTALE;
     if (target->parent->type != S_IFDIR)
         return ENOTDIR;
     if (strlen(name) > NAME_MAX)
