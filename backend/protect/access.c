@@ -161,22 +161,37 @@ static struct access of_new_submodule(const char *path, const char *name)
     return (struct access){.kind = ACCESS_SHARED, .flags = FOLDER | IN_NEW_SUBMODULE};
 }
 
-static struct access of_git(const char *path, size_t git_len, bool in_worktree_dir)
+/*
+ * A submodule's name can lead git to any folder below "modules", such as another's "logs". With one
+ * of these beside a HEAD, git would take that folder for a repository, and obey its config.
+ */
+static bool makes_nested_repository(const char *name)
+{
+    const char *base = path_base(name);
+    return base != name && strcmp(name, "lfs/objects") != 0 &&
+           (strcasecmp(base, "objects") == 0 || strcasecmp(base, "commondir") == 0);
+}
+
+static struct access of_git(const char *path, size_t git_len, bool in_worktree_dir,
+                            bool below_modules)
 {
     const char *name = path + git_len + (path[git_len] == '/');
     if (text_starts(name, "worktrees/"))
-        return of_git(path, strchrnul(name + strlen("worktrees/"), '/') - path, true);
+        return of_git(path, strchrnul(name + strlen("worktrees/"), '/') - path, true,
+                      below_modules);
     if (text_starts(name, "modules/")) {
         for (const char *end = name + strlen("modules"); *end;)
             if (end = strchrnul(end + 1, '/'), has_head(path, end - path))
-                return of_git(path, end - path, false);
+                return of_git(path, end - path, false, true);
         return of_new_submodule(path, name + strlen("modules/"));
     }
     struct access access = *name ? of_name(name, in_worktree_dir)
                                  : (struct access){.kind = ACCESS_SHARED, .flags = FOLDER};
+    if (below_modules && makes_nested_repository(name))
+        access = (struct access){.kind = ACCESS_READ_ONLY};
     access.git_len = git_len;
     /* "git submodule update" removes it before it fills an empty folder. */
-    if (access.form == FORM_INDEX && memmem(path, git_len, "/modules/", strlen("/modules/")))
+    if (access.form == FORM_INDEX && below_modules)
         access.flags &= ~STAYS;
     /* Nothing that the host needs is lost with a worktree's records. */
     if (in_worktree_dir)
@@ -219,7 +234,7 @@ struct access access_of(enum view_kind kind, const char *top, const char *path)
 {
     switch (kind) {
     case VIEW_GIT:
-        return of_git(path, strlen(top), false);
+        return of_git(path, strlen(top), false, false);
     case VIEW_FILES:
         return of_files(top, strlen(top), path);
     case VIEW_WORK_TREE:

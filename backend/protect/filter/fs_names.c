@@ -162,22 +162,28 @@ int fs_make(struct fs *fs, uint64_t parent, const char *name, mode_t mode, const
     return error;
 }
 
-static bool find_file(void *context, const char *path, mode_t type)
+struct object_search {
+    size_t git_len;
+    bool found;
+};
+
+static bool find_object(void *context, const char *path, mode_t type)
 {
-    (void)path;
-    *(bool *)context |= type != S_IFDIR;
-    return !*(bool *)context;
+    struct object_search *search = context;
+    search->found |= type != S_IFDIR && strstr(path + search->git_len, "/objects/");
+    return !search->found;
 }
 
 /* What a clone that failed has left of a submodule's directory, which git then takes away. */
 static bool is_empty_submodule(const struct target *target)
 {
-    AUTO_FREE char *git = target_git(target), *objects = path_join(git, "objects");
-    bool has_file = false;
+    AUTO_FREE char *git = target_git(target);
+    struct object_search search = {strlen(git), false};
     if (target->view->kind != VIEW_GIT || strcmp(git, target->view->path) == 0)
         return false;
-    nofollow_walk(objects, find_file, &has_file);
-    return !has_file;
+    /* All of it, since the directories of other submodules may lie below. */
+    nofollow_walk(git, find_object, &search);
+    return !search.found;
 }
 
 static bool may_go(const struct target *target)
@@ -202,6 +208,11 @@ static int remove_submodule(struct fs *fs, const struct target *target)
 int change_unlink(struct fs *fs, const struct target *target)
 {
     const struct access *access = &target->access;
+    /* The host has no such file. */
+    if (access->form == FORM_HEAD && access->flags & IN_NEW_SUBMODULE) {
+        layer_drop(fs->session_layer, target->path);
+        return 0;
+    }
     if (!may_go(target) || access->kind == ACCESS_OBJECT || access->kind == ACCESS_READ_ONLY)
         return target_refuse_as_listed(fs, target);
     /* Else the sandbox could put a lock of its own there, for git on the host to rename. */

@@ -68,24 +68,34 @@ static void import_back_pointer(const struct fs *fs, const char *text, struct bu
         buf_printf(out, "%s\n", inside ? inside : written);
 }
 
-static bool find_head(void *context, const char *path, mode_t type)
+struct repository_search {
+    size_t git_len;
+    bool found;
+};
+
+/* Or the start of one: once the folder above has a HEAD, the rest could be added unchecked. */
+static bool find_repository(void *context, const char *path, mode_t type)
 {
-    *(bool *)context |= type != S_IFDIR && strcasecmp(path_base(path), "HEAD") == 0;
-    return !*(bool *)context;
+    struct repository_search *search = context;
+    const char *name = path_base(path);
+    search->found |= type == S_IFDIR
+                         ? strcasecmp(name, "objects") == 0 && name > path + search->git_len + 1
+                         : strcasecmp(name, "HEAD") == 0;
+    return !search->found;
 }
 
 /* With a HEAD that it cannot read, git would look for a repository in the work tree. */
 static bool is_head(const struct target *target, const char *text)
 {
     size_t digits = strspn(text, "0123456789abcdef");
-    bool has_other = false;
     AUTO_FREE char *git = target_git(target);
+    struct repository_search search = {strlen(git), false};
     /* It would turn a submodule's directory that lies below into plain data. */
     if (target->access.flags & IN_NEW_SUBMODULE)
-        nofollow_walk(git, find_head, &has_other);
-    return !has_other && ((text_starts(text, "ref: refs/") && !strstr(text, "..")) ||
-                          ((digits == 2UL * GITINDEX_SHA1 || digits == 2UL * GITINDEX_SHA256) &&
-                           text[digits] == '\n'));
+        nofollow_walk(git, find_repository, &search);
+    return !search.found && ((text_starts(text, "ref: refs/") && !strstr(text, "..")) ||
+                             ((digits == 2UL * GITINDEX_SHA1 || digits == 2UL * GITINDEX_SHA256) &&
+                              text[digits] == '\n'));
 }
 
 /* Ours end with an empty line. */
