@@ -64,6 +64,13 @@ char *target_git(const struct target *target)
     return xstrndup(target->path, target->access.git_len);
 }
 
+/* "git gc" expires the log of every worktree, under the lock on its HEAD. */
+static bool is_for_reflog(const struct target *target)
+{
+    const char *name = target->path + target->access.git_len;
+    return strcmp(name, "/HEAD.lock") == 0 || path_within(name, "/logs");
+}
+
 static int describe(struct fs *fs, const struct node *node, const char *name, struct target *target)
 {
     char path[PATH_MAX], *start = path + sizeof path - 1;
@@ -90,7 +97,8 @@ static int describe(struct fs *fs, const struct node *node, const char *name, st
     }
     target->path = xstrdup(start);
     target->access = access_of(target->view->kind, target->view->path, target->path);
-    target->foreign = target->access.flags & IN_WORKTREE_DIR && translate_is_foreign(fs, target);
+    target->foreign = target->access.flags & IN_WORKTREE_DIR && !is_for_reflog(target) &&
+                      translate_is_foreign(fs, target);
     return 0;
 }
 
