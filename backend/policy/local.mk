@@ -6,7 +6,5 @@ libbackend_a_SOURCES += \
 	backend/policy/push.c backend/policy/push.h
 nobase_dist_pkgdata_DATA += backend/policy/pre-push.sh
 
-check_PROGRAMS += tests/unit/test_gitindex
-tests_unit_test_gitindex_LDADD = $(BACKEND_LINK) $(CMOCKA_LIBS)
 E2E_TESTS += tests/e2e/test_devcontainer.py tests/e2e/test_policy.py
 nobase_dist_doc_DATA += docs/devcontainers.md docs/policy.md docs/security.md

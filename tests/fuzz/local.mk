@@ -17,3 +17,11 @@ tests_fuzz_protocol_LDFLAGS = $(FUZZ_LINK_FLAGS)
 tests_fuzz_web_SOURCES = tests/fuzz/web.c $(FUZZ_RIG) $(WEB_MODULES)
 tests_fuzz_web_LDADD = $(abx_web_LDADD) -lutil
 tests_fuzz_web_LDFLAGS = $(FUZZ_LINK_FLAGS)
+
+FUZZ_FILTER = tests/fuzz/filter.c tests/fuzz/filter.h tests/fuzz/filter_host.c \
+	tests/fuzz/filter_host.h tests/fuzz/filter_steps.c
+EXTRA_PROGRAMS += tests/fuzz/filter
+EXTRA_DIST += tests/fuzz/filter.dict
+tests_fuzz_filter_SOURCES = $(FUZZ_FILTER)
+tests_fuzz_filter_LDADD = $(BACKEND_LINK) $(PROTECT_LIBS)
+tests_fuzz_filter_LDFLAGS = $(FUZZ_LINK_FLAGS)

@@ -9,3 +9,5 @@ tests_unit_test_sandbox_LDADD = $(BACKEND_LINK) $(CMOCKA_LIBS)
 check_PROGRAMS += tests/unit/test_protocol
 tests_unit_test_protocol_SOURCES = tests/unit/test_protocol.c tests/fuzz/protocol.c $(FUZZ_RIG)
 tests_unit_test_protocol_LDADD = $(TUI_LINK) $(CMOCKA_LIBS) -lutil
+
+include tests/unit/protect.mk

@@ -1,113 +1,161 @@
 #include "tests/unit/check.h"
 
+#include <openssl/sha.h>
+#include <stdlib.h>
 #include <string.h>
 
-#include "backend/policy/gitindex.h"
-#include "backend/policy/gitlist.h"
+#include "backend/protect/gitindex.h"
 
 enum {
-    FIXED_LEN = 62,
+    STAT_LEN = 40,
     MUTATIONS = 50000
 };
 
-static void add_entry(struct buf *out, int version, const char *path, bool gitlink, size_t cut)
+struct format {
+    int version;
+    size_t id_len;
+};
+
+static const struct format formats[] = {
+    {2, GITINDEX_SHA1}, {3, GITINDEX_SHA1}, {4, GITINDEX_SHA1}, {2, GITINDEX_SHA256}};
+static const char zeros[GITINDEX_SHA256];
+
+/* From version 3 on, a submodule has skip-worktree. */
+static void add_entry(struct buf *out, struct format format, const char *path, bool gitlink,
+                      size_t cut)
 {
-    static const char zeros[8];
-    char fixed[FIXED_LEN] = {[26] = (char)(gitlink ? 0xe0 : 0x81), [61] = (char)strlen(path)};
-    buf_add(out, fixed, sizeof fixed);
-    if (version == 4)
+    bool extended = gitlink && format.version > 2;
+    size_t start = out->len;
+    buf_add(out, (const char[STAT_LEN]){[26] = (char)(gitlink ? 0xe0 : 0x81)}, STAT_LEN);
+    buf_add(out, zeros, format.id_len);
+    buf_add(out, (const char[]){extended ? 0x40 : 0, (char)strlen(path), 0x40, 0},
+            extended ? 4 : 2);
+    if (format.version == 4)
         buf_u8(out, cut);
     buf_puts(out, path);
-    buf_add(out, zeros, version == 4 ? 1 : 8 - (FIXED_LEN + strlen(path)) % 8);
+    buf_add(out, zeros, format.version == 4 ? 1 : 8 - (out->len - start) % 8);
 }
 
-/* A file at `path`, the submodule "z", and a cache. */
-static void make_index(struct buf *out, int version, const char *path)
+/* A file at `path`, the submodule "z", and an extension that holds an id. */
+static void make_index(struct buf *out, struct format format, const char *path,
+                       const char *extension)
 {
-    static const char sum[GITINDEX_SHA1];
-    buf_add(out, (const char[]){'D', 'I', 'R', 'C', 0, 0, 0, (char)version, 0, 0, 0, 2}, 12);
-    add_entry(out, version, path, false, 0);
-    add_entry(out, version, "z", true, strlen(path));
-    buf_add(out, "TREE\0\0\0\2ab", 10);
-    buf_add(out, sum, sizeof sum);
+    buf_add(out, (const char[]){'D', 'I', 'R', 'C', 0, 0, 0, (char)format.version, 0, 0, 0, 2}, 12);
+    add_entry(out, format, path, false, 0);
+    add_entry(out, format, "z", true, strlen(path));
+    buf_puts(out, extension);
+    buf_add(out, (const char[]){0, 0, 0, (char)format.id_len}, 4);
+    buf_add(out, zeros, format.id_len);
+    buf_add(out, zeros, format.id_len);
 }
 
-TEST(a_path_that_leaves_the_work_tree_is_refused)
+static void list_entry(void *context, const struct gitindex_entry *entry)
 {
-    static const char *const paths[] = {"a/.gitx", "..a/b", ".git/config", "a/.GIT", "../a",
-                                        "/a",      "a//b",  "./a",         ""};
-    for (size_t i = 0; i < 2 * COUNT(paths); i++) {
+    assert_int_equal(strlen(entry->path), entry->path_len);
+    buf_printf(context, "%o%s%s %s\n", entry->mode, entry->assumed ? " assumed" : "",
+               entry->skipped ? " skipped" : "", entry->path);
+}
+
+/* The caller frees it. */
+static char *listing(const struct buf *bytes, size_t id_len)
+{
+    struct buf out = {0};
+    struct gitindex index = {(const uint8_t *)bytes->data, bytes->len, .id_len = id_len};
+    if (!gitindex_walk(&index, list_entry, &out))
+        buf_puts(&out, "damaged");
+    return buf_take(&out);
+}
+
+TEST(each_version_is_read_and_a_cut_one_is_not_safe)
+{
+    for (const struct format *format = formats; format < formats + COUNT(formats); format++) {
         AUTO_BUF struct buf bytes = {0};
-        CLEANUP(gitindex_free) struct gitindex index = {0};
-        make_index(&bytes, i % 2 ? 4 : 2, paths[i / 2]);
-        assert_int_equal(gitindex_read(&bytes, GITINDEX_SHA1, -1, &index), i / 2 < 2);
+        make_index(&bytes, *format, "src/main.c", "TREE");
+        AUTO_FREE char *seen = listing(&bytes, format->id_len);
+        assert_string_equal(seen, format->version > 2 ? "100400 src/main.c\n160000 skipped z\n"
+                                                      : "100400 src/main.c\n160000 z\n");
+        size_t without_extension = bytes.len - 8 - format->id_len;
+        while (bytes.len-- > 0)
+            assert_int_equal(gitindex_is_safe(&bytes, format->id_len),
+                             bytes.len == without_extension);
     }
 }
 
-TEST(whatever_is_taken_as_sound_is_rewritten_sound_and_without_new_submodules)
+TEST(a_path_that_leaves_the_work_tree_and_an_unusual_extension_are_not_safe)
+{
+    static const struct {
+        const char *path, *extension;
+        bool safe;
+    } rows[] = {
+        {"a/.gitx", "TREE", true}, {"..a/b", "REUC", true},   {".a", "UNTR", true},
+        {"a/", "sdir", true},      {"a/.GIT", "TREE", false}, {".git/config", "TREE", false},
+        {"../a", "TREE", false},   {"a/..", "TREE", false},   {"/a", "TREE", false},
+        {"a//b", "TREE", false},   {"./a", "TREE", false},    {"", "TREE", false},
+        {"a", "link", false},      {"a", "IEOT", false},      {"a", "EOIE", false}};
+    for (size_t i = 0; i < COUNT(rows) * COUNT(formats); i++) {
+        AUTO_BUF struct buf bytes = {0};
+        size_t row = i / COUNT(formats);
+        struct format format = formats[i % COUNT(formats)];
+        make_index(&bytes, format, rows[row].path, rows[row].extension);
+        if (gitindex_is_safe(&bytes, format.id_len) != rows[row].safe)
+            fail_msg("%s with %s, version %d", rows[row].path, rows[row].extension, format.version);
+    }
+}
+
+TEST(assume_unchanged_is_set_and_cleared_with_a_new_checksum)
+{
+    AUTO_STRV struct strv paths = {0};
+    strv_add_all(&paths, "a", "absent");
+    for (const struct format *format = formats; format < formats + COUNT(formats); format++) {
+        AUTO_BUF struct buf bytes = {0}, before = {0};
+        unsigned char sum[GITINDEX_SHA256];
+        make_index(&bytes, *format, "a", "TREE");
+        size_t len = bytes.len - format->id_len;
+        buf_add(&before, bytes.data, len);
+        assert_false(gitindex_assume(&bytes, format->id_len, &paths, false));
+        assert_true(gitindex_assume(&bytes, format->id_len, &paths, true));
+        AUTO_FREE char *seen = listing(&bytes, format->id_len);
+        assert_non_null(strstr(seen, "assumed a\n"));
+        assert_null(strstr(strchr(seen, '\n'), "assumed"));
+        (format->id_len == GITINDEX_SHA1 ? SHA1 : SHA256)((uint8_t *)bytes.data, len, sum);
+        assert_memory_equal(bytes.data + len, sum, format->id_len);
+        assert_true(gitindex_assume(&bytes, format->id_len, &paths, false));
+        assert_memory_equal(bytes.data, before.data, len);
+    }
+}
+
+TEST(a_damaged_index_is_read_within_its_bytes)
 {
     uint64_t seed = 1;
-    unsigned sound = 0;
-    for (int i = 0; i < MUTATIONS; i++) {
-        AUTO_BUF struct buf bytes = {0}, all = {0}, none = {0};
-        CLEANUP(gitindex_free) struct gitindex index = {0}, same = {0}, fewer = {0};
-        make_index(&bytes, i % 2 ? 4 : 2, "src/main.c");
+    unsigned safe = 0;
+    for (size_t i = 0; i < MUTATIONS; i++) {
+        AUTO_BUF struct buf bytes = {0};
+        struct format format = formats[i % COUNT(formats)];
+        make_index(&bytes, format, "src/main.c", "TREE");
         for (uint32_t flips = draw_below(&seed, 4); flips > 0; flips--) {
             size_t at = draw_below(&seed, bytes.len);
             bytes.data[at] = (char)draw_below(&seed, 256);
         }
-        bytes.len -= i % 16 ? 0 : draw_below(&seed, bytes.len);
-        if (!gitindex_read(&bytes, GITINDEX_SHA1, -1, &index))
+        /* With no room to spare, for the sanitizers. */
+        AUTO_FREE char *exact = memcpy(xmalloc(bytes.len), bytes.data, bytes.len);
+        const struct buf damaged = {exact, bytes.len, bytes.len};
+        AUTO_FREE char *seen = listing(&damaged, format.id_len);
+        if (!gitindex_is_safe(&damaged, format.id_len))
             continue;
-        sound++;
-        gitindex_write(&index, &index.gitlinks, &all);
-        gitindex_write(&index, &(struct strv){0}, &none);
-        assert_true(gitindex_read(&all, GITINDEX_SHA1, -1, &same) && same.meaning == index.meaning);
-        assert_true(gitindex_read(&none, GITINDEX_SHA1, -1, &fewer) && fewer.gitlinks.len == 0);
-        assert_null(memmem(all.data, all.len, "TREE", 4));
+        safe++;
+        assert_null(strstr(seen, "damaged"));
+        assert_null(strstr(seen, "//"));
     }
-    assert_in_range(sound, MUTATIONS / 10, MUTATIONS - MUTATIONS / 10);
-}
-
-#define ID(digit) TEN(digit) TEN(digit) TEN(digit) TEN(digit)
-#define TEN(d) d d d d d d d d d d
-#define REF(digit, name) ID(digit) " refs/" name "\n"
-
-static const char *const packed[] = {
-    REF("1", "both") REF("1", "dropped") REF("1", "moved") REF("1", "revived"),
-    REF("2", "both") REF("1", "dropped") REF("2", "moved") REF("2", "revived")
-        REF("2", "tag") "^" ID("4") "\n",
-    "# pack-refs with: sorted \n" REF("3", "added") REF("3", "both") REF("1", "moved"),
-    "# pack-refs with: sorted \n" REF("3", "added") REF("3", "both") REF("2", "moved")
-        REF("2", "revived") REF("2", "tag") "^" ID("4") "\n"};
-
-TEST(packed_refs_merge_by_name_and_stay_sound_however_damaged)
-{
-    uint64_t seed = 1;
-    for (int i = 0; i < MUTATIONS; i++) {
-        AUTO_BUF struct buf base = {0}, earlier = {0}, later = {0}, out = {0};
-        struct buf *sides[] = {&base, &earlier, &later};
-        for (size_t side = 0; side < COUNT(sides); side++) {
-            buf_puts(sides[side], packed[side]);
-            if (i == 0)
-                continue;
-            size_t at = draw_below(&seed, sides[side]->len);
-            sides[side]->data[at] = "\n ^1x"[draw_below(&seed, 6)];
-            sides[side]->len -= draw_below(&seed, 4) ? 0 : at;
-        }
-        gitlist_merge(GITLIST_REFS, &base, &earlier, &later, &out);
-        assert_true(gitlist_is_sound(&out));
-        if (i == 0)
-            assert_string_equal(buf_str(&out), packed[3]);
-    }
+    assert_in_range(safe, MUTATIONS / 10, MUTATIONS - MUTATIONS / 10);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_path_that_leaves_the_work_tree_is_refused),
-        cmocka_unit_test(whatever_is_taken_as_sound_is_rewritten_sound_and_without_new_submodules),
-        cmocka_unit_test(packed_refs_merge_by_name_and_stay_sound_however_damaged),
+        cmocka_unit_test(each_version_is_read_and_a_cut_one_is_not_safe),
+        cmocka_unit_test(a_path_that_leaves_the_work_tree_and_an_unusual_extension_are_not_safe),
+        cmocka_unit_test(assume_unchanged_is_set_and_cleared_with_a_new_checksum),
+        cmocka_unit_test(a_damaged_index_is_read_within_its_bytes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
