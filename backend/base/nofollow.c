@@ -58,6 +58,16 @@ mode_t nofollow_type(const char *path)
     return info.st_mode & S_IFMT;
 }
 
+/* Never 0, which stands for a missing file. */
+static uint64_t hash_of(const uint64_t *parts, size_t count)
+{
+    uint64_t hash = HASH_START;
+    for (size_t i = 0; i < count; i++)
+        for (int shift = 0; shift < 64; shift += 8)
+            hash = hash_add(hash, &(uint8_t){parts[i] >> shift}, 1);
+    return hash | 1;
+}
+
 uint64_t nofollow_identity_of(int fd)
 {
     struct statx info = {0};
@@ -65,7 +75,7 @@ uint64_t nofollow_identity_of(int fd)
         return 0;
     const uint64_t parts[] = {info.stx_dev_major, info.stx_dev_minor, info.stx_ino,
                               info.stx_btime.tv_sec, info.stx_btime.tv_nsec};
-    return hash_add(HASH_START, parts, sizeof parts) | 1;
+    return hash_of(parts, COUNT(parts));
 }
 
 uint64_t nofollow_identity(const char *path)
@@ -81,7 +91,7 @@ uint64_t nofollow_stamp(const char *path)
         return 0;
     const uint64_t parts[] = {info.st_ino,          info.st_size,        info.st_mtim.tv_sec,
                               info.st_mtim.tv_nsec, info.st_ctim.tv_sec, info.st_ctim.tv_nsec};
-    return hash_add(HASH_START, parts, sizeof parts) | 1;
+    return hash_of(parts, COUNT(parts));
 }
 
 bool nofollow_read(const char *path, size_t max, struct buf *out)

@@ -109,7 +109,7 @@ static void carry_out(const struct file_calls *files, int listener, const struct
                                               [HELD_CREATE] = PROTECT_CREATE};
     AUTO_CLOSE int fd = -1;
     int error = PROTECT_NOT_OURS;
-    if (held->kind != HELD_RENAME)
+    if (path && held->kind != HELD_RENAME)
         error = ask_filter(verbs[held->kind], path, held->mode & ~files->umask);
     else if (path && new_path)
         error = move(path, new_path, held->flags);

@@ -215,12 +215,11 @@ static bool adopt(struct monitor *monitor, const char *folder, const char *repos
     if (!git || (wanted && strcmp(git, wanted) != 0) || depth > NESTING_MAX ||
         !guards_is_writable(monitor, folder))
         return false;
-    struct guard *guard = scan_guard(scan, marker);
+    const struct guard *guard = scan_guard(scan, marker);
     if (!scan_view_above(scan, marker) && (!guard || guard->covered != nofollow_identity(marker))) {
         /* A new file, since the sandbox may still have the old one open. */
         if (!nofollow_replace(marker, &for_host, 0644) ||
-            !(guard = scan_add_guard(scan, marker, VIEW_POINTER, repository)) ||
-            !guards_cover(monitor, err))
+            !scan_add_guard(scan, marker, VIEW_POINTER, repository) || !guards_cover(monitor, err))
             return false;
     }
     AUTO_FREE char *index = path_join(git, "index");
@@ -248,9 +247,11 @@ bool submodules_admit(struct monitor *monitor, const char *git, const char *inde
     /* It may be one that "git init" has only just made. */
     if (top && !top->git)
         scan_add_tree(scan, above);
-    for (size_t i = 0; i < scan->tree_count; i++)
-        if (scan->trees[i] == top || (scan->trees[i]->git && strcmp(scan->trees[i]->git, git) == 0))
-            strv_add(&folders, scan->trees[i]->path);
+    for (size_t i = 0; i < scan->tree_count; i++) {
+        const struct tree *tree = scan->trees[i];
+        if ((tree->git && strcmp(tree->git, git) == 0) || tree == top)
+            strv_add(&folders, tree->path);
+    }
     for (size_t i = 0; i < folders.len; i++)
         if (!admit_all(monitor, git, folders.items[i], index, 0, err))
             return false;
