@@ -158,9 +158,12 @@ class Markers(Protect):
     def test_no_folder_of_data_passes_for_a_submodules_directory(self):
         self.add_submodule("library")
         self.sandbox("a")
-        self.do("a", self.nest("nest") + "cp -r nest/.git .git/modules/library/refs/x; rm -r nest")
+        self.do("a", self.nest("nest"))
+        self.fails("a", "cp -r nest/.git .git/modules/library/refs/x", "may only read it")
+        self.do("a", "rm -r nest")
         pointer = "mkdir nest; echo gitdir: ../.git/modules/library/refs/x >nest/.git"
-        self.fails("a", f"{pointer}; git add nest", "nested repository nest")
+        self.inside("a", f"{pointer}; git add nest; :")
+        self.assertNotIn("160000", self.git("ls-files", "--stage", "nest"))
         self.fails("a", "rm .git/modules/library/HEAD")
         self.assertFalse(self.fired())
 

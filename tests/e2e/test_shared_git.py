@@ -106,7 +106,7 @@ class Objects(Shared):
         for command in "git prune", "git repack -ad":
             self.fails("a", command, "precious")
         self.fails("a", "rm -rf .git/objects", "not remove or replace")
-        self.inside("a", "for f in .git/objects/*/*; do chmod +w $f; : >$f; mv $f gone; done; :")
+        self.inside("a", "for f in .git/objects/*/*; do chmod +w $f; true >$f; mv $f gone; done; :")
         self.assertEqual(self.objects(), before)
         self.assertEqual(self.git("show", f"{commit}:precious"), "only here")
 
