@@ -93,6 +93,9 @@ static int move(const char *from, const char *to, unsigned flags)
         return flags ? EEXIST : EISDIR;
     if (renameat2(AT_FDCWD, from, AT_FDCWD, to, flags) == 0)
         return 0;
+    /* The filter tells its reason to whoever makes the call. */
+    if (errno == EPERM)
+        return PROTECT_NOT_OURS;
     int error = errno == EXDEV || errno == EBUSY ? copy_file(from, to, &info) : errno;
     if (error || unlink(from) == 0)
         return error;

@@ -108,6 +108,13 @@ static int make_file(struct fs *fs, struct target *target, mode_t mode, const ch
     return error ? error : change_done(fs, target);
 }
 
+/* What a layer has under one of its own names is no copy of the real folder of that name. */
+static void drop_folder(const char *layer, const struct target *target)
+{
+    if (!layer_is_own_name(path_base(target->path)))
+        layer_drop(layer, target->path);
+}
+
 /* An empty folder runs nothing, so even one that is held is made on the host. */
 static int make_folder(struct fs *fs, const struct target *target, mode_t mode)
 {
@@ -127,7 +134,7 @@ static int make_folder(struct fs *fs, const struct target *target, mode_t mode)
     if (!nofollow_mkdir(target->path, mode))
         return errno;
     /* What was kept for an earlier rebase or worktree is not this one's. */
-    layer_drop(fs->session_layer, target->path);
+    drop_folder(fs->session_layer, target);
     if (target->access.git_len == strlen(target->path))
         layer_drop(fs->layer, target->path);
     return 0;
@@ -141,7 +148,7 @@ int fs_make(struct fs *fs, uint64_t parent, const char *name, mode_t mode, const
     *entry = (struct fs_entry){0};
     if ((type != S_IFREG && type != S_IFDIR && type != S_IFLNK) || (type == S_IFLNK) != !!link)
         return EPERM;
-    int error = target_of_name(fs, parent, name, &target);
+    int error = target_of_new_name(fs, parent, name, &target);
     if (error || (error = change_check_new(fs, &target, type)))
         return error;
     error = type == S_IFDIR ? make_folder(fs, &target, mode) : make_file(fs, &target, mode, link);
@@ -153,6 +160,7 @@ int fs_make(struct fs *fs, uint64_t parent, const char *name, mode_t mode, const
         (target.access.kind == ACCESS_OWN ||
          (target.access.kind == ACCESS_PRIVATE && target.node->copy && text_ends(name, ".lock"))))
         target.node->own = true;
+    target.node->written |= made && target.access.kind == ACCESS_SHARED;
     if (target.node->type != type)
         error = EEXIST;
     else if (found && flags & O_TRUNC && !(error = fs_truncate(fs, entry->number, 0)))
@@ -259,8 +267,8 @@ static int remove_folder(struct fs *fs, const struct target *target)
     if (kind != ACCESS_PRIVATE &&
         (is_whole_worktree(target) ? nofollow_remove(target->path)
                                    : nofollow_unlink(target->path, AT_REMOVEDIR))) {
-        layer_drop(fs->layer, target->path);
-        layer_drop(fs->session_layer, target->path);
+        drop_folder(fs->layer, target);
+        drop_folder(fs->session_layer, target);
         return 0;
     }
     return target_is_layered(target) && layer_hide_folder(fs->layer, target->path, true) ? 0

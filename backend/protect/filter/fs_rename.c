@@ -197,7 +197,7 @@ int fs_rename(struct fs *fs, uint64_t parent, const char *name, uint64_t new_par
 {
     AUTO_TARGET struct target from = {0}, to = {0};
     int error = target_of_name(fs, parent, name, &from);
-    if (error || (error = target_of_name(fs, new_parent, new_name, &to)))
+    if (error || (error = target_of_new_name(fs, new_parent, new_name, &to)))
         return error;
     if (from.view != to.view || strcmp(from.path, to.path) == 0)
         return from.view != to.view ? EXDEV : 0;

@@ -99,6 +99,16 @@ static int append(struct fs *fs, const struct target *target, int fd, const void
     return error ? error : n < 0 ? errno : (size_t)n < len ? ENOSPC : 0;
 }
 
+/* The kernel does not say when a file is closed, so any write may be the last. */
+static int finish_write(struct fs *fs, const struct target *target, int error)
+{
+    if (target->access.kind == ACCESS_SHARED) {
+        target->node->written = true;
+        node_stop_writing(fs->nodes, target->node);
+    }
+    return error ? error : change_done(fs, target);
+}
+
 int fs_write(struct fs *fs, uint64_t number, const void *bytes, size_t len, int64_t offset)
 {
     AUTO_TARGET struct target target = {0};
@@ -113,7 +123,7 @@ int fs_write(struct fs *fs, uint64_t number, const void *bytes, size_t len, int6
         ssize_t n = pwrite(fd, bytes, len, offset);
         error = n < 0 ? errno : (size_t)n < len ? ENOSPC : 0;
     }
-    return error ? error : change_done(fs, &target);
+    return finish_write(fs, &target, error);
 }
 
 int fs_truncate(struct fs *fs, uint64_t number, int64_t size)
@@ -122,7 +132,7 @@ int fs_truncate(struct fs *fs, uint64_t number, int64_t size)
     int error = prepare(fs, number, &target), fd = error ? -1 : fd_to_change(fs, &target, O_RDWR);
     if (fd < 0 || (error = check_size(&target, size)))
         return error ? error : errno;
-    return ftruncate(fd, size) < 0 ? errno : change_done(fs, &target);
+    return finish_write(fs, &target, ftruncate(fd, size) < 0 ? errno : 0);
 }
 
 /* A path by which to change the attributes of the node's file. `fd` is to be closed afterwards. */

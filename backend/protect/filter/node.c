@@ -272,14 +272,23 @@ int node_fd(struct nodes *nodes, const struct node *node, int mode)
     errno = EINVAL;
     int fd = node->type == S_IFREG ? open(path, mode | O_CLOEXEC) : -1;
     /* git makes its temporary files read-only from the start. */
-    if (fd < 0 && errno == EACCES && (node->own || node->copy) && fstat(extra->fd, &info) == 0 &&
-        chmod(path, 0600) == 0) {
+    if (fd < 0 && errno == EACCES && (node->own || node->copy || node->written) &&
+        fstat(extra->fd, &info) == 0 && chmod(path, 0600) == 0) {
         fd = open(path, mode | O_CLOEXEC);
         chmod(path, info.st_mode & 0777);
     }
     if (fd >= 0)
         node_set_fd(nodes, node, fd, mode);
     return fd;
+}
+
+void node_stop_writing(struct nodes *nodes, const struct node *node)
+{
+    char path[32];
+    snprintf(path, sizeof path, "/proc/self/fd/%d", node_fd(nodes, node, O_PATH));
+    int fd = open(path, O_PATH | O_CLOEXEC);
+    if (fd >= 0)
+        node_set_fd(nodes, node, fd, O_PATH);
 }
 
 void nodes_close_deleted(struct nodes *nodes)

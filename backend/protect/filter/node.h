@@ -26,6 +26,7 @@ struct node {
     bool copy;     /* the file is in a layer */
     char name[NAME_MAX + 1];
     bool lasting; /* it is an object, so the kernel may keep its attributes */
+    bool written; /* the sandbox made or wrote it, and may still have it open whatever its mode */
 };
 
 struct nodes;
@@ -54,5 +55,7 @@ void node_forget(struct nodes *nodes, struct node *node, uint64_t lookups);
 void node_set_fd(struct nodes *nodes, const struct node *node, int fd, int mode);
 /* Borrowed. It is opened again if it cannot do `mode`. -1, with errno ESTALE if there is none. */
 int node_fd(struct nodes *nodes, const struct node *node, int mode);
+/* The host cannot run a file that is open for writing. */
+void node_stop_writing(struct nodes *nodes, const struct node *node);
 /* Lets go of files that the host deleted long ago, and whose space the descriptors would keep. */
 void nodes_close_deleted(struct nodes *nodes);

@@ -7,6 +7,7 @@
 
 #include "backend/base/file.h"
 #include "backend/base/hash.h"
+#include "backend/base/text.h"
 #include "backend/protect/filter/staged.h"
 #include "backend/protect/filter/translate.h"
 #include "backend/protect/layer.h"
@@ -112,6 +113,24 @@ int target_of_node(struct fs *fs, uint64_t number, struct target *target)
     return describe(fs, target->node, NULL, target);
 }
 
+/* A file with such a name may be about to replace a protected one. */
+static bool is_temporary(const char *name)
+{
+    const char *digits = name + strlen(NOFOLLOW_OWN);
+    return layer_is_own_name(name) && strlen(digits) == 2 * sizeof(uint64_t) &&
+           !digits[strspn(digits, "0123456789abcdefABCDEF")];
+}
+
+/* The layers have files of their own with these names, so none may be on a path into a layer. */
+static bool is_reserved(const struct view *view, const char *path)
+{
+    if (!strcasestr(path + strlen(view->path), "/" NOFOLLOW_OWN))
+        return false;
+    struct access access = access_of(view->kind, view->path, path);
+    return access.kind != ACCESS_SHARED || !(access.flags & IN_WORK_TREE) ||
+           is_temporary(path_base(path));
+}
+
 int target_of_name(struct fs *fs, uint64_t parent, const char *name, struct target *target)
 {
     *target = (struct target){.parent = node_by_number(fs->nodes, parent)};
@@ -124,11 +143,21 @@ int target_of_name(struct fs *fs, uint64_t parent, const char *name, struct targ
         return ENOTDIR;
     if (strlen(name) > NAME_MAX)
         return ENAMETOOLONG;
-    if (!*name || strchr(name, '/') || strcmp(name, ".") == 0 || strcmp(name, "..") == 0 ||
-        layer_is_own_name(name))
+    if (!*name || strchr(name, '/') || strcmp(name, ".") == 0 || strcmp(name, "..") == 0)
         return EINVAL;
     target->node = node_by_name(fs->nodes, target->parent, name);
-    return describe(fs, target->parent, name, target);
+    int error = describe(fs, target->parent, name, target);
+    target->reserved = !error && is_reserved(target->view, target->path);
+    return target->reserved ? EINVAL : error;
+}
+
+int target_of_new_name(struct fs *fs, uint64_t parent, const char *name, struct target *target)
+{
+    int error = target_of_name(fs, parent, name, target);
+    if (target->reserved)
+        return target_refuse(
+            fs, target, "abx-tui keeps names that start with \"" NOFOLLOW_OWN "\" for itself here");
+    return error;
 }
 
 bool target_is_layered(const struct target *target)
@@ -245,7 +274,18 @@ int target_fd(struct fs *fs, const struct target *target, int mode)
 
 void target_list(struct fs *fs, const struct target *target, struct strv *names)
 {
+    AUTO_STRV struct strv real = {0};
     layer_list(fs->layer, target->path, names);
+    /* That leaves out every name like the layer's own. */
+    if (target->access.kind == ACCESS_SHARED && target->view->kind != VIEW_GIT)
+        nofollow_list(target->path, &real);
+    for (size_t i = 0; i < real.len; i++) {
+        if (!layer_is_own_name(real.items[i]))
+            continue;
+        AUTO_FREE char *path = path_join(target->path, real.items[i]);
+        if (!is_reserved(target->view, path))
+            strv_add(names, real.items[i]);
+    }
 }
 
 int target_refuse(struct fs *fs, const struct target *target, const char *why)
@@ -259,10 +299,17 @@ int target_refuse(struct fs *fs, const struct target *target, const char *why)
 int target_refuse_as_listed(struct fs *fs, const struct target *target)
 {
     const char *why = "the user's git relies on it, so the sandbox may only read it";
+    const char *name = target->path + target->access.git_len;
+    bool is_read_only = target->access.kind == ACCESS_READ_ONLY;
     if (target->foreign)
         why = "it belongs to a worktree outside the sandbox";
     else if (target->access.kind == ACCESS_OBJECT)
-        why = "the sandbox may add objects, but not remove or replace one";
+        why = "the sandbox may add objects, but not remove or replace one; leave that to git on "
+              "the host";
+    else if (is_read_only && text_starts(name, "/objects/pack/"))
+        why = "the sandbox may add only packs named pack-*; leave repacking to git on the host";
+    else if (is_read_only && text_starts(name, "/sharedindex."))
+        why = "a split index cannot be checked, so the sandbox cannot write one";
     else if (target->access.kind == ACCESS_OWN)
         why = "git outside this sandbox made it; if none is running, the user can remove it";
     else if (target->access.kind == ACCESS_CHECKED)

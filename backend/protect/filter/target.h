@@ -9,13 +9,16 @@ struct target {
     const struct view *view;
     char *path;
     struct access access;
-    bool foreign; /* it belongs to a worktree that the sandbox cannot see */
+    bool foreign;  /* it belongs to a worktree that the sandbox cannot see */
+    bool reserved; /* its name is one of abx-tui's own: it does not exist, and cannot be made */
 };
 #define AUTO_TARGET CLEANUP(target_free)
 
 /* Free it whatever the result. */
 int target_of_node(struct fs *fs, uint64_t number, struct target *target);
 int target_of_name(struct fs *fs, uint64_t parent, const char *name, struct target *target);
+/* For a name that is to be made. */
+int target_of_new_name(struct fs *fs, uint64_t parent, const char *name, struct target *target);
 void target_free(struct target *target);
 /* The caller frees it. */
 char *target_git(const struct target *target);
