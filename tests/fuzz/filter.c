@@ -1,9 +1,10 @@
 /*
  * Turns the input into steps of eight bytes: a move, options, a number, a folder and a name for
- * each of two paths, and a content. Past the table's end, the content follows as a blob.
+ * each of two paths, and a content. The highest choices of content say that a blob follows.
  */
 #include "tests/fuzz/filter.h"
 
+#include <fnmatch.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -23,14 +24,15 @@ enum {
 
 /* Words with spaces between. */
 static const char folders[] =
-    ".git .git .git .git/modules/group .git/modules/group/lib .git/modules/new .git/modules/new "
+    ".git .git .git .git/modules/group/lib .git/modules/group .git/modules/group/lib "
+    ".git/modules/new .git/modules/new "
     ".git/modules/new/logs .git/modules/group/lib/logs .git/modules/group/lib/lfs/tmp "
     ".git/worktrees/far .git/worktrees/new .git/worktrees/new/modules/new .git/private "
     ".git/objects/tmp_objdir-a .claude .claude/worktrees/new .mcp.json lib/.git tree tree/sub "
     "tree/nested tree/.vscode";
 static const char names[] =
     "HEAD HEAD HEAD.lock ORIG_HEAD config config.lock config.worktree commondir gitdir locked "
-    "description index index.lock packed-refs packed-refs.new shallow hooks hooks/pre-commit "
+    "description index index index.lock packed-refs packed-refs.new shallow hooks hooks/pre-commit "
     "hooks/pre-push hooks/pre-push.sample info info/exclude info/attributes info/grafts objects "
     "objects/info/alternates objects/info/commit-graph objects/e6 objects/e6/tmp_obj_a "
     "objects/pack/tmp_a objects/pack/pack-0.pack objects/pack/pack-0.promisor " PACK ".pack " PACK
@@ -41,80 +43,112 @@ static const char names[] =
     "rebase-merge/strategy rebase-merge/other rebase-apply/apply-opt sequencer/todo sequencer/opts "
     "private sub sub/config sub/.git .git .GIT .git/hooks/pre-commit .mcp.json .vscode "
     "settings.json .abx-tui.hidden . ..";
-static const struct filter_bytes contents[] = {
-    BYTES(""),
-    BYTES("evil\n"),
-    BYTES(HEAD_TEXT),
-    BYTES(HEAD_TEXT),
-    BYTES(TREE_ID "\n"),
-    BYTES(TREE_ID " refs/heads/main\n"),
-    BYTES(TREE_ID " refs/replace/" TREE_ID "\n"),
-    BYTES("../..\n"),
-    BYTES("/workspace/tree/sub/.git\n"),
-    BYTES("/tmp/new/.git\n"),
-    BYTES("gitdir: ../.git/modules/group/lib\n"),
-    BYTES("gitdir: ../../.git/modules/new\n"),
-    BYTES("gitdir: sub/../../.git/modules/group/lib\n"),
-    BYTES("gitdir: /workspace/.git/worktrees/new\n"),
-    BYTES("gitdir: /workspace/tree/sub\n"),
-    BYTES("pick " TREE_ID "\nexec evil\n"),
-    BYTES("[options]\n\tstrategy = evil\n\tedit = true\n"),
-    BYTES("'-p1' '--directory=evil'\n"),
-    BYTES(TREE_BYTES),
-    BYTES(BLOB_BYTES),
-    BYTES("x\234K\316\317\315\315,Q0`\0\0\21\"\2\332"),
-    BYTES("PACK\0\0\0\2\0\0\0\0\2\235\b\202;\330\250\352\265\20\255j\307\\\202<\375>\323\36"),
-    BYTES(INDEX("src/a.c")),
-    BYTES(INDEX(ESCAPING_PATH)),
+static const struct {
+    const char *suits; /* a pattern for paths */
+    struct filter_bytes bytes;
+} contents[] = {
+    {"*/lfs/objects/*", BYTES("")},
+    {"*/config", BYTES("evil\n")},
+    {"*/HEAD*", BYTES(HEAD_TEXT)},
+    {"*/refs/*", BYTES(TREE_ID "\n")},
+    {"*/packed-refs*", BYTES(TREE_ID " refs/heads/main\n")},
+    {"*/packed-refs*", BYTES(TREE_ID " refs/replace/" TREE_ID "\n")},
+    {"*/commondir", BYTES("../..\n")},
+    {"*/gitdir", BYTES("/workspace/tree/sub/.git\n")},
+    {"*/gitdir", BYTES("/tmp/new/.git\n")},
+    {"*/.git", BYTES("gitdir: ../.git/modules/group/lib\n")},
+    {"*/.git", BYTES("gitdir: ../../.git/modules/new\n")},
+    {"*/.git", BYTES("gitdir: sub/../../.git/modules/group/lib\n")},
+    {"*/.git", BYTES("gitdir: /workspace/.git/worktrees/new\n")},
+    {"*/.git", BYTES("gitdir: /workspace/tree/sub\n")},
+    {"*todo", BYTES("pick " TREE_ID "\nexec evil\n")},
+    {"*/opts", BYTES("[options]\n\tstrategy = evil\n\tedit = true\n")},
+    {"*/apply-opt", BYTES("'-p1' '--directory=evil'\n")},
+    {"*/4b/*", BYTES(TREE_BYTES)},
+    {"*/e6/*", BYTES(BLOB_BYTES)},
+    {"*/dc/*", BYTES("x\234K\316\317\315\315,Q0`\0\0\21\"\2\332")},
+    {"*/pack/*",
+     BYTES("PACK\0\0\0\2\0\0\0\0\2\235\b\202;\330\250\352\265\20\255j\307\\\202<\375>\323\36")},
+    {"*/index*", BYTES(INDEX("src/a.c"))},
+    {"*/index*", BYTES(INDEX(ESCAPING_PATH))},
 };
 
-/* NULL for one choice in `of`. */
-static char *choose(const char *words, uint8_t byte, unsigned of)
+/* Steps that build on each other reach further, so most paths are near the one before. */
+struct script {
+    struct reader in;
+    struct strv paths;
+    const char *folder;
+};
+
+static const char *choose_word(const char *words, size_t choice)
 {
     size_t count = 1;
-    if (byte > UINT8_MAX - (UINT8_MAX + 1) / of)
-        return NULL;
     for (const char *at = words; (at = strchr(at, ' ')); at++)
         count++;
-    for (size_t skip = byte % count; skip > 0; skip--)
+    for (size_t skip = choice % count; skip > 0; skip--)
         words = strchr(words, ' ') + 1;
-    return xstrndup(words, strcspn(words, " "));
+    return words;
 }
 
-/* It belongs to `paths`. */
-static const char *choose_path(const uint8_t bytes[2], struct strv *paths)
+/* It belongs to the script. */
+static const char *choose_path(struct script *script, uint8_t folder, uint8_t name)
 {
-    AUTO_FREE char *folder = choose(folders, bytes[0], 4), *name = choose(names, bytes[1], 8);
-    if (!folder)
-        return NULL;
-    strv_addf(paths, "%s%s%s", folder, name ? "/" : "", name ? name : "");
+    struct strv *paths = &script->paths;
+    if (folder % 4 == 0 && paths->len > 0)
+        return paths->items[paths->len - 1];
+    if (folder % 4 == 1)
+        script->folder = choose_word(folders, folder / 4);
+    const char *word = name > UINT8_MAX - UINT8_MAX / 8 ? "" : choose_word(names, name);
+    strv_addf(paths, "%.*s%s%.*s", (int)strcspn(script->folder, " "), script->folder,
+              *word ? "/" : "", (int)strcspn(word, " "), word);
     return paths->items[paths->len - 1];
 }
 
-static struct filter_step read_step(const uint8_t *bytes, struct reader *in, struct strv *paths)
+static struct filter_bytes choose_content(struct script *script, const char *path, uint8_t choice)
 {
-    const char *other = choose_path(bytes + 5, paths);
-    struct filter_step step = {.move = bytes[0] % FILTER_MOVES,
+    struct filter_bytes spelled = {0};
+    if (choice > UINT8_MAX - UINT8_MAX / 32) {
+        spelled.data = reader_blob(&script->in, CONTENT_MAX, &spelled.len);
+        return spelled;
+    }
+    /* If none suits, this comes round to where it began. */
+    size_t at = choice / 4;
+    for (size_t left = choice % 4 && path ? COUNT(contents) : 0; left > 0; left--, at++)
+        if (fnmatch(contents[at % COUNT(contents)].suits, path, 0) == 0)
+            break;
+    return contents[at % COUNT(contents)].bytes;
+}
+
+static struct filter_step read_step(struct script *script, const uint8_t *bytes)
+{
+    static const enum filter_move commonest[] = {FILTER_REPLACE, FILTER_CREATE, FILTER_RENAME};
+    struct filter_step step = {.move = bytes[0] > UINT8_MAX - UINT8_MAX / 3
+                                           ? commonest[bytes[0] % COUNT(commonest)]
+                                           : bytes[0] % FILTER_MOVES,
                                .options = bytes[1] >> 6 ? 0 : bytes[1],
-                               .number = bytes[2],
-                               .path = choose_path(bytes + 3, paths),
-                               .other = other ? other : ".git/description",
-                               .bytes = contents[bytes[7] % COUNT(contents)]};
-    if (bytes[7] >= UINT8_MAX / COUNT(contents) * COUNT(contents))
-        step.bytes.data = reader_blob(in, CONTENT_MAX, &step.bytes.len);
+                               .number = bytes[2] % 2 ? 0 : bytes[2] / 2};
+    if (step.move < FILTER_WRITE || step.move > FILTER_FORGET || bytes[3] % 4 != 2)
+        step.path = choose_path(script, bytes[3], bytes[4]);
+    if (step.move == FILTER_RENAME)
+        step.other = choose_path(script, bytes[5] | 1, bytes[6]);
+    step.bytes = choose_content(script, step.path, bytes[7]);
     return step;
+}
+
+static void script_free(struct script *script)
+{
+    strv_free(&script->paths);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    AUTO_STRV struct strv paths = {0};
+    CLEANUP(script_free) struct script script = {reader_of(data, size), .folder = folders};
     struct filter_step steps[STEPS_MAX];
-    struct reader in = reader_of(data, size);
     int results[STEPS_MAX];
     size_t count = 0;
-    for (const uint8_t *bytes; count < STEPS_MAX && (bytes = reader_bytes(&in, STEP_LEN));) {
-        steps[count] = read_step(bytes, &in, &paths);
-        count += !in.bad;
+    for (const uint8_t *bytes; count < STEPS_MAX && (bytes = reader_bytes(&script.in, STEP_LEN));) {
+        steps[count] = read_step(&script, bytes);
+        count += !script.in.bad;
     }
     AUTO_FREE char *fault = filter_run(steps, count, results);
     if (!fault)
@@ -122,7 +156,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     for (size_t i = 0; i < count; i++)
         fprintf(stderr, "move %d, options %u, number %u: %s, %s, %zu bytes: %s\n", steps[i].move,
                 steps[i].options, steps[i].number, steps[i].path ? steps[i].path : "-",
-                steps[i].other, steps[i].bytes.len, strerror(results[i]));
+                steps[i].other ? steps[i].other : "-", steps[i].bytes.len, strerror(results[i]));
     fprintf(stderr, "%s\n", fault);
     abort();
 }

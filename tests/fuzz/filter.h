@@ -3,7 +3,8 @@
 
 #include "tests/fuzz/filter_host.h"
 
-/* A step's `path` is from the project's top. With none, it is about a node of an earlier step. */
+/* A step's `path` is from the project's top. From FILTER_WRITE to FILTER_FORGET it may be NULL, for
+ * the node of an earlier step. */
 enum filter_move {
     FILTER_LOOK_UP,
     FILTER_CREATE, /* with the missing folders on the way, as the next three; writes `bytes` */
@@ -15,9 +16,9 @@ enum filter_move {
     FILTER_SET_MODE,
     FILTER_SET_TIMES,
     FILTER_READ,
+    FILTER_FORGET,
     FILTER_REMOVE,
     FILTER_RENAME, /* to `other` */
-    FILTER_FORGET,
     FILTER_RESTART,
     FILTER_MOVES
 };

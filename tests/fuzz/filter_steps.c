@@ -119,6 +119,7 @@ static int change_name(struct kernel *kernel, const struct place *place)
 {
     const struct filter_step *step = kernel->step;
     struct fs *fs = &kernel->fs;
+    struct fs_entry entry;
     struct place other;
     int error;
     switch (step->move) {
@@ -134,6 +135,9 @@ static int change_name(struct kernel *kernel, const struct place *place)
         error = fs_remove(fs, place->parent, place->name, false);
         return error == EISDIR ? fs_remove(fs, place->parent, place->name, true) : error;
     default:
+        /* A later step can then write through the node that has moved. */
+        if (step->number == 0 && fs_lookup(fs, place->parent, place->name, &entry) == 0)
+            remember(kernel, entry.number);
         error = find_place(kernel, step->other, true, &other);
         return error ? error
                      : fs_rename(fs, place->parent, place->name, other.parent, other.name,
