@@ -147,9 +147,17 @@ void checkout_approve(const struct held *held, const char *path, const struct co
     record_content(&staged, path, content);
 }
 
+/* Whether the host has it only because it could not be held back. */
+static bool is_new_on_host(const struct held *held, const char *path)
+{
+    const struct guard *guard = scan_view_above(&held->scan, path);
+    guard = guard ? guard : scan_guard(&held->scan, path);
+    return guard && (guard->asking || (guard->exposed && !guard->existed));
+}
+
 /* Else a commit that the user makes next would turn what the sandbox has staged into theirs. */
-static void record_newly_staged(const struct staged *now, const struct staged *before,
-                                bool *searched)
+static void record_newly_staged(const struct held *held, const struct staged *now,
+                                const struct staged *before, bool *searched)
 {
     json_object_object_foreach(now->entries, name, entries) {
         if (json_object_equal(entries, js_get(before->entries, name)))
@@ -159,7 +167,8 @@ static void record_newly_staged(const struct staged *now, const struct staged *b
         content_read(path, &real);
         js_each(entry, entries) {
             struct version version = version_of(name, entry);
-            if (!is_content(now, &version, &real) && !is_users(now, &version, searched))
+            if ((is_new_on_host(held, path) || !is_content(now, &version, &real)) &&
+                !is_users(now, &version, searched))
                 history_record(&now->history, &version, HISTORY_SANDBOXS);
         }
     }
@@ -251,7 +260,7 @@ static void settle_tree(const struct held *held, const struct tree *tree, const 
     staged_read(held, tree, new_index, &job.now);
     if (new_index && json_object_object_length(job.now.entries) + own.len > 0) {
         staged_read(held, tree, NULL, &job.before);
-        record_newly_staged(&job.now, &job.before, &job.searched);
+        record_newly_staged(held, &job.now, &job.before, &job.searched);
     }
     for (size_t i = 0; i < own.len; i++)
         if (!let_through(&job, own.items[i]) && would_be_reverted(&job, own.items[i]))

@@ -26,6 +26,12 @@ char *held_signal_path(const char *state)
     return xasprintf("%s/held/answered", state);
 }
 
+void held_signal(const struct held *held)
+{
+    AUTO_FREE char *path = held_signal_path(held->state);
+    nofollow_replace(path, &(struct buf){0}, 0600);
+}
+
 bool content_read(const char *path, struct content *content)
 {
     mode_t type = nofollow_type(path);

@@ -46,3 +46,4 @@ unsigned content_git_mode(const struct content *content);
 bool held_release(const struct held *held, const char *path, struct content *content);
 /* The file whose change tells every sandbox's monitor to look again. The caller frees it. */
 char *held_signal_path(const char *state);
+void held_signal(const struct held *held);

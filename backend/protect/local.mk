@@ -16,6 +16,7 @@ libbackend_a_SOURCES += \
 	backend/protect/review.c backend/protect/review.h \
 	backend/protect/scan.c backend/protect/scan.h backend/protect/scan_table.c \
 	backend/protect/settings.c backend/protect/settings.h \
+	backend/protect/unanswered.c backend/protect/unanswered.h \
 	backend/server/held_questions.c backend/server/held_questions.h \
 	backend/server/protection.c backend/server/protection.h
 
@@ -66,7 +67,7 @@ abx_init_SOURCES += \
 
 E2E_TESTS += tests/e2e/test_git_concurrent.py tests/e2e/test_git_differential.py \
 	tests/e2e/test_held.py tests/e2e/test_protect.py tests/e2e/test_protected_names.py \
-	tests/e2e/test_shared_git.py
+	tests/e2e/test_held_questions.py tests/e2e/test_shared_git.py
 EXTRA_DIST += tests/bench/git.py tests/e2e/git_image.py tests/e2e/gitbox.py
 nobase_dist_doc_DATA += docs/git.md
 

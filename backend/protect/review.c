@@ -15,6 +15,7 @@
 #include "backend/protect/checkout.h"
 #include "backend/protect/layer.h"
 #include "backend/protect/settings.h"
+#include "backend/protect/unanswered.h"
 #include "backend/workspace/plumbing.h"
 
 /* The two sides of a file's diff. */
@@ -97,16 +98,20 @@ static void add_settings(const struct held *held, struct review *review, const c
 }
 
 /* For a submodule it is only the repository in it that the user's git would obey. */
-static void add_on_host(const struct held *held, struct review *review, const struct guard *guard)
+static void add_on_host(const struct held *held, struct review *review, struct guard *guard)
 {
-    AUTO_FREE char *path =
-        guard->kind == VIEW_WORK_TREE ? path_join(guard->path, ".git") : xstrdup(guard->path);
+    AUTO_FREE char *path = unanswered_path(guard);
     AUTO_STRV struct strv files = {0};
     if (guard->kind == VIEW_FILES || guard->kind == VIEW_NONE)
         checkout_find_unknown(held, path, &files);
-    else
+    else if (nofollow_type(path))
         strv_take(&files,
                   nofollow_type(path) == S_IFDIR ? path_join(path, "config") : xstrdup(path));
+    /* It has gone, or become a version of the user's. */
+    if (files.len == 0) {
+        unanswered_remove(held, guard, false);
+        return;
+    }
     struct review_item *item = add_item(held, review, path);
     item->on_host = true;
     add_files(held, item, files.items, files.len);
@@ -201,6 +206,9 @@ static const char *describe(const struct pair *pair)
 void review_diff(const struct held *held, const struct review_item *item, size_t max,
                  struct buf *out)
 {
+    if (item->on_host)
+        buf_puts(out, "This is on the host already. If you did not make it, discard it.\n"
+                      "\"apply\" keeps it, and \"discard\" moves it out of the project.\n");
     if (item->settings_diff)
         buf_puts(out, item->settings_diff);
     for (size_t i = 0; i < item->files.len && out->len <= max; i++) {
@@ -209,6 +217,8 @@ void review_diff(const struct held *held, const struct review_item *item, size_t
         AUTO_BUF struct buf hunks = {0};
         pair_read(held, item->files.items[i], item->on_host, &pair);
         buf_printf(out, "%s%s\n", name, describe(&pair));
+        if (item->on_host && layer_type(held->layer, item->files.items[i]))
+            buf_puts(out, "This is the sandbox's later version, which \"apply\" gives the host.\n");
         add_hunks(held, &pair, &hunks);
         text_clean(buf_str(&hunks), zmin(hunks.len, max), "\n\t", out);
     }
@@ -274,18 +284,15 @@ static bool resolve(struct held *held, const struct review_item *item, bool appl
     AUTO_FREE char *above = path_parent(item->path);
     struct guard *guard = scan_guard(&held->scan, item->path);
     guard = guard && guard->asking ? guard : is_git ? scan_guard(&held->scan, above) : NULL;
-    if (guard && item->on_host) {
-        guard->asking = false;
-        guard->exposed &= !apply;
-    }
+    if (guard && item->on_host)
+        unanswered_remove(held, guard, apply);
     return true;
 }
 
 bool review_resolve(struct held *held, const struct review_item *item, bool apply, struct err *err)
 {
-    AUTO_FREE char *signal = held_signal_path(held->state);
     bool ok = resolve(held, item, apply, err);
     checkout_settle(held, NULL, NULL);
-    nofollow_replace(signal, &(struct buf){0}, 0600);
+    held_signal(held);
     return ok;
 }

@@ -33,13 +33,17 @@ static void follow_questions(struct session *session, json_object *questions, st
     }
     js_each(question, questions) {
         const char *subject = js_str(question, "subject", "");
-        if (!js_bool(question, "on_host"))
+        AUTO_FREE char *line = NULL;
+        if (js_bool(question, "on_host"))
+            line = xasprintf("on the host already: keep %s?", subject);
+        else
             strv_take(held, text_cleaned(subject));
         inquiry_put(session, &(struct inquiry){.kind = INQUIRY_CHANGE,
                                                .key = (uint32_t)js_int(question, "key", 0),
                                                .subject = (char *)subject,
                                                .detail = (char *)js_str(question, "detail", ""),
-                                               .settle = settle});
+                                               .settle = settle,
+                                               .line = line});
     }
 }
 

@@ -54,7 +54,8 @@ void inquiry_put(struct session *session, const struct inquiry *inquiry)
         text_clean(inquiry->detail, strlen(inquiry->detail),
                    copy.kind == INQUIRY_CHANGE ? "\n\t" : "", &detail);
     copy.detail = buf_take(&detail);
-    copy.line = xasprintf("%s %s?", kinds[copy.kind].verb, copy.subject);
+    copy.line = inquiry->line ? text_cleaned(inquiry->line)
+                              : xasprintf("%s %s?", kinds[copy.kind].verb, copy.subject);
     clear(*link);
     **link = copy;
     server_touch_list(session->server);

@@ -26,7 +26,7 @@ struct inquiry {
     /* `answer` is one of its kind's. On success the question is dropped. */
     bool (*settle)(struct session *session, const struct inquiry *inquiry, const char *answer,
                    struct err *err);
-    char *line; /* made here: all of it in a few words */
+    char *line; /* all of it in a few words; if NULL, it is made from the kind and the subject */
 };
 
 /* Adds a copy with cleaned texts, or updates the one of that kind and key. The asker bounds them.

@@ -7,6 +7,7 @@
 #include "backend/base/file.h"
 #include "backend/config/place.h"
 #include "backend/protect/review.h"
+#include "backend/protect/unanswered.h"
 #include "tui/cli/command.h"
 
 /* By its subject as it is listed, or by a path that it lies at or below. */
@@ -42,7 +43,9 @@ static bool act(struct held *held, const struct review_item *item, const char *v
 {
     AUTO_BUF struct buf diff = {0};
     if (strcmp(verb, "list") == 0)
-        return puts(item->subject) >= 0 || fail_errno(err, "cannot print");
+        return printf("%s%s\n", item->subject, item->on_host ? " (on the host already)" : "") >=
+                   0 ||
+               fail_errno(err, "cannot print");
     if (strcmp(verb, "diff") != 0)
         return review_resolve(held, item, strcmp(verb, "apply") == 0, err);
     if (item->section)
@@ -74,6 +77,7 @@ static bool run_held(struct cli *cli, struct err *err)
                       *outer = scan_tree_of(&held.scan, folder);
     /* As for git, any folder of a checkout will do. */
     strv_add(&held.folders, own && !own->git && outer && outer->git ? outer->path : folder);
+    unanswered_load(&held);
     review_list(&held, &review);
     AUTO_FREE bool *chosen = xcalloc(review.count + 1, sizeof *chosen);
     bool ok = select_items(cli, &review, chosen, err);
@@ -88,7 +92,8 @@ const struct command command_held = {
     .summary = "Review a sandbox's changes to the files that the host runs",
     .details =
         "Such a change, as to .vscode or to a git remote, works in the project's sandboxes and\n"
-        "stays there until you apply it, also after they have stopped.",
+        "stays there until you apply it, also after they have stopped. A new file that\n"
+        "could not be held is on the host already: apply keeps it, and discard moves it away.",
     .max_words = ANY_NUMBER,
     .verbs = "list|diff|apply|discard",
     .flags =

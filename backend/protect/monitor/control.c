@@ -45,14 +45,12 @@ static uint32_t key_of(const struct control *control, const struct review_item *
 static json_object *describe_diff(const struct control *control, const struct review_item *item)
 {
     AUTO_BUF struct buf text = {0};
-    if (item->on_host)
-        buf_puts(&text, "This is on the host already. If you did not make it, discard it.\n");
     review_diff(&control->monitor->held, item, DIFF_MAX, &text);
     if (text.len > DIFF_MAX) {
         const char *end = memrchr(text.data, '\n', DIFF_MAX);
         text.len = end ? end + 1 - text.data : 0;
-        buf_printf(&text, "There is more: read %s before you apply it.",
-                   item->on_host ? "the files" : "\"abx-tui held diff\" in the project");
+        buf_puts(&text,
+                 "There is more: read \"abx-tui held diff\" in the project before you apply it.");
     }
     text.len -= text.len > 0 && text.data[text.len - 1] == '\n';
     return json_object_new_string(buf_str(&text));
@@ -85,7 +83,7 @@ static void add_questions(const struct control *control, json_object *state, str
         if (item->on_host)
             strv_addf(alarms,
                       "%s was created while the sandbox could write it: read it before the host "
-                      "runs it",
+                      "runs it; \"abx-tui held diff\" shows it",
                       item->path);
     }
     js_set(state, "questions", questions);

@@ -10,6 +10,7 @@
 #include "backend/protect/checkout.h"
 #include "backend/protect/monitor/monitor.h"
 #include "backend/protect/pointer.h"
+#include "backend/protect/unanswered.h"
 
 struct sum {
     const struct guard *guard;
@@ -59,7 +60,7 @@ static void check(struct monitor *monitor, struct guard *guard, const char *path
     else if (type && !is_known_pointer(monitor, guard, path))
         strv_add(&unknown, path);
     if (unknown.len == 0)
-        guard->asking = false;
+        unanswered_remove(&monitor->held, guard, false);
     else if (guard->kind == VIEW_GIT && !scan_tree_of(&monitor->held.scan, folder))
         monitor_alarm(
             monitor,
@@ -73,7 +74,7 @@ static void check(struct monitor *monitor, struct guard *guard, const char *path
                       "it before the host runs it",
                       path);
     else
-        guard->asking = true;
+        unanswered_add(&monitor->held, guard);
 }
 
 void guards_check_exposed(struct monitor *monitor)
@@ -86,8 +87,7 @@ void guards_check_exposed(struct monitor *monitor)
             guard->existed = guard->covered != 0;
             continue;
         }
-        AUTO_FREE char *path =
-            guard->kind == VIEW_WORK_TREE ? path_join(guard->path, ".git") : xstrdup(guard->path);
+        AUTO_FREE char *path = unanswered_path(guard);
         uint64_t sum = sum_of(guard, path);
         if (sum != guard->checked)
             check(monitor, guard, path);

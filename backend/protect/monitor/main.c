@@ -20,6 +20,7 @@
 #include "backend/protect/monitor/requests.h"
 #include "backend/protect/mounts.h"
 #include "backend/protect/plan.h"
+#include "backend/protect/unanswered.h"
 #include "backend/proto/init.h"
 
 enum {
@@ -70,6 +71,7 @@ void monitor_settle(struct monitor *monitor)
 {
     struct err err;
     AUTO_FREE char *open = monitor_file(monitor, PROTECT_OPEN_FILE);
+    unanswered_load(&monitor->held);
     sync_edited_settings(monitor);
     if (monitor->phase == MONITOR_RUNNING) {
         size_t known = monitor->held.scan.guard_count;
@@ -190,18 +192,6 @@ static void on_init_ended(void *context)
     monitor_settle(context);
 }
 
-/* A question about what is on the host stays open through a restart. */
-static void keep_questions(struct monitor *monitor, json_object *record)
-{
-    CLEANUP(scan_free) struct scan old = {0};
-    scan_from_json(record, &old);
-    for (size_t i = 0; i < old.guard_count; i++) {
-        struct guard *guard = scan_guard(&monitor->held.scan, old.guards[i]->path);
-        if (guard && old.guards[i]->asking && nofollow_type(guard->path))
-            guard->asking = guard->exposed = true;
-    }
-}
-
 static bool load(struct monitor *monitor, json_object *request, struct err *err)
 {
     AUTO_FREE char *path = monitor_file(monitor, "record.json"),
@@ -226,7 +216,7 @@ static bool load(struct monitor *monitor, json_object *request, struct err *err)
     }
     protect_scan(&monitor->paths, &monitor->spec,
                  js_str(monitor->spec.shield, "project_file", NULL), &held->scan);
-    keep_questions(monitor, record);
+    unanswered_load(held);
     guards_rescan(monitor);
     return file_make_dirs(held->layer, err) && nofollow_make_parents(open, 0700) &&
            file_replace(open, "", 0, 0600, false, err);
