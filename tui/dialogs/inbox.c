@@ -17,7 +17,8 @@ enum {
     PREVIEW_ROWS = 14,
     QUESTION_ROWS = 8,
     PREVIEW_MAX = 1 << 16, /* bytes, from the end of the screen */
-    REFRESH_MS = 400
+    REFRESH_MS = 400,
+    PAUSE_MS = 800 /* longer than a keyboard waits before it repeats a key */
 };
 
 struct inbox {
@@ -31,6 +32,9 @@ struct inbox {
     struct timer *timer;
     struct field reply;
     bool replying;
+    bool answered;         /* by the user, so the next question is chosen once this one has gone */
+    int answered_index;    /* where it was in the list */
+    uint64_t paused_until; /* no answer is taken before then */
     int top;
     int diff_top, diff_rows; /* of a held change: the first row on show, and how many fit */
 };
@@ -50,6 +54,31 @@ static void choose(struct inbox *self, const struct inbox_item *item)
     self->question = js_int(item->question, "id", 0);
     self->previewed = 0;
     self->diff_top = 0;
+    self->answered = false;
+    self->paused_until = 0;
+}
+
+/* The key that gave the answer may still be down, and most terminals do not tell us so. */
+static void choose_next_question(struct inbox *self, const struct inbox_item *items, size_t count)
+{
+    if (!self->answered || chosen_index(self, items, count) >= 0)
+        return;
+    self->answered = false;
+    for (size_t i = 0; i < count; i++) {
+        const struct inbox_item *item = &items[(zmin(self->answered_index, count) + i) % count];
+        if (!item->question)
+            continue;
+        choose(self, item);
+        self->paused_until = clock_boot_ms() + PAUSE_MS;
+        hosts_forget(self->dialog.cockpit, self);
+        timer_start(self->timer, 0);
+        return;
+    }
+}
+
+static bool is_paused(const struct inbox *self)
+{
+    return clock_boot_ms() < self->paused_until;
 }
 
 static bool has_diff(json_object *question)
@@ -79,7 +108,7 @@ static void on_preview(void *context, json_object *reply)
     timer_start(self->timer, REFRESH_MS);
 }
 
-/* The choice never moves by itself, so that a key meant for one session cannot answer another. */
+/* Only the user's keys move the choice, so that one meant for a session cannot answer another. */
 static void renew(void *context)
 {
     struct inbox *self = context;
@@ -190,6 +219,7 @@ static void draw(struct dialog *dialog, struct dialog_body body)
     struct inbox *self = (struct inbox *)dialog;
     size_t count;
     AUTO_FREE struct inbox_item *items = roster_inbox(&dialog->cockpit->roster, &count);
+    choose_next_question(self, items, count);
     int chosen = chosen_index(self, items, count), y = 0;
     int listed = imin(imin((int)count, LIST_ROWS), imax(1, body.rows / 3));
     if (count == 0 && !self->replying) {
@@ -238,6 +268,8 @@ static const char *footer(const struct dialog *dialog)
     int chosen = chosen_index(self, items, count);
     if (self->replying || chosen < 0 || !self->question)
         return self->replying ? "Enter send   Esc close" : FOOTER;
+    if (is_paused(self))
+        return "Wait a moment to answer   Enter go there   Esc close";
     AUTO_STRV struct strv answers = {0};
     AUTO_BUF struct buf text = {0};
     js_strv(items[chosen].question, "answers", &answers);
@@ -254,7 +286,9 @@ static void answer_question(struct inbox *self, const struct inbox_item *item,
 {
     AUTO_STRV struct strv answers = {0};
     js_strv(item->question, "answers", &answers);
-    if (self->previewed != item->entry->id || key->action == VT_REPEAT)
+    if (is_paused(self))
+        self->paused_until = clock_boot_ms() + PAUSE_MS;
+    if (is_paused(self) || self->previewed != item->entry->id || key->action == VT_REPEAT)
         return;
     for (size_t i = 0; i < answers.len; i++) {
         if (!key_is(key, (char[]){*answers.items[i], '\0'}) && !(i == 0 && key_is(key, "y")) &&
@@ -266,6 +300,7 @@ static void answer_question(struct inbox *self, const struct inbox_item *item,
         js_set_str(request, "answer", answers.items[i]);
         remote_ask(self->dialog.cockpit, item->entry->id, request);
         self->previewed = 0;
+        self->answered = true;
         return;
     }
 }
@@ -339,6 +374,7 @@ static void on_key(struct dialog *dialog, const struct vt_key *key)
     } else if (has_diff(items[chosen].question) && key_is(key, "Space PageDown b PageUp")) {
         self->diff_top += key_is(key, "b PageUp") ? -self->diff_rows : self->diff_rows;
     } else if (self->question) {
+        self->answered_index = chosen;
         answer_question(self, &items[chosen], key);
     } else if (key_is(key, "r") && items[chosen].entry->state == STATE_BLOCKED) {
         /* The reply's Enter would take whatever the question has preselected. */
