@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "backend/base/file.h"
+#include "backend/base/text.h"
 #include "backend/protect/layer.h"
 
 void held_init(struct held *held, const char *state)
@@ -69,6 +70,35 @@ bool held_is_deletion(const struct held *held, const char *path)
     return type == LAYER_DELETED || type == S_IFDIR;
 }
 
+/* Its message for a missing git-lfs may be any text that the shell does not expand. */
+static bool is_lfs_hook(const char *name, struct buf *bytes)
+{
+    static const char start[] = "#!/bin/sh\ncommand -v git-lfs >/dev/null 2>&1 || { ";
+    static const char *const printers[] = {"echo >&2 \"", "printf >&2 \"\\n%s\\n\\n\" \""};
+    AUTO_FREE char *end = xasprintf("\"; exit 2; }\ngit lfs %s \"$@\"\n", name);
+    const char *text = buf_str(bytes);
+    if (strlen(text) != bytes->len || !text_starts(text, start))
+        return false;
+    text += strlen(start);
+    for (size_t i = 0; i < COUNT(printers); i++) {
+        if (!text_starts(text, printers[i]))
+            continue;
+        text += strlen(printers[i]);
+        text += strcspn(text, "\"$`\n");
+        return text[-1] != '\\' && strcmp(text, end) == 0;
+    }
+    return false;
+}
+
+/* git-lfs rewrites the hooks of an older version of itself, to say the same in other words. */
+static bool is_reworded_hook(const struct held *held, const char *path, struct buf *copy,
+                             struct buf *real)
+{
+    const struct guard *view = scan_view_above(&held->scan, path);
+    return view && view->kind == VIEW_GIT && is_lfs_hook(path_base(path), copy) &&
+           is_lfs_hook(path_base(path), real);
+}
+
 static bool file_differs(const struct held *held, const char *path)
 {
     unsigned changes = layer_changes(held->layer, path, nofollow_stamp(path));
@@ -78,7 +108,9 @@ static bool file_differs(const struct held *held, const char *path)
         return false;
     AUTO_CONTENT struct content copy = {0}, real = {0};
     if (!content_read_held(held, path, &copy) || !content_read(path, &real) ||
-        content_git_mode(&copy) != content_git_mode(&real) || !buf_equal(&copy.bytes, &real.bytes))
+        content_git_mode(&copy) != content_git_mode(&real) ||
+        (!buf_equal(&copy.bytes, &real.bytes) &&
+         !is_reworded_hook(held, path, &copy.bytes, &real.bytes)))
         return true;
     layer_mark(held->layer, path, copy.stamp, real.stamp);
     return false;

@@ -270,6 +270,30 @@ static bool write_key(const char *path, const char *key, json_object *values, st
     return values || change_real(path, "--unset-all", key, NULL, err);
 }
 
+/*
+ * "git submodule deinit" removes an address, and "init" puts it back. So each that a sandbox
+ * removes is noted, and may come back once. True if the change is that.
+ */
+static bool restores_address(const struct versions *versions, const char *key, json_object *values)
+{
+    const struct settings *settings = versions->settings;
+    if (!matches_any("submodule.*.url", key))
+        return false;
+    AUTO_FREE char *git = path_parent(settings->path);
+    AUTO_FREE char *name = xasprintf(NOFOLLOW_OWN "removed-%s", path_base(settings->path));
+    AUTO_STRV struct strv removed = {0};
+    json_object *real = js_get(versions->real, key);
+    AUTO_FREE char *item = xasprintf("%s\n%s", key, js_text(values ? values : real, false));
+    layer_read_list(settings->layer, git, name, &removed);
+    bool restores = values && !real && strv_has(&removed, item);
+    if (restores)
+        strv_remove(&removed, item);
+    else if (!values && !strv_has(&removed, item))
+        strv_add(&removed, item);
+    layer_write_list(settings->layer, git, name, &removed);
+    return restores;
+}
+
 /* Appends the keys whose values differ. */
 static void list_differences(json_object *one, json_object *other, struct strv *keys)
 {
@@ -338,7 +362,7 @@ bool settings_sync(const struct settings *settings)
         if (json_object_equal(values, js_get(versions.real, key)))
             continue;
         if (writes < WRITES_MAX && js_len(values) < WRITES_MAX &&
-            are_harmless(&versions, key, values) &&
+            (restores_address(&versions, key, values) || are_harmless(&versions, key, values)) &&
             write_key(settings->path, key, values, &ignored))
             writes += 1 + js_len(values);
         else
