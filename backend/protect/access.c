@@ -18,11 +18,19 @@ enum {
     WORKTREES_ONLY = 1 << 17
 };
 
+#define FORMATS(name) name ".yml", name ".yaml", name ".toml", name ".json", name ".jsonc"
+
+/* clang-format off */
 const char *const access_run_by_host[] = {
-    ".abx.yaml", ".abx.yml",     ".agbx.yaml",    ".agbx.yml",          ".claude",
-    ".codex",    ".cursor",      ".devcontainer", ".devcontainer.json", ".envrc",
-    ".husky",    ".idea",        ".mcp.json",     ".opencode",          ".pre-commit-config.yaml",
-    ".vscode",   "lefthook.yml", "opencode.json", "opencode.jsonc",     NULL};
+    ".abx.yaml", ".abx.yml", ".agbx.yaml", ".agbx.yml", ".devcontainer", ".devcontainer.json",
+    ".claude", ".codex", ".cursor", ".mcp.json", ".opencode", "opencode.json", "opencode.jsonc",
+    ".envrc", ".idea", ".vscode",
+    ".husky", ".pre-commit-config.yaml", ".pre-commit-config.yml", "prek.toml",
+    FORMATS("lefthook"), FORMATS(".lefthook"), FORMATS(".config/lefthook"),
+    FORMATS("lefthook-local"), FORMATS(".lefthook-local"), FORMATS(".config/lefthook-local"),
+    ".lefthook", ".lefthook-local", ".config/lefthook", ".config/lefthook-local",
+    NULL};
+/* clang-format on */
 
 /* The first row that matches counts. What none matches is private. */
 static const struct row {
@@ -57,8 +65,10 @@ static const struct row {
     {"packed-refs.new", ACCESS_OWN, FILE_, FORM_ANY},
     {"config config.worktree", ACCESS_SETTINGS, FILE_, FORM_ANY},
     {"[A-Z]*_HEAD AUTO_MERGE BISECT_* MERGE_* NOTES_MERGE_PARTIAL NOTES_MERGE_REF SQUASH_MSG "
-     "[A-Z]*_EDITMSG description shallow info/sparse-checkout info/refs* hooks/*.sample",
+     "[A-Z]*_EDITMSG description shallow info/sparse-checkout info/refs*",
      ACCESS_SHARED, FILE_, FORM_ANY},
+    /* A hook may link to one, and "git init" writes them too often for a question. */
+    {"hooks/*.sample", ACCESS_PRIVATE, FILE_, FORM_ANY},
     {"info hooks branches modules worktrees rebase-merge rebase-apply sequencer", ACCESS_SHARED,
      FOLDER, FORM_ANY},
     {"info/exclude", ACCESS_TRANSLATED, FILE_, FORM_EXCLUDE},
@@ -156,6 +166,9 @@ static struct access of_new_submodule(const char *path, const char *name)
         access.git_len = start - path;
         return access;
     }
+    /* "git init" tries a file and a link of such a name. A folder is still made on the host. */
+    if (fnmatch("t??????", path_base(name), 0) == 0 && strchr(name, '/') && !nofollow_type(path))
+        return (struct access){.kind = ACCESS_PRIVATE, .flags = EITHER | IN_NEW_SUBMODULE};
     if (nofollow_type(path) == S_IFREG)
         return (struct access){.kind = ACCESS_READ_ONLY};
     return (struct access){.kind = ACCESS_SHARED, .flags = FOLDER | IN_NEW_SUBMODULE};
@@ -211,10 +224,14 @@ static struct access of_work_tree(const char *path, size_t top_len)
                         : (struct access){ACCESS_TRANSLATED, FORM_POINTER, FILE_, 0};
         part = end + (*end == '/');
     }
-    size_t len = strcspn(name, "/");
-    for (const char *const *run = access_run_by_host; *run; run++)
-        if (strlen(*run) == len && strncasecmp(*run, name, len) == 0)
+    for (const char *const *run = access_run_by_host; *run; run++) {
+        size_t len = strlen(*run);
+        if (strncasecmp(*run, name, len) == 0 && (!name[len] || name[len] == '/'))
             return of_files(*run, name + len - path, path);
+    }
+    /* A link, or a folder that is renamed to this, would bring protected files with it. */
+    if (strcasecmp(name, ".config") == 0)
+        return (struct access){.kind = ACCESS_SHARED, .flags = EITHER};
     return (struct access){.kind = ACCESS_SHARED, .flags = EITHER | IN_WORK_TREE};
 }
 

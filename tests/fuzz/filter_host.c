@@ -31,7 +31,7 @@ static const struct file {
     {GIT "/config.lock", BYTES("the host's\n"), false},
     {GIT "/description", BYTES("project\n"), true},
     {GIT "/hooks/pre-commit", BYTES("#!/bin/sh\n"), false},
-    {GIT "/hooks/pre-push.sample", BYTES("#!/bin/sh\n"), true},
+    {GIT "/hooks/pre-push.sample", BYTES("#!/bin/sh\n"), false},
     {GIT "/index", BYTES("the host's\n"), true},
     {GIT "/info/attributes", BYTES("* text\n"), false},
     {GIT "/info/exclude", BYTES("*.o\n"), true},
@@ -171,8 +171,7 @@ static const char *fault_in_git(const char *git, const char *name, struct buf *b
     bool in_worktree = is_like(git, "*/worktrees/*");
     if (is_like(name, "config") || is_like(name, "config.worktree"))
         return "settings from the sandbox";
-    if (is_like(name, "hooks/pre-*") && !strchr(name + strlen("hooks/"), '/') &&
-        !strstr(name, ".sample"))
+    if (is_like(name, "hooks/pre-*") && !strchr(name + strlen("hooks/"), '/'))
         return "a hook from the sandbox";
     if (is_like(name, "commondir") && !(in_worktree && strcmp(buf_str(bytes), "../..\n") == 0))
         return "a commondir that leads elsewhere";

@@ -49,7 +49,7 @@ TEST(each_name_in_a_git_directory_has_its_access)
         {"CONFIG", ACCESS_PRIVATE, FORM_ANY, EITHER},
         {"commondir", ACCESS_READ_ONLY, FORM_ANY, 0},
         {"hooks/pre-commit", ACCESS_HELD, FORM_ANY, EITHER},
-        {"hooks/pre-commit.sample", ACCESS_SHARED, FORM_ANY, FILE_},
+        {"hooks/pre-commit.sample", ACCESS_PRIVATE, FORM_ANY, FILE_},
         {"info/attributes", ACCESS_HELD, FORM_ANY, EITHER},
         {"info/grafts", ACCESS_READ_ONLY, FORM_ANY, 0},
         {"refs/heads/objects/a", ACCESS_SHARED, FORM_ANY, EITHER | ANYONE_REMOVES},
@@ -76,6 +76,7 @@ TEST(each_name_in_a_git_directory_has_its_access)
         {LIB "/lfs/tmp/commondir", ACCESS_READ_ONLY, FORM_ANY, 0},
         {LIB "/worktrees/a/logs/objects", ACCESS_READ_ONLY, FORM_ANY, IN_WORKTREE_DIR},
         {"modules/a/b/HEAD", ACCESS_TRANSLATED, FORM_HEAD, FILE_ | STAYS | IN_NEW_SUBMODULE},
+        {"modules/a/tAb3xYz", ACCESS_PRIVATE, FORM_ANY, EITHER | IN_NEW_SUBMODULE},
         {"modules/a/refs/config", ACCESS_SETTINGS, FORM_ANY, FILE_ | IN_NEW_SUBMODULE},
         {"modules/a/hooks/pre-commit", ACCESS_SHARED, FORM_ANY, FOLDER | IN_NEW_SUBMODULE},
     };
@@ -88,6 +89,9 @@ TEST(each_name_in_a_work_tree_has_its_access)
         {"src/main.c", ACCESS_SHARED, FORM_ANY, EITHER | IN_WORK_TREE},
         {"src/.vscode", ACCESS_SHARED, FORM_ANY, EITHER | IN_WORK_TREE},
         {".VSCode/tasks.json", ACCESS_HELD, FORM_ANY, EITHER | IN_WORK_TREE},
+        {".config", ACCESS_SHARED, FORM_ANY, EITHER},
+        {".config/lefthook.toml", ACCESS_HELD, FORM_ANY, EITHER | IN_WORK_TREE},
+        {".config/lefthook.txt", ACCESS_SHARED, FORM_ANY, EITHER | IN_WORK_TREE},
         {"a/.Git", ACCESS_TRANSLATED, FORM_POINTER, FILE_},
         {"a/.git/config", ACCESS_READ_ONLY, FORM_ANY, 0},
     };

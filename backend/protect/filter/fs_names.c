@@ -124,7 +124,7 @@ static int make_folder(struct fs *fs, const struct target *target, mode_t mode)
         return EEXIST;
     if (target_is_layered(target) && layer_hide_folder(fs->layer, target->path, false))
         return 0;
-    if (kind == ACCESS_PRIVATE)
+    if (kind == ACCESS_PRIVATE && !(target->access.flags & IN_NEW_SUBMODULE))
         return layer_make_folder(fs->layer, target->path) ? 0 : errno;
     if (kind == ACCESS_HELD)
         return (nofollow_make_parents(target->path, mode) && nofollow_mkdir(target->path, mode)) ||
