@@ -66,8 +66,9 @@ abx_init_SOURCES += \
 	backend/init/protect_link.c backend/init/protect_link.h
 
 E2E_TESTS += tests/e2e/test_git_concurrent.py tests/e2e/test_git_differential.py \
-	tests/e2e/test_held.py tests/e2e/test_protect.py tests/e2e/test_protected_names.py \
-	tests/e2e/test_held_questions.py tests/e2e/test_shared_git.py
+	tests/e2e/test_held.py tests/e2e/test_held_questions.py \
+	tests/e2e/test_hook_paths.py tests/e2e/test_protect.py \
+	tests/e2e/test_protected_names.py tests/e2e/test_shared_git.py
 EXTRA_DIST += tests/bench/git.py tests/e2e/git_image.py tests/e2e/gitbox.py
 nobase_dist_doc_DATA += docs/git.md
 

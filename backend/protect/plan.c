@@ -67,6 +67,36 @@ static bool set_shield(struct spec *spec, json_object *sources, const char *proj
     return true;
 }
 
+static void warn_if_writable(const struct paths *paths, struct spec *spec, const char *path,
+                             const char *why)
+{
+    AUTO_STRV struct strv targets = {0};
+    AUTO_FREE char *clean = text_cleaned(path);
+    mounts_writable_targets(paths, spec, path, &targets);
+    if (targets.len > 0)
+        strv_addf(&spec->warnings, "changes to %s are not held, though %s", clean, why);
+}
+
+static void warn_of_gaps(const struct paths *paths, struct spec *spec, const struct scan *scan)
+{
+    for (size_t i = 0; i < scan->unguarded.len; i++)
+        warn_if_writable(paths, spec, scan->unguarded.items[i],
+                         "a protected folder links to it: it holds a checkout, or too many files");
+    for (size_t i = 0; i < scan->guard_count; i++) {
+        const struct guard *guard = scan->guards[i], *view = scan_view_above(scan, guard->path);
+        if (guard->kind != VIEW_FILES || !view || !nofollow_type(guard->path))
+            continue;
+        struct access access = access_of(view->kind, view->path, guard->path);
+        if (access.kind == ACCESS_SHARED && access.flags & MAY_BE_FILE)
+            warn_if_writable(
+                paths, spec, guard->path,
+                "a link or a git setting names it: the folder that it is in is shared");
+    }
+    if (scan->cut)
+        strv_addf(&spec->warnings, "only the first %d repositories in its folders are protected",
+                  SCAN_TREES_MAX);
+}
+
 bool protect_plan(const struct paths *paths, struct spec *spec, const char *project_file,
                   struct err *err)
 {
@@ -88,9 +118,7 @@ bool protect_plan(const struct paths *paths, struct spec *spec, const char *proj
         if (mount_needs_protection(paths, &spec->mounts[i]) &&
             scan_view_above(&scan, spec->mounts[i].source))
             js_set_str(sources, spec->mounts[i].target, spec->mounts[i].source);
-    if (scan.cut)
-        strv_addf(&spec->warnings, "only the first %d repositories in its folders are protected",
-                  SCAN_TREES_MAX);
+    warn_of_gaps(paths, spec, &scan);
     return set_shield(spec, sources, project_file, err);
 }
 

@@ -14,6 +14,7 @@
 
 enum {
     LINKS_MAX = 8,
+    LINK_DEPTH = 4, /* how many folders down in a protected one links are looked for */
     GIT_TIMEOUT_S = 5
 };
 
@@ -26,18 +27,76 @@ static mode_t type_of(const char *folder, const char *name)
 
 static void guard_path(struct scan *scan, const char *path, const char *repository, int links);
 
+static void add_once(struct strv *paths, const char *path)
+{
+    if (!strv_has(paths, path))
+        strv_add(paths, path);
+}
+
+/* Folders do not count, since a sandbox can make those even where its files are held. */
+static bool count_file(void *context, const char *path, mode_t type)
+{
+    size_t *count = context;
+    *count += strcmp(path_base(path), ".git") == 0 ? SCAN_LINKED_FILES + 1 : type != S_IFDIR;
+    return *count <= SCAN_LINKED_FILES;
+}
+
+/* Whether a view of `path` would take in a project or a repository, and hold back all of it. */
+static bool holds_project(const struct scan *scan, const char *path)
+{
+    for (size_t i = 0; i < scan->tree_count; i++) {
+        const struct tree *tree = scan->trees[i];
+        if (path_within(tree->path, path) || (tree->common && path_within(tree->common, path)))
+            return true;
+    }
+    return false;
+}
+
+static bool is_too_much(const struct scan *scan, const char *folder)
+{
+    size_t count = 0;
+    if (scan_guard(scan, folder) || scan_view_above(scan, folder))
+        return false;
+    if (holds_project(scan, folder))
+        return true;
+    nofollow_walk(folder, count_file, &count);
+    return count > SCAN_LINKED_FILES;
+}
+
 struct link_search {
     struct scan *scan;
-    int links;
+    const char *top;
+    int links, depth;
 };
 
-/* As in .git/hooks/pre-commit -> ../../scripts/pre-commit. */
+static void search_folder(struct link_search search, const char *folder);
+
+/* As in .git/hooks/pre-commit -> ../../scripts/pre-commit, or .claude/hooks -> ../shared. */
 static bool guard_link_target(void *context, const char *path, mode_t type)
 {
     const struct link_search *search = context;
-    if (type == S_IFLNK && !file_is_dir(path))
+    if ((type != S_IFLNK && type != S_IFDIR) || strcmp(path_base(path), "node_modules") == 0 ||
+        access_of(VIEW_FILES, search->top, path).kind != ACCESS_HELD)
+        return false;
+    if (type == S_IFDIR) {
+        search_folder(*search, path);
+        return false;
+    }
+    AUTO_FREE char *folder = file_is_dir(path) ? realpath(path, NULL) : NULL;
+    if (folder && is_too_much(search->scan, folder))
+        add_once(&search->scan->unguarded, folder);
+    else
         guard_path(search->scan, path, NULL, search->links);
     return false;
+}
+
+static void search_folder(struct link_search search, const char *folder)
+{
+    if (search.depth++ > LINK_DEPTH || nofollow_type(folder) != S_IFDIR)
+        return;
+    if (search.scan->searched.len < SCAN_FOLDERS)
+        strv_add(&search.scan->searched, folder);
+    nofollow_walk(folder, guard_link_target, &search);
 }
 
 /* A link cannot be mounted over, so each one on the way is watched, and followed. */
@@ -54,21 +113,20 @@ static void guard_path(struct scan *scan, const char *path, const char *reposito
         if (readlink(here, target, sizeof target - 1) > 0) {
             AUTO_FREE char *led = path_join(reached, target);
             AUTO_FREE char *whole = path_join(led, rest ? rest : "");
-            scan_add_guard(scan, here, VIEW_NONE, NULL);
-            if (links < LINKS_MAX)
+            const struct guard *link = scan_add_guard(scan, here, VIEW_NONE, NULL);
+            /* One that the sandbox may have made does not count until the user keeps it. */
+            if (links < LINKS_MAX && !(link && link->asking))
                 guard_path(scan, whole, repository, links + 1);
             return;
         }
         free(reached);
         reached = xstrdup(here);
     }
-    /* A setting or a link that leads to the project's top must not hold back all of it. */
-    for (size_t i = 0; i < scan->tree_count; i++)
-        if (path_within(scan->trees[i]->path, reached))
-            return;
     bool known = scan_guard(scan, reached) != NULL;
+    if (!known && holds_project(scan, reached))
+        return;
     if (scan_add_guard(scan, reached, VIEW_FILES, repository) && !known && links < LINKS_MAX)
-        nofollow_walk(reached, guard_link_target, &(struct link_search){scan, links + 1});
+        search_folder((struct link_search){scan, reached, links + 1, 0}, reached);
 }
 
 static void guard_name(struct scan *scan, const char *folder, const char *name,
@@ -109,30 +167,57 @@ static char *add_git(struct scan *scan, const char *git)
     return common;
 }
 
-static void guard_setting(struct scan *scan, const struct tree *tree, const char *origin,
-                          const char *key, const char *value)
+static void add_config(struct tree *tree, const char *folder, const char *name)
+{
+    AUTO_FREE char *path = folder && name ? path_join(folder, name) : NULL;
+    if (path && *path == '/')
+        add_once(&tree->configs, path);
+}
+
+/* Those that git reads without being told to. */
+static void add_usual_configs(struct tree *tree)
+{
+    add_config(tree, tree->common, "config");
+    add_config(tree, tree->git, "config.worktree");
+    add_config(tree, getenv("HOME"), ".gitconfig");
+    add_config(tree, getenv("HOME"), ".config/git/config");
+    add_config(tree, getenv("XDG_CONFIG_HOME"), "git/config");
+    add_config(tree, tree->path, getenv("GIT_CONFIG_GLOBAL"));
+    add_config(tree, tree->path, getenv("GIT_CONFIG_SYSTEM"));
+    add_config(tree, "/etc", "gitconfig");
+}
+
+static void add_setting(struct tree *tree, const char *origin, const char *key, const char *value)
 {
     if (strcmp(key, "core.hookspath") == 0) {
         /* husky's own scripts are in .husky/_, and run the ones above them. */
         AUTO_FREE char *path = path_join(tree->path, value), *clean = path_clean(path);
-        guard_name(scan, clean, strcmp(path_base(clean), "_") == 0 ? ".." : "", NULL);
+        strv_take(&tree->named, path_join(clean, strcmp(path_base(clean), "_") == 0 ? ".." : ""));
     } else if (text_starts(key, "include") && text_starts(origin, "file:")) {
         AUTO_FREE char *file = path_join(tree->path, origin + strlen("file:"));
         AUTO_FREE char *folder = path_parent(file);
-        guard_name(scan, folder, value, NULL);
+        strv_take(&tree->named, path_join(folder, value));
+        add_config(tree, folder, value);
+        if (text_starts(key, "includeif.onbranch:"))
+            add_config(tree, tree->git, "HEAD");
     } else if (strchr(value, '/')) {
-        guard_name(scan, tree->path, value, NULL);
+        strv_take(&tree->named, path_join(tree->path, value));
     }
 }
 
 /* "git config" itself runs nothing. */
-void scan_add_settings(struct scan *scan, const struct tree *tree)
+static void read_settings(struct tree *tree)
 {
     AUTO_STRV struct strv argv = {0};
     AUTO_BUF struct buf out = {0};
     struct err ignored;
-    strv_add_all(&argv, "git", "-C", tree->path, "config", "--show-origin", "--type=path",
-                 "--get-regexp", "^(core\\.(hookspath|fsmonitor)|include(if\\..*)?\\.path)$");
+    strv_add_all(&argv, "git", "-C", tree->path, "-c", "core.quotePath=false", "config",
+                 "--show-origin", "--type=path", "--get-regexp",
+                 "^(core\\.(hookspath|fsmonitor)|include(if\\..*)?\\.path)$");
+    strv_free(&tree->configs);
+    strv_free(&tree->named);
+    if (tree->git)
+        add_usual_configs(tree);
     if (!tree->git || !child_run((struct child_options){.argv = &argv, .timeout_s = GIT_TIMEOUT_S},
                                  &out, &ignored))
         return;
@@ -143,7 +228,7 @@ void scan_add_settings(struct scan *scan, const struct tree *tree)
         if (!end || !end[1])
             continue;
         *end = '\0';
-        guard_setting(scan, tree, origin, line, end + 1);
+        add_setting(tree, origin, line, end + 1);
     }
 }
 
@@ -233,20 +318,43 @@ static struct tree *new_tree(struct scan *scan, const char *folder)
     return tree;
 }
 
+static void guard_names(struct scan *scan, const struct tree *tree)
+{
+    const char *repository = outermost_repository(scan, tree);
+    for (const char *const *name = access_run_by_host; *name; name++)
+        guard_name(scan, tree->path, *name, repository);
+    for (size_t i = 0; i < tree->named.len; i++)
+        guard_path(scan, tree->named.items[i], NULL, 0);
+}
+
+void scan_follow_links(struct scan *scan)
+{
+    strv_free(&scan->searched);
+    for (size_t i = 0; i < scan->tree_count; i++) {
+        guard_names(scan, scan->trees[i]);
+        if (scan->trees[i]->git)
+            guard_name(scan, scan->trees[i]->common, "hooks", NULL);
+    }
+    for (size_t i = 0; i < scan->guard_count; i++) {
+        const struct guard *guard = scan->guards[i];
+        if (guard->kind == VIEW_FILES && !guard->asking)
+            search_folder((struct link_search){scan, guard->path, 1, 0}, guard->path);
+    }
+}
+
 struct tree *scan_add_tree(struct scan *scan, const char *folder)
 {
     struct tree *tree = scan_tree(scan, folder);
     if (!tree && !(tree = new_tree(scan, folder)))
         return NULL;
     find_repository(scan, tree);
-    for (const char *const *name = access_run_by_host; *name; name++)
-        guard_name(scan, folder, *name, outermost_repository(scan, tree));
     /* With this beside "objects" and "refs", git would take the folder for a bare repository. */
     AUTO_FREE char *head = path_join(folder, "HEAD");
     if (!nofollow_type(head))
         scan_add_guard(scan, head, VIEW_NONE, NULL);
     scan_add_submodules(scan, tree);
-    scan_add_settings(scan, tree);
+    read_settings(tree);
+    guard_names(scan, tree);
     scan_add_worktrees(scan, tree);
     return tree;
 }

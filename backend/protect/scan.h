@@ -8,7 +8,8 @@ enum {
     SCAN_DEPTH = 2,      /* how far below a mount other repositories are looked for */
     SCAN_FOLDERS = 2048, /* and in how many folders */
     SCAN_TREES_MAX = 512,
-    SCAN_GUARDS_MAX = 16384
+    SCAN_GUARDS_MAX = 32768,
+    SCAN_LINKED_FILES = 2000 /* in a folder that is protected only because a link leads to it */
 };
 
 /* A path to protect, whether or not anything is there yet. No part but the last is a link. */
@@ -29,6 +30,9 @@ struct tree {
     char *path;
     char *git, *common; /* NULL if it is no work tree */
     bool submodule;     /* the host's own index had it as one */
+    /* These are not stored. */
+    struct strv configs; /* the files that decide its settings, whether or not they exist */
+    struct strv named;   /* the paths that those name, with their links unresolved */
 };
 
 /* All zeros is empty. The items stay where they are until they are removed. */
@@ -36,7 +40,9 @@ struct scan {
     struct guard **guards; /* sorted by path */
     struct tree **trees;
     size_t guard_count, tree_count, folders;
-    bool cut;     /* a limit was reached */
+    struct strv searched;  /* the folders in which links were looked for */
+    struct strv unguarded; /* where links lead that are checkouts, or too large to hold back */
+    bool cut;              /* a limit was reached */
     bool running; /* the sandbox is, so it may have written an index that nobody has checked */
 };
 
@@ -46,8 +52,9 @@ void scan_add_mount(struct scan *scan, const char *folder);
 struct tree *scan_add_tree(struct scan *scan, const char *folder);
 /* Adds one more file that the host obeys. */
 void scan_add_file(struct scan *scan, const char *path);
-/* What the tree's settings lead git to, and the submodules of its index. */
-void scan_add_settings(struct scan *scan, const struct tree *tree);
+/* Adds what the links on the way to a protected path, and in one, lead to now. */
+void scan_follow_links(struct scan *scan);
+/* The submodules of the tree's index. */
 void scan_add_submodules(struct scan *scan, const struct tree *tree);
 /* The worktrees of its repository that lie in a project. */
 void scan_add_worktrees(struct scan *scan, const struct tree *tree);

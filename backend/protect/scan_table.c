@@ -96,6 +96,8 @@ void scan_remove_below(struct scan *scan, const char *path)
         free(tree->path);
         free(tree->git);
         free(tree->common);
+        strv_free(&tree->configs);
+        strv_free(&tree->named);
         free(tree);
     }
     scan->tree_count = kept;
@@ -106,6 +108,8 @@ void scan_free(struct scan *scan)
     scan_remove_below(scan, "/");
     free(scan->guards);
     free(scan->trees);
+    strv_free(&scan->searched);
+    strv_free(&scan->unguarded);
     *scan = (struct scan){0};
 }
 
@@ -155,8 +159,8 @@ void scan_from_json(json_object *object, struct scan *scan)
     scan->trees = xcalloc(js_len(trees) + 1, sizeof *scan->trees);
     js_each(item, trees) {
         struct tree *tree = scan->trees[scan->tree_count++] = xmalloc(sizeof *tree);
-        *tree = (struct tree){xstrdup(js_str(item, "path", "/none")),
-                              xstrdup(js_str(item, "git", NULL)),
-                              xstrdup(js_str(item, "common", NULL)), js_bool(item, "submodule")};
+        *tree = (struct tree){
+            xstrdup(js_str(item, "path", "/none")), xstrdup(js_str(item, "git", NULL)),
+            xstrdup(js_str(item, "common", NULL)), .submodule = js_bool(item, "submodule")};
     }
 }

@@ -67,6 +67,20 @@ static void sync_edited_settings(struct monitor *monitor)
             requests_sync_settings(monitor, configs.items[i]);
 }
 
+/* Only once it is known which links are in question. */
+static void follow_links(struct monitor *monitor)
+{
+    struct err retried_later;
+    size_t known = monitor->held.scan.guard_count;
+    scan_follow_links(&monitor->held.scan);
+    watcher_follow_sources(monitor->watcher);
+    if (known == monitor->held.scan.guard_count)
+        return;
+    watcher_follow(monitor->watcher);
+    guards_cover(monitor, &retried_later);
+    guards_check_exposed(monitor);
+}
+
 void monitor_settle(struct monitor *monitor)
 {
     struct err err;
@@ -81,8 +95,10 @@ void monitor_settle(struct monitor *monitor)
             watcher_follow(monitor->watcher);
     }
     monitor->holds_deletion = checkout_settle(&monitor->held, NULL, NULL);
-    if (monitor->phase == MONITOR_RUNNING)
+    if (monitor->phase == MONITOR_RUNNING) {
         guards_check_exposed(monitor);
+        follow_links(monitor);
+    }
     size_t questions = control_review(monitor->control);
     control_publish(monitor->control);
     if (monitor->phase != MONITOR_ENDED)
@@ -168,6 +184,7 @@ static bool protect(struct monitor *monitor, struct err *err)
         return false;
     monitor->held.scan.running = true;
     monitor->phase = MONITOR_RUNNING;
+    watcher_follow_sources(monitor->watcher);
     return true;
 }
 

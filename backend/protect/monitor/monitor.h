@@ -92,6 +92,8 @@ bool pack_check_index(const struct monitor *monitor, const char *offered, const 
 struct watcher *watcher_open(struct monitor *monitor);
 /* After the guards have changed. */
 void watcher_follow(struct watcher *watcher);
+/* After a scan: watches where a new link or setting could name more to protect. */
+void watcher_follow_sources(struct watcher *watcher);
 /* Has the monitor settle once things are quiet. */
 void watcher_settle_soon(struct watcher *watcher);
 /* Whether git is in the middle of a checkout, on either side. */

@@ -1,4 +1,5 @@
 /* Follows what git on the host changes about what is to be protected. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "backend/base/file.h"
@@ -72,10 +73,14 @@ static void restore_folder(const struct monitor *monitor, const struct guard *gu
         nofollow_mkdir(guard->path, 0777);
 }
 
-static uint64_t stamp_in(const char *folder, const char *name)
+static uint64_t stamp_of_configs(const struct tree *tree)
 {
-    AUTO_FREE char *path = folder ? path_join(folder, name) : NULL;
-    return path ? nofollow_stamp(path) : 0;
+    uint64_t sum = 0;
+    for (size_t i = 0; i < tree->configs.len; i++) {
+        AUTO_FREE char *file = realpath(tree->configs.items[i], NULL);
+        sum += file ? nofollow_stamp(file) : 0;
+    }
+    return sum;
 }
 
 static void follow_tree(struct scan *scan, const struct tree *tree)
@@ -83,8 +88,8 @@ static void follow_tree(struct scan *scan, const struct tree *tree)
     AUTO_FREE char *marker = path_join(tree->path, ".git"), *path = xstrdup(tree->path);
     AUTO_FREE char *index = tree->git ? path_join(tree->git, "index") : NULL;
     /* A repository that is being made is none until it has its HEAD. */
-    uint64_t outline = tree->git ? nofollow_identity(marker) + 2 * stamp_in(tree->common, "config")
-                                 : nofollow_stamp(marker);
+    uint64_t outline =
+        tree->git ? nofollow_identity(marker) + 2 * stamp_of_configs(tree) : nofollow_stamp(marker);
     bool has_new_index = index && has_changed(index, nofollow_identity(index));
     if (has_changed(path, outline) && scan->running)
         scan_add_tree(scan, path);

@@ -27,6 +27,8 @@ struct watcher {
     json_object *names;     /* of the protected paths, and of the folders on the way to them */
     json_object *whole;     /* the watches in which every name counts */
     json_object *worktrees; /* and those in which any may mean a new worktree */
+    json_object *sources;   /* the watches on folders with config files, or that may get links */
+    json_object *configs;   /* the names of those files */
     uint64_t rest_ms;
     bool blind;
 };
@@ -91,7 +93,8 @@ static void on_events(void *context, int ready)
         AUTO_FREE char *watch = xasprintf("%d", event->wd);
         bool named = !event->len || js_get(watcher->names, event->name);
         moved |= named && event->mask & (NAMES | IN_Q_OVERFLOW);
-        changed |= named || is_gits(event->name) || js_get(watcher->whole, watch);
+        changed |= named || is_gits(event->name) || js_get(watcher->configs, event->name) ||
+                   js_get(watcher->whole, watch);
         has_worktree |= event->len && (js_get(watcher->worktrees, watch) ||
                                        strcmp(event->name, "worktrees") == 0);
         at += (ssize_t)(sizeof *event + event->len);
@@ -164,6 +167,43 @@ static bool watch_new_worktree(void *context, const char *path, mode_t type)
     return false;
 }
 
+/* If its folder is missing, the nearest one that exists is watched. */
+static void watch_config(struct watcher *watcher, const char *path)
+{
+    AUTO_FREE char *parent = path_parent(path), *folder = realpath(parent, NULL);
+    js_set_bool(watcher->configs, path_base(path), true);
+    if (folder)
+        add_watch(watcher, folder, IN_CREATE | IN_MOVED_TO | IN_CLOSE_WRITE, watcher->sources);
+    else if (strlen(parent) < strlen(path))
+        watch_config(watcher, parent);
+}
+
+static int count_sources(const struct watcher *watcher)
+{
+    return json_object_object_length(watcher->sources) +
+           json_object_object_length(watcher->configs) + json_object_object_length(watcher->whole);
+}
+
+void watcher_follow_sources(struct watcher *watcher)
+{
+    const struct scan *scan = &watcher->monitor->held.scan;
+    int known = count_sources(watcher);
+    for (size_t i = 0; i < scan->searched.len; i++)
+        add_watch(watcher, scan->searched.items[i], IN_CREATE | IN_MOVED_TO, watcher->whole);
+    for (size_t i = 0; i < scan->tree_count; i++) {
+        const struct strv *configs = &scan->trees[i]->configs;
+        for (size_t j = 0; j < configs->len; j++) {
+            AUTO_FREE char *target = realpath(configs->items[j], NULL);
+            watch_config(watcher, configs->items[j]);
+            if (target && strcmp(target, configs->items[j]) != 0)
+                watch_config(watcher, target);
+        }
+    }
+    /* What happened there before the watch began has raised no event. */
+    if (known != count_sources(watcher))
+        watcher_settle_soon(watcher);
+}
+
 void watcher_follow(struct watcher *watcher)
 {
     const struct monitor *monitor = watcher->monitor;
@@ -201,6 +241,8 @@ struct watcher *watcher_open(struct monitor *monitor)
         .inotify = fd < 0 ? NULL : watch_new(monitor->loop, fd, on_events, watcher),
         .quiet = timer_new(monitor->loop, on_quiet, watcher),
         .names = json_object_new_object(),
+        .sources = json_object_new_object(),
+        .configs = json_object_new_object(),
         .whole = json_object_new_object(),
         .worktrees = json_object_new_object()};
     if (watcher->inotify)
