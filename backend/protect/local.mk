@@ -13,6 +13,7 @@ libbackend_a_SOURCES += \
 	backend/protect/mounts.c backend/protect/mounts.h \
 	backend/protect/plan.c backend/protect/plan.h \
 	backend/protect/pointer.c backend/protect/pointer.h \
+	backend/protect/replaced.c backend/protect/replaced.h \
 	backend/protect/review.c backend/protect/review.h \
 	backend/protect/scan.c backend/protect/scan.h backend/protect/scan_table.c \
 	backend/protect/settings.c backend/protect/settings.h \

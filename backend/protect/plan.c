@@ -1,11 +1,16 @@
 #include "backend/protect/plan.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "backend/base/file.h"
 #include "backend/base/nofollow.h"
 #include "backend/base/text.h"
 #include "backend/protect/mounts.h"
+
+enum {
+    ALTERNATES_MAX = 65536
+};
 
 static bool has(const char *folder, const char *name)
 {
@@ -97,11 +102,41 @@ static void warn_of_gaps(const struct paths *paths, struct spec *spec, const str
                   SCAN_TREES_MAX);
 }
 
+/* Whether a line of "alternates" leads to the same folder inside as on the host. */
+static bool is_lender_mounted(const struct spec *spec, const char *objects, const char *line)
+{
+    AUTO_FREE char *inside = mounts_to_sandbox(spec, objects), *named = path_join(objects, line);
+    AUTO_FREE char *joined = path_join(inside, line), *wanted = path_clean(joined);
+    AUTO_FREE char *shown = mounts_to_host(spec, wanted), *real = realpath(named, NULL);
+    return shown && real && strcmp(shown, real) == 0;
+}
+
+/* To mount what a file in the project names would let a hostile checkout read any folder. */
+static void warn_of_borrowed_objects(struct spec *spec, const char *source)
+{
+    AUTO_FREE char *objects = path_join(source, has(source, ".git") ? ".git/objects" : "objects");
+    AUTO_FREE char *file = path_join(objects, "info/alternates"), *clean = text_cleaned(file);
+    AUTO_BUF struct buf text = {0};
+    nofollow_read(file, ALTERNATES_MAX, &text);
+    for (char *line, *lines = buf_str(&text); (line = strsep(&lines, "\n"));) {
+        if (!*line || *line == '#' || is_lender_mounted(spec, objects, line))
+            continue;
+        strv_addf(&spec->warnings,
+                  "git may fail inside, as the repository borrows objects from a folder that is "
+                  "not mounted; run \"git repack -a -d\" on the host, and then remove %s",
+                  clean);
+        return;
+    }
+}
+
 bool protect_plan(const struct paths *paths, struct spec *spec, const char *project_file,
                   struct err *err)
 {
     if (!spec_sandboxed(spec))
         return true;
+    for (size_t i = 0; i < spec->mount_count; i++)
+        if (!path_within(spec->mounts[i].source, paths->state))
+            warn_of_borrowed_objects(spec, spec->mounts[i].source);
     if (!spec->protect) {
         strv_add(&spec->warnings, "protect is off: the agent can change git's hooks and settings, "
                                   "and other files that run on this machine");

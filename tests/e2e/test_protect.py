@@ -325,5 +325,37 @@ class Files(Protect):
         self.assertEqual(glob.glob(f"{self.state}/sessions/*"), [])
 
 
+class Projects(Protect):
+    def hold_and_replace(self, doomed):
+        self.commit({".envrc": "mine\n"})
+        self.succeeds("echo old >.envrc; mkdir -p .git/hooks; echo old >.git/hooks/pre-push")
+        self.assertEqual(self.succeeds("cat .envrc .git/hooks/pre-push"), "old\nold\n")
+        subprocess.run(["rm", "-rf", doomed], check=True)
+        self.repository(self.project)
+        self.commit({".envrc": "new\n"})
+
+    def test_held_changes_are_set_aside_for_a_new_project_at_the_same_path(self):
+        self.hold_and_replace(self.project)
+        self.sandbox("a")
+        self.assertEqual(self.do("a", "cat .envrc; test ! -e .git/hooks/pre-push"), "new\n")
+        self.assertIn("held/discarded", self.sessions()["a"]["warnings"][0])
+        (kept,) = glob.glob(f"{self.state}/held/discarded/*{self.project}/.envrc")
+        self.assertEqual(self.read(kept), "old\n")
+
+    def test_those_of_a_replaced_repository_cannot_be_applied(self):
+        self.hold_and_replace(f"{self.project}/.git")
+        result = self.call("held")
+        self.assertEqual(result.stdout, ".envrc\n")
+        self.assertIn(".git has been replaced", result.stderr)
+
+    def test_a_launch_warns_of_borrowed_objects(self):
+        self.git("clone", "-q", "--shared", ".", "../clone")
+        self.assertIn("git repack -a -d", self.script("true", "../clone").stderr)
+        self.write("../clone/.git/objects/info/alternates", "../../../project/.git/objects\n")
+        result = self.script("git log", "../clone", "--dir", self.project)
+        self.assertEqual(result.returncode, 0, result.stderr)
+        self.assertNotIn("repack", result.stderr)
+
+
 if __name__ == "__main__":
     harness.main()

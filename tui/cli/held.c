@@ -6,6 +6,7 @@
 
 #include "backend/base/file.h"
 #include "backend/config/place.h"
+#include "backend/protect/replaced.h"
 #include "backend/protect/review.h"
 #include "backend/protect/unanswered.h"
 #include "tui/cli/command.h"
@@ -54,6 +55,15 @@ static bool act(struct held *held, const struct review_item *item, const char *v
     return fputs(buf_str(&diff), stdout) >= 0 || fail_errno(err, "cannot print");
 }
 
+static bool set_aside_old_changes(const struct held *held, struct err *err)
+{
+    AUTO_STRV struct strv warnings = {0};
+    bool ok = replaced_set_aside(held, &warnings, err);
+    for (size_t i = 0; i < warnings.len; i++)
+        fprintf(stderr, "abx-tui: %s\n", warnings.items[i]);
+    return ok;
+}
+
 static bool run_held(struct cli *cli, struct err *err)
 {
     static const char *const verbs[] = {"list", "diff", "apply", "discard"};
@@ -77,6 +87,8 @@ static bool run_held(struct cli *cli, struct err *err)
                       *outer = scan_tree_of(&held.scan, folder);
     /* As for git, any folder of a checkout will do. */
     strv_add(&held.folders, own && !own->git && outer && outer->git ? outer->path : folder);
+    if (!set_aside_old_changes(&held, err))
+        return false;
     unanswered_load(&held);
     review_list(&held, &review);
     AUTO_FREE bool *chosen = xcalloc(review.count + 1, sizeof *chosen);

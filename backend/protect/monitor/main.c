@@ -20,6 +20,7 @@
 #include "backend/protect/monitor/requests.h"
 #include "backend/protect/mounts.h"
 #include "backend/protect/plan.h"
+#include "backend/protect/replaced.h"
 #include "backend/protect/unanswered.h"
 #include "backend/proto/init.h"
 
@@ -233,6 +234,9 @@ static bool load(struct monitor *monitor, json_object *request, struct err *err)
     }
     protect_scan(&monitor->paths, &monitor->spec,
                  js_str(monitor->spec.shield, "project_file", NULL), &held->scan);
+    if (!replaced_set_aside(held, &monitor->warnings, err))
+        return false;
+    replaced_note_folders(held);
     unanswered_load(held);
     guards_rescan(monitor);
     return file_make_dirs(held->layer, err) && nofollow_make_parents(open, 0700) &&
