@@ -48,11 +48,11 @@ static const struct file_call {
 } file_calls[] = {
     {SYS_unlinkat, HELD_UNLINK, "fpo"},  {SYS_mkdirat, HELD_MKDIR, "fpm"},
     {SYS_renameat, HELD_RENAME, "fpFP"}, {SYS_renameat2, HELD_RENAME, "fpFPo"},
-    {SYS_openat, HELD_CREATE, "fpom"},
+    {SYS_openat, HELD_CREATE, "fpom"},   {SYS_symlinkat, HELD_SYMLINK, "Pfp"},
 #ifdef SYS_open
     {SYS_unlink, HELD_UNLINK, "p"},      {SYS_rmdir, HELD_RMDIR, "p"},
     {SYS_mkdir, HELD_MKDIR, "pm"},       {SYS_rename, HELD_RENAME, "pP"},
-    {SYS_open, HELD_CREATE, "pom"},
+    {SYS_open, HELD_CREATE, "pom"},      {SYS_symlink, HELD_SYMLINK, "Pp"},
 #endif
 };
 

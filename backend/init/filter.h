@@ -15,7 +15,8 @@ enum held_kind {
     HELD_RMDIR,
     HELD_MKDIR,
     HELD_CREATE, /* with O_EXCL */
-    HELD_RENAME
+    HELD_RENAME,
+    HELD_SYMLINK /* `new_path` is where it leads */
 };
 
 /* A call that waits, in the terms of its *at() form whichever it was. */

@@ -362,3 +362,29 @@ void checkout_find_unknown(const struct held *held, const char *path, struct str
     staged_free(&search.staged);
     strv_sort(files);
 }
+
+bool checkout_pass_link(const struct held *held, const char *path, const char *target)
+{
+    const struct tree *tree = scan_tree_of(&held->scan, path);
+    AUTO_FREE char *lock = tree && tree->git ? path_join(tree->git, "index.lock") : NULL;
+    AUTO_STRV struct strv unknown = {0};
+    AUTO_CONTENT struct content link = {.mode = S_IFLNK | 0777}, real = {0};
+    /* A folder's files go with it, and git could not bring back one that it never had. */
+    if (nofollow_type(path) == S_IFDIR)
+        checkout_find_unknown(held, path, &unknown);
+    if (!lock || !nofollow_type(lock) || unknown.len > 0 || !content_read(path, &real))
+        return false;
+    CLEANUP(staged_free) struct staged staged;
+    staged_read(held, tree, NULL, &staged);
+    buf_puts(&link.bytes, target);
+    AUTO_FREE char *id = blob_id(&staged, &link.bytes, false);
+    bool searched = false;
+    if (!is_users(&staged, &(struct version){name_in(tree, path), id, S_IFLNK}, &searched))
+        return false;
+    if (!is_unanswered(held, path))
+        record_content(&staged, path, &real);
+    if (!held_release(held, path, &link))
+        return false;
+    layer_drop(held->layer, path);
+    return true;
+}

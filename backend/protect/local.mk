@@ -61,7 +61,7 @@ abx_protect_SOURCES = \
 abx_protect_LDADD = $(BACKEND_LINK) $(PROTECT_LIBS)
 abx_protect_LDFLAGS = $(AM_LDFLAGS) -Wl,-z,now
 
-abx_init_SOURCES += \
+abx_init_SOURCES += backend/base/nofollow.c \
 	backend/init/file_calls.c backend/init/file_calls.h \
 	backend/init/nesting.c backend/init/nesting.h \
 	backend/init/protect_link.c backend/init/protect_link.h

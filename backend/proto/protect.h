@@ -14,13 +14,14 @@ enum protect_verb {
     PROTECT_UNLINK,
     PROTECT_RMDIR,
     PROTECT_MKDIR,
-    PROTECT_CREATE,     /* with O_EXCL */
-    PROTECT_MOVE_FOLDER /* to or from the path: fails with EXDEV, so that the caller copies */
+    PROTECT_CREATE,      /* with O_EXCL */
+    PROTECT_MOVE_FOLDER, /* to or from the path: fails with EXDEV, so that the caller copies */
+    PROTECT_SYMLINK      /* fails with EPERM unless git is bringing a version of the user's */
 };
 
 struct protect_request {
     uint32_t verb, mode;
-    char path[PATH_MAX]; /* as the sandbox sees it */
+    char path[PATH_MAX]; /* as the sandbox sees it; after its NUL, where a link is to lead */
 };
 
 /* On the folder PROTECT_FILTER. It fails with PROTECT_NOT_OURS if the kernel is to make the call.

@@ -140,6 +140,13 @@ static int make_folder(struct fs *fs, const struct target *target, mode_t mode)
     return 0;
 }
 
+/* A mount point can still be opened, so "cp -r" would copy into it instead of making it. */
+static bool is_in_deleted_view(const struct fs *fs, const struct target *target)
+{
+    return target->parent->parent == NODE_ROOT && target->view->kind == VIEW_FILES &&
+           layer_hides_folder(fs->layer, target->view->path);
+}
+
 int fs_make(struct fs *fs, uint64_t parent, const char *name, mode_t mode, const char *link,
             int flags, struct fs_entry *entry)
 {
@@ -149,6 +156,11 @@ int fs_make(struct fs *fs, uint64_t parent, const char *name, mode_t mode, const
     if ((type != S_IFREG && type != S_IFDIR && type != S_IFLNK) || (type == S_IFLNK) != !!link)
         return EPERM;
     int error = target_of_new_name(fs, parent, name, &target);
+    if (!error && is_in_deleted_view(fs, &target)) {
+        target_refuse(fs, &target,
+                      "its protected folder is deleted; make that again with mkdir first");
+        return ENOENT;
+    }
     if (error || (error = change_check_new(fs, &target, type)))
         return error;
     error = type == S_IFDIR ? make_folder(fs, &target, mode) : make_file(fs, &target, mode, link);

@@ -262,9 +262,10 @@ static void on_ioctl(fuse_req_t request, fuse_ino_t number, unsigned command, vo
     (void)argument, (void)file, (void)flags, (void)out_len;
     if (number == NODE_ROOT && command == PROTECT_IOCTL && in_len == sizeof call) {
         memcpy(&call, in, sizeof call);
-        call.path[sizeof call.path - 1] = '\0';
-        error = fs->ask(fs, &(struct message){MESSAGE_FILE_CALL, .number = call.verb,
-                                              .mode = call.mode, .path = call.path});
+        memset(call.path + sizeof call.path - 2, 0, 2);
+        error =
+            fs->ask(fs, &(struct message){MESSAGE_FILE_CALL, .number = call.verb, .mode = call.mode,
+                                          .path = call.path, .other = strchr(call.path, '\0') + 1});
     }
     if (!request_is_settled(request, error, -1))
         fuse_reply_ioctl(request, 0, NULL, 0);

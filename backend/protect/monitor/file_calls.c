@@ -53,6 +53,24 @@ static int make_folder(struct monitor *monitor, const struct guard *guard, mode_
     return EIO;
 }
 
+/*
+ * A link cannot be held, since the mount point stays a file or a folder. So one of the user's goes
+ * through at once, which detaches the mount: git looks at the link before it writes the index.
+ */
+static int make_link(struct monitor *monitor, const struct guard *guard, const char *target)
+{
+    struct err retried_later;
+    if (guard->kind != VIEW_FILES || !nofollow_type(guard->path) ||
+        is_visible(monitor, guard->path))
+        return PROTECT_NOT_OURS;
+    if (!checkout_pass_link(&monitor->held, guard->path, target))
+        return EPERM;
+    /* The host now runs what it leads to. */
+    scan_add_tree(&monitor->held.scan, scan_tree_of(&monitor->held.scan, guard->path)->path);
+    guards_cover(monitor, &retried_later);
+    return 0;
+}
+
 static bool remove_entry(void *context, const char *path, mode_t type)
 {
     (void)context, (void)type;
@@ -136,6 +154,8 @@ static int carry_out(struct monitor *monitor, const char *path, const struct mes
         return is_covered ? create_file(monitor, guard, call->mode) : PROTECT_NOT_OURS;
     case PROTECT_MKDIR:
         return make_folder(monitor, guard, call->mode);
+    case PROTECT_SYMLINK:
+        return is_covered ? make_link(monitor, guard, call->other) : PROTECT_NOT_OURS;
     case PROTECT_RMDIR:
         return is_covered && type == S_IFDIR ? remove_folder(monitor, guard) : PROTECT_NOT_OURS;
     default:
