@@ -215,6 +215,19 @@ static bool is_users_deletion(struct job *job, const char *path, const struct co
            (left_out || history_lacks(&job->now.history, job->now.tree->git, name));
 }
 
+/* Whether the host's file has an edit that the sandbox never saw, and that exists nowhere else. */
+static bool has_unseen_edit(struct job *job, const char *path, const struct content *real)
+{
+    bool unseen =
+        real->mode && layer_changes(job->held->layer, path, real->stamp) & LAYER_REAL_CHANGED;
+    for (int unix_lines = 0; unix_lines < 2 && unseen; unix_lines++) {
+        AUTO_FREE char *id = blob_id(&job->now, &real->bytes, unix_lines);
+        struct version version = {name_in(job->now.tree, path), id, content_git_mode(real)};
+        unseen = !is_users(&job->now, &version, &job->searched);
+    }
+    return unseen;
+}
+
 static bool let_through(struct job *job, const char *path)
 {
     AUTO_CONTENT struct content copy = {0}, real = {0};
@@ -225,38 +238,55 @@ static bool let_through(struct job *job, const char *path)
                         !is_users(&job->now, &version, &job->searched)
                   : !is_users_deletion(job, path, &real))
         return false;
+    if (has_unseen_edit(job, path, &real))
+        return false;
     /* An edit of the user's that "git stash" takes away inside may come back the same way. */
     if (!is_unanswered(job->held, path))
         record_content(&job->now, path, &real);
     return held_release(job->held, path, &copy);
 }
 
-static bool would_be_reverted(const struct job *job, const char *path)
+/* If the user has edited the file since, their git must see that. */
+static bool would_be_reverted(struct job *job, const char *path)
 {
-    AUTO_FREE char *copy_path = layer_path(job->held->layer, path);
     const char *name = name_in(job->now.tree, path);
     json_object *entries = js_get(job->now.entries, name);
-    struct stat copy, real;
-    nofollow_stat(copy_path, &copy);
-    nofollow_stat(path, &real);
-    /* If the user has edited the file since, their git must see that. */
-    if (js_len(entries) != 1 || real.st_ctim.tv_sec > copy.st_ctim.tv_sec)
+    AUTO_CONTENT struct content real = {0};
+    if (js_len(entries) != 1)
         return false;
     struct version version = version_of(name, json_object_array_get_idx(entries, 0));
-    return history_recall(&job->now.history, &version) == HISTORY_SANDBOXS;
+    return history_recall(&job->now.history, &version) == HISTORY_SANDBOXS &&
+           content_read(path, &real) && !has_unseen_edit(job, path, &real);
+}
+
+/* Only a file that has a copy, or had one when `listed` was written, can have other times. */
+static void find_clean(const struct job *job, const struct strv *listed, struct strv *names)
+{
+    json_object_object_foreach(job->now.entries, name, entries) {
+        AUTO_FREE char *path = path_join(job->now.tree->path, name);
+        AUTO_CONTENT struct content real = {0};
+        struct version version;
+        bool copied = layer_type(job->held->layer, path) != 0;
+        for (size_t i = 0; i < listed->len && !copied; i++)
+            copied = text_ends(listed->items[i], name);
+        if (copied && js_len(entries) == 1 && content_read(path, &real) &&
+            find_staged(&job->now, name, &real, &version))
+            strv_add(names, name);
+    }
 }
 
 static void settle_tree(const struct held *held, const struct tree *tree, const char *new_index,
                         const struct strv *files)
 {
-    AUTO_STRV struct strv own = {0}, old = {0}, assumed = {0};
+    AUTO_STRV struct strv own = {0}, old = {0};
     for (size_t i = 0; i < files->len; i++)
         if (scan_tree_of(&held->scan, files->items[i]) == tree)
             strv_add(&own, files->items[i]);
-    layer_read_list(held->layer, tree->git, LAYER_ASSUMED_LIST, &old);
+    layer_read_list(held->layer, tree->git, LAYER_STAGED_LIST, &old);
     if (!new_index && own.len + old.len == 0)
         return;
     struct job job = {.held = held};
+    struct host_view view = {0};
     staged_read(held, tree, new_index, &job.now);
     if (new_index && json_object_object_length(job.now.entries) + own.len > 0) {
         staged_read(held, tree, NULL, &job.before);
@@ -264,8 +294,11 @@ static void settle_tree(const struct held *held, const struct tree *tree, const 
     }
     for (size_t i = 0; i < own.len; i++)
         if (!let_through(&job, own.items[i]) && would_be_reverted(&job, own.items[i]))
-            strv_add(&assumed, name_in(tree, own.items[i]));
-    host_view_assume(held, tree, new_index, &assumed);
+            strv_add(&view.passed_over, name_in(tree, own.items[i]));
+    find_clean(&job, &old, &view.clean);
+    host_view_index(held, tree, new_index, &view);
+    strv_free(&view.passed_over);
+    strv_free(&view.clean);
     staged_free(&job.now);
     staged_free(&job.before);
 }

@@ -1,6 +1,7 @@
 /* The format is in gitformat-index(5). git cannot be asked: it would obey the repository. */
 #include "backend/protect/gitindex.h"
 
+#include <endian.h>
 #include <limits.h>
 #include <openssl/sha.h>
 #include <string.h>
@@ -11,9 +12,10 @@
 
 enum {
     HEADER_LEN = 12,
-    STAT_LEN = 40,
+    STAT_LEN = GITINDEX_STAT_LEN,
+    VERSION_AT = 7,
+    DEVICE_AT = 16,
     MODE_AT = 24,
-    FLAG_ASSUMED = 0x8000,
     FLAG_EXTENDED = 0x4000,
     FLAG_SKIPPED = 0x4000, /* among the extended ones */
     NAME_MASK = 0xfff,
@@ -67,11 +69,11 @@ static bool read_entry(struct reader *in, const struct gitindex *index, char *pa
     if (!fixed)
         return false;
     uint32_t flags = big_endian(in->at - 2, 2);
-    entry->flags_at = in->at - 2 - index->bytes;
     entry->mode = big_endian(fixed + MODE_AT, 4);
     entry->id = fixed + STAT_LEN;
-    entry->assumed = flags & FLAG_ASSUMED;
+    entry->start = fixed;
     entry->skipped = flags & FLAG_EXTENDED && big_endian(reader_bytes(in, 2), 2) & FLAG_SKIPPED;
+    entry->name = in->at;
     size_t cut = path ? read_cut(in) : entry->path_len, kept = entry->path_len - cut;
     size_t added = in->bad ? 0 : strnlen((const char *)in->at, in->left);
     if (in->bad || cut > entry->path_len || added == in->left || kept + added >= PATH_MAX)
@@ -81,7 +83,9 @@ static bool read_entry(struct reader *in, const struct gitindex *index, char *pa
     if (path)
         memcpy(path + kept, in->at, added + 1);
     reader_bytes(in, added);
+    entry->name_end = in->at;
     reader_bytes(in, path ? 1 : ALIGNMENT - (in->at - fixed) % ALIGNMENT);
+    entry->end = in->at;
     return !in->bad && (flags & NAME_MASK) == zmin(entry->path_len, NAME_MASK);
 }
 
@@ -160,30 +164,72 @@ bool gitindex_is_safe(const struct buf *bytes, size_t id_len)
     return gitindex_walk(&index, check_path, &safe) && safe && !index.unusual_extension;
 }
 
-struct assumption {
-    struct buf *bytes;
-    const struct strv *paths;
-    bool unchanged, changed;
-};
-
-static void assume(void *context, const struct gitindex_entry *entry)
+/* git compares no device, so the entry keeps that, and its mode. */
+void gitindex_set_stat(struct gitindex_state *state, const struct stat *info)
 {
-    struct assumption *job = context;
-    if (entry->assumed == job->unchanged || !strv_has(job->paths, entry->path))
-        return;
-    ((uint8_t *)job->bytes->data)[entry->flags_at] ^= FLAG_ASSUMED >> 8;
-    job->changed = true;
+    const uint32_t fields[] = {info->st_ctim.tv_sec,
+                               info->st_ctim.tv_nsec,
+                               info->st_mtim.tv_sec,
+                               info->st_mtim.tv_nsec,
+                               big_endian(state->stat + DEVICE_AT, 4),
+                               info->st_ino,
+                               big_endian(state->stat + MODE_AT, 4),
+                               info->st_uid,
+                               info->st_gid,
+                               info->st_size};
+    for (size_t i = 0; i < COUNT(fields); i++)
+        memcpy(state->stat + 4 * i, &(uint32_t){htobe32(fields[i])}, 4);
 }
 
-bool gitindex_assume(struct buf *bytes, size_t id_len, const struct strv *paths, bool unchanged)
+struct rewrite {
+    gitindex_edit *edit;
+    void *context;
+    size_t id_len;
+    const uint8_t *copied; /* the end of what `out` stands for */
+    struct buf out;
+};
+
+static void rewrite_entry(void *context, const struct gitindex_entry *entry)
 {
-    struct assumption job = {bytes, paths, .unchanged = unchanged};
-    uint8_t *data = (uint8_t *)bytes->data;
-    if (paths->len == 0 ||
-        !gitindex_walk(&(struct gitindex){data, bytes->len, .id_len = id_len}, assume, &job) ||
-        !job.changed)
+    struct rewrite *job = context;
+    struct gitindex_state state = {.skipped = entry->skipped};
+    memcpy(state.stat, entry->start, STAT_LEN);
+    job->edit(job->context, entry, &state);
+    if (state.skipped == entry->skipped && memcmp(state.stat, entry->start, STAT_LEN) == 0)
+        return;
+    const uint8_t *flags_at = entry->id + job->id_len;
+    uint32_t flags = big_endian(flags_at, 2);
+    uint32_t more = flags & FLAG_EXTENDED ? big_endian(flags_at + 2, 2) & ~FLAG_SKIPPED : 0;
+    more |= state.skipped ? FLAG_SKIPPED : 0;
+    flags = (flags & ~FLAG_EXTENDED) | (more ? FLAG_EXTENDED : 0);
+    buf_add(&job->out, job->copied, entry->start - job->copied);
+    job->copied = entry->end;
+    size_t start = job->out.len;
+    buf_add(&job->out, state.stat, STAT_LEN);
+    buf_add(&job->out, entry->id, job->id_len);
+    buf_add(&job->out, (const uint16_t[]){htobe16(flags), htobe16(more)}, more ? 4 : 2);
+    buf_add(&job->out, entry->name, entry->name_end - entry->name);
+    if (more && job->out.data[VERSION_AT] == 2)
+        job->out.data[VERSION_AT] = 3;
+    buf_add(&job->out, (const char[ALIGNMENT]){0},
+            job->out.data[VERSION_AT] == 4 ? 1 : ALIGNMENT - (job->out.len - start) % ALIGNMENT);
+}
+
+bool gitindex_rewrite(struct buf *bytes, size_t id_len, gitindex_edit *edit, void *context)
+{
+    const uint8_t *data = (const uint8_t *)bytes->data;
+    struct rewrite job = {edit, context, id_len, data, {0}};
+    uint8_t sum[GITINDEX_SHA256];
+    if (!gitindex_walk(&(struct gitindex){data, bytes->len, .id_len = id_len}, rewrite_entry,
+                       &job) ||
+        job.out.len == 0) {
+        buf_free(&job.out);
         return false;
-    size_t len = bytes->len - id_len;
-    (id_len == GITINDEX_SHA1 ? SHA1 : SHA256)(data, len, data + len);
+    }
+    buf_add(&job.out, job.copied, data + bytes->len - id_len - job.copied);
+    (id_len == GITINDEX_SHA1 ? SHA1 : SHA256)((uint8_t *)job.out.data, job.out.len, sum);
+    buf_add(&job.out, sum, id_len);
+    buf_free(bytes);
+    *bytes = job.out;
     return true;
 }

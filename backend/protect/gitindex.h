@@ -1,13 +1,22 @@
 /* git's index file, read strictly, since a sandbox may have written it. */
 #pragma once
 
+#include <sys/stat.h>
+
 #include "backend/base/strv.h"
 
 enum {
     GITINDEX_MAX = 256 << 20,
+    GITINDEX_STAT_LEN = 40,
     GITINDEX_SHA1 = 20,
     GITINDEX_SHA256 = 32,
     GITINDEX_LINK = 0160000 /* the mode of a submodule */
+};
+
+/* What git remembers of an entry's file. */
+struct gitindex_state {
+    uint8_t stat[GITINDEX_STAT_LEN];
+    uint8_t skipped; /* skip-worktree */
 };
 
 /* It is borrowed from the bytes, until the next one. */
@@ -16,10 +25,12 @@ struct gitindex_entry {
     size_t path_len;
     uint32_t mode;
     const uint8_t *id;
-    bool skipped, assumed; /* skip-worktree and assume-unchanged */
-    size_t flags_at;       /* its place in the bytes */
+    bool skipped;
+    const uint8_t *start, *name, *name_end, *end; /* its place in the bytes */
 };
 
+typedef void gitindex_edit(void *context, const struct gitindex_entry *entry,
+                           struct gitindex_state *state);
 typedef void gitindex_visit(void *context, const struct gitindex_entry *entry);
 
 struct gitindex {
@@ -39,5 +50,8 @@ bool gitindex_walk_file(const char *path, size_t id_len, gitindex_visit *visit, 
 /* Whether git on the host may have it: sound, in one piece, and with no path that leaves the tree.
  */
 bool gitindex_is_safe(const struct buf *bytes, size_t id_len);
-/* Sets or clears assume-unchanged for these paths. False if that changes nothing. */
-bool gitindex_assume(struct buf *bytes, size_t id_len, const struct strv *paths, bool unchanged);
+
+/* Records the file's times, size and owner. git then takes it for unchanged without reading it. */
+void gitindex_set_stat(struct gitindex_state *state, const struct stat *info);
+/* Gives each entry the state that `edit` leaves. False if that changes nothing. */
+bool gitindex_rewrite(struct buf *bytes, size_t id_len, gitindex_edit *edit, void *context);

@@ -153,6 +153,8 @@ static bool visit(void *context, const char *copy, mode_t type)
     if (kind != ACCESS_HELD)
         return kind != ACCESS_PRIVATE;
     mode_t real = nofollow_type(path);
+    if (type != S_IFDIR)
+        layer_note_origin(held->layer, path);
     if (type == LAYER_DELETED && !real)
         layer_drop(held->layer, path);
     else if (type == S_IFDIR ? replaces_file(held, path, real)

@@ -116,6 +116,20 @@ void layer_mark(const char *layer, const char *path, uint64_t copy_stamp, uint64
     nofollow_replace(mark, &text, S_IFLNK);
 }
 
+void layer_note_origin(const char *layer, const char *path)
+{
+    AUTO_FREE char *mark = mark_path(layer, path), *copy = layer_path(layer, path);
+    struct stat own, real;
+    if (nofollow_type(mark) || !nofollow_stat(copy, &own))
+        return;
+    uint64_t stamp = nofollow_stamp(path);
+    bool is_newer =
+        nofollow_stat(path, &real) &&
+        (real.st_ctim.tv_sec != own.st_ctim.tv_sec ? real.st_ctim.tv_sec > own.st_ctim.tv_sec
+                                                   : real.st_ctim.tv_nsec > own.st_ctim.tv_nsec);
+    layer_mark(layer, path, 0, is_newer ? ~stamp : stamp);
+}
+
 unsigned layer_changes(const char *layer, const char *path, uint64_t real_stamp)
 {
     AUTO_FREE char *mark = mark_path(layer, path);

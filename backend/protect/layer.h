@@ -7,9 +7,8 @@
 #include "backend/base/nofollow.h"
 
 #define LAYER_DELETED S_IFIFO
-/* Beside a git directory's files: the paths, each with a NUL, that the sandbox is shown otherwise.
- */
-#define LAYER_ASSUMED_LIST NOFOLLOW_OWN "assumed" /* in the index: host_view.h */
+/* Beside a git directory's files: what the sandbox is shown otherwise, each item with a NUL. */
+#define LAYER_STAGED_LIST NOFOLLOW_OWN "staged"   /* in the index: host_view.h */
 #define LAYER_DELETED_LIST NOFOLLOW_OWN "deleted" /* in info/exclude */
 
 enum {
@@ -41,6 +40,8 @@ bool layer_hides_folder(const char *layer, const char *path);
 uint64_t layer_stamp(const char *layer, const char *path);
 /* Notes that the copy and the real file agreed when they had these stamps. */
 void layer_mark(const char *layer, const char *path, uint64_t copy_stamp, uint64_t real_stamp);
+/* Unless there is such a note, notes which real file the copy was made from. */
+void layer_note_origin(const char *layer, const char *path);
 /* What has happened since: both, if there is no such note. */
 unsigned layer_changes(const char *layer, const char *path, uint64_t real_stamp);
 

@@ -40,6 +40,7 @@ class Checkouts(Held):
         self.colleague()
         self.sandbox("a")
         self.do("a", "git switch -q theirs")
+        self.git("diff-files", "--quiet", "--", *FILES)
         self.expect_everywhere("theirs\n")
         self.git("switch", "-q", "main")
         self.expect_everywhere("one\n")
@@ -183,7 +184,42 @@ class Changes(Held):
         self.assertEqual(self.git("status", "-s"), " M .envrc")
         self.expect_questions("b", ".vscode/new")
         self.abx("held", "apply", ".")
-        self.assertNotIn("h ", self.git("ls-files", "-v"))
+        self.assertNotIn("S ", self.git("ls-files", "-v"))
+
+    def test_nor_does_the_users_stash_bring_it_in(self):
+        self.sandbox("a")
+        self.do("a", "echo a | tee .envrc >.vscode/new; chmod +x .mcp.json")
+        self.do("a", "git add -A; git commit -m A; git diff-files --quiet")
+        self.write("file", "mine")
+        for command in "stash", "stash pop", "commit -am mine", "reset --hard":
+            self.git(*command.split())
+        self.assertEqual(self.on_host(), {"one\n"})
+        self.assertFalse(self.exists(".vscode/new"))
+        self.assertFalse(os.access(f"{self.project}/.mcp.json", os.X_OK))
+        self.assertEqual(self.git("show", "--name-only", "--format="), "file")
+        self.assertEqual(self.do("a", "git status -s; git ls-files -v | grep -v ^H || :"), "")
+
+    def test_git_on_the_host_sees_the_users_own_edit_of_it(self):
+        self.sandbox("a")
+        self.do("a", "echo agent >>.envrc; git commit -am A")
+        self.abx("stop", "a")
+        self.assertEqual(self.git("status", "-s"), "")
+        self.write(".envrc", "own\n")
+        self.assertEqual(self.git("status", "-s"), " M .envrc")
+        self.git("stash")
+        self.git("stash", "pop")
+        self.assertEqual(self.read(".envrc"), "own\n")
+
+    def test_git_inside_overwrites_no_edit_that_it_never_saw(self):
+        self.sandbox("a")
+        self.do("a", f"echo agent | tee -a {' '.join(FILES)}")
+        until(lambda: ".envrc" in self.abx("held"), "the change")
+        for name in FILES:
+            with open(f"{self.project}/{name}", "a") as file:
+                file.write("mine\n")
+        for command in "git stash", "git stash pop", "git restore .":
+            self.do("a", command)
+            self.assertEqual(self.on_host(), {"one\nmine\n"})
 
     def test_git_goes_on_while_a_deletion_is_held(self):
         self.sandbox("a")

@@ -52,8 +52,7 @@ static void make_index(struct buf *out, struct format format, const char *path,
 static void list_entry(void *context, const struct gitindex_entry *entry)
 {
     assert_int_equal(strlen(entry->path), entry->path_len);
-    buf_printf(context, "%o%s%s %s\n", entry->mode, entry->assumed ? " assumed" : "",
-               entry->skipped ? " skipped" : "", entry->path);
+    buf_printf(context, "%o%s %s\n", entry->mode, entry->skipped ? " skipped" : "", entry->path);
 }
 
 /* The caller frees it. */
@@ -102,25 +101,34 @@ TEST(a_path_that_leaves_the_work_tree_and_an_unusual_extension_are_not_safe)
     }
 }
 
-TEST(assume_unchanged_is_set_and_cleared_with_a_new_checksum)
+static void skip_file(void *context, const struct gitindex_entry *entry,
+                      struct gitindex_state *state)
 {
-    AUTO_STRV struct strv paths = {0};
-    strv_add_all(&paths, "a", "absent");
-    for (const struct format *format = formats; format < formats + COUNT(formats); format++) {
+    if (entry->mode != GITINDEX_LINK)
+        state->skipped = *(bool *)context;
+}
+
+TEST(skip_worktree_is_set_and_cleared_with_a_new_checksum)
+{
+    for (size_t i = 0; i < 8 * COUNT(formats); i++) {
         AUTO_BUF struct buf bytes = {0}, before = {0};
+        struct format format = formats[i % COUNT(formats)];
+        const char *path = &"abcdefgh"[i / COUNT(formats)];
         unsigned char sum[GITINDEX_SHA256];
-        make_index(&bytes, *format, "a", "TREE");
-        size_t len = bytes.len - format->id_len;
-        buf_add(&before, bytes.data, len);
-        assert_false(gitindex_assume(&bytes, format->id_len, &paths, false));
-        assert_true(gitindex_assume(&bytes, format->id_len, &paths, true));
-        AUTO_FREE char *seen = listing(&bytes, format->id_len);
-        assert_non_null(strstr(seen, "assumed a\n"));
-        assert_null(strstr(strchr(seen, '\n'), "assumed"));
-        (format->id_len == GITINDEX_SHA1 ? SHA1 : SHA256)((uint8_t *)bytes.data, len, sum);
-        assert_memory_equal(bytes.data + len, sum, format->id_len);
-        assert_true(gitindex_assume(&bytes, format->id_len, &paths, false));
-        assert_memory_equal(bytes.data, before.data, len);
+        make_index(&bytes, format, path, "TREE");
+        buf_add(&before, bytes.data, bytes.len - format.id_len);
+        assert_false(gitindex_rewrite(&bytes, format.id_len, skip_file, &(bool){false}));
+        assert_true(gitindex_rewrite(&bytes, format.id_len, skip_file, &(bool){true}));
+        AUTO_FREE char *seen = listing(&bytes, format.id_len);
+        AUTO_FREE char *wanted = xasprintf("100400 skipped %s\n160000%s z\n", path,
+                                           format.version > 2 ? " skipped" : "");
+        assert_string_equal(seen, wanted);
+        assert_int_equal(bytes.data[7], format.version == 4 ? 4 : 3);
+        size_t len = bytes.len - format.id_len;
+        (format.id_len == GITINDEX_SHA1 ? SHA1 : SHA256)((uint8_t *)bytes.data, len, sum);
+        assert_memory_equal(bytes.data + len, sum, format.id_len);
+        assert_true(gitindex_rewrite(&bytes, format.id_len, skip_file, &(bool){false}));
+        assert_memory_equal(bytes.data + 8, before.data + 8, before.len - 8);
     }
 }
 
@@ -154,7 +162,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_version_is_read_and_a_cut_one_is_not_safe),
         cmocka_unit_test(a_path_that_leaves_the_work_tree_and_an_unusual_extension_are_not_safe),
-        cmocka_unit_test(assume_unchanged_is_set_and_cleared_with_a_new_checksum),
+        cmocka_unit_test(skip_worktree_is_set_and_cleared_with_a_new_checksum),
         cmocka_unit_test(a_damaged_index_is_read_within_its_bytes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

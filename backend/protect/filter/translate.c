@@ -7,8 +7,10 @@
 
 #include "backend/base/file.h"
 #include "backend/base/text.h"
+#include "backend/protect/exclude.h"
 #include "backend/protect/filter/sequencer.h"
 #include "backend/protect/gitindex.h"
+#include "backend/protect/host_view.h"
 #include "backend/protect/layer.h"
 #include "backend/protect/mounts.h"
 #include "backend/protect/pointer.h"
@@ -98,14 +100,6 @@ static bool is_head(const struct target *target, const char *text)
                               text[digits] == '\n'));
 }
 
-/* Ours end with an empty line. */
-static void drop_exclusions(const char *text, struct buf *out)
-{
-    const char *start = strstr(text, EXCLUDE_NOTE), *end = start ? strstr(start + 1, "\n\n") : NULL;
-    buf_add(out, text, end ? (size_t)(start - text) : 0);
-    buf_puts(out, end ? end + 2 : text);
-}
-
 /* False if there is no safe version. */
 static bool to_host(const struct fs *fs, const struct target *target, struct buf *bytes,
                     struct buf *out)
@@ -120,7 +114,7 @@ static bool to_host(const struct fs *fs, const struct target *target, struct buf
     case FORM_BACK_POINTER:
         return export_back_pointer(fs, target, text, out);
     case FORM_EXCLUDE:
-        drop_exclusions(text, out);
+        exclude_drop(text, EXCLUDE_NOTE, out);
         return true;
     case FORM_HEAD:
     case FORM_COMMONDIR:
@@ -138,7 +132,7 @@ static bool to_host(const struct fs *fs, const struct target *target, struct buf
 static const char *list_for(const struct target *target)
 {
     enum access_form form = target->access.form;
-    return form == FORM_INDEX     ? LAYER_ASSUMED_LIST
+    return form == FORM_INDEX     ? LAYER_STAGED_LIST
            : form == FORM_EXCLUDE ? LAYER_DELETED_LIST
                                   : NULL;
 }
@@ -154,18 +148,6 @@ static uint64_t list_stamp(const struct fs *fs, const struct target *target)
 static uint64_t source_stamp(const struct fs *fs, const struct target *target)
 {
     return nofollow_stamp(target->path) + 2 * list_stamp(fs, target) + 4ULL * target->foreign;
-}
-
-static void add_exclusions(const struct strv *names, struct buf *out)
-{
-    buf_puts(out, EXCLUDE_NOTE);
-    for (size_t i = 0; i < names->len; i++) {
-        buf_u8(out, '/');
-        for (const char *c = names->items[i]; *c; c++)
-            buf_printf(out, strchr("*?[\\ ", *c) ? "\\%c" : "%c", *c == '\n' ? '?' : *c);
-        buf_u8(out, '\n');
-    }
-    buf_u8(out, '\n');
 }
 
 /* False if the sandbox is to see the host's file as it is. */
@@ -184,9 +166,9 @@ static bool to_sandbox(const struct fs *fs, const struct target *target, struct 
     if (names.len > 0) {
         nofollow_read(target->path, GITINDEX_MAX, out);
         if (form == FORM_EXCLUDE)
-            add_exclusions(&names, out);
+            exclude_add(&names, EXCLUDE_NOTE, out);
         common = access_common_dir(git);
-        return form == FORM_EXCLUDE || gitindex_assume(out, gitindex_id_len(common), &names, false);
+        return form == FORM_EXCLUDE || host_view_undo(out, gitindex_id_len(common), &names);
     }
     if ((form != FORM_POINTER && form != FORM_BACK_POINTER) ||
         !nofollow_read(target->path, PATH_MAX, &real) || real.len == 0)
