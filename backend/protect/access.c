@@ -94,7 +94,7 @@ static const struct row {
      "rebase-apply/next rebase-apply/quoted-cr rebase-apply/rerere-autoupdate "
      "rebase-apply/scissors rebase-apply/sign rebase-apply/threeway rebase-apply/utf8",
      ACCESS_SHARED, FILE_, FORM_ANY},
-    {"rebase-apply/patch-merge-index", ACCESS_PRIVATE, FILE_, FORM_ANY},
+    {"rebase-apply/patch-merge-index", ACCESS_PRIVATE, FILE_ | ANYONE_REMOVES, FORM_ANY},
     {"rebase-merge/* rebase-apply/* sequencer/*", ACCESS_TRANSLATED, FILE_, FORM_EMPTY},
     {"lfs lfs/tmp lfs/incomplete lfs/objects lfs/objects/" HEX2 " lfs/objects/" HEX2 "/" HEX2,
      ACCESS_SHARED, FOLDER, FORM_ANY},

@@ -265,6 +265,20 @@ class Changes(Held):
         until(lambda: "end" in self.read(".envrc"), "the change")
 
 
+class Patches(GitCase):
+    def test_the_agent_finishes_the_users_three_way_am(self):
+        base = self.commit({"text": "base\n"})
+        self.commit({"text": "patch\n"})
+        self.write("mail.o", self.git("format-patch", "-1", "--stdout") + "\n")
+        self.git("reset", "-q", "--hard", base)
+        self.commit({"text": "other\n"})
+        self.sandbox("a")
+        self.git("am", "-3", "mail.o", check=False)
+        self.assertTrue(self.exists(".git/rebase-apply/patch-merge-index"))
+        self.do("a", "echo both >text; git add text; git am --continue")
+        self.assertFalse(self.exists(".git/rebase-apply"))
+
+
 class Absent(GitCase):
     def test_a_new_folder_is_held_like_one_that_was_there(self):
         self.sandbox("a")

@@ -244,7 +244,11 @@ int change_unlink(struct fs *fs, const struct target *target)
         return remove_submodule(fs, target);
     if (access->kind == ACCESS_HELD || access->kind == ACCESS_PRIVATE) {
         fs->changed |= access->kind == ACCESS_HELD;
-        return !exists(fs, target) ? ENOENT : layer_delete(fs->layer, target->path) ? 0 : errno;
+        if (!exists(fs, target))
+            return ENOENT;
+        if (access->flags & ANYONE_REMOVES)
+            nofollow_unlink(target->path, 0);
+        return layer_delete(fs->layer, target->path) ? 0 : errno;
     }
     bool was_copy =
         access->kind != ACCESS_SHARED && access->kind != ACCESS_OWN && exists(fs, target);
