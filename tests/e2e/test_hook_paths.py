@@ -101,6 +101,8 @@ class Settings(Paths):
         self.expect_held("one/pre-commit")
 
     def test_the_users_and_what_they_include(self):
+        self.git("config", "--global", "pull.ff", "only")
+        self.folder("home/later")
         self.sandbox("a")
         self.git("config", "--global", "core.hooksPath", "one")
         self.expect_covered("one")

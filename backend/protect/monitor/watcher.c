@@ -112,17 +112,22 @@ static void on_events(void *context, int ready)
         watcher_settle_soon(watcher);
 }
 
-static void add_watch(struct watcher *watcher, const char *folder, uint32_t events,
-                      json_object *set)
+static void add_any_watch(struct watcher *watcher, const char *path, uint32_t events,
+                          json_object *set)
 {
-    int watch = watcher->inotify
-                    ? inotify_add_watch(watch_fd(watcher->inotify), folder,
-                                        events | IN_MASK_ADD | IN_ONLYDIR | IN_DONT_FOLLOW)
-                    : -1;
+    int watch = watcher->inotify ? inotify_add_watch(watch_fd(watcher->inotify), path,
+                                                     events | IN_MASK_ADD | IN_DONT_FOLLOW)
+                                 : -1;
     AUTO_FREE char *key = xasprintf("%d", watch);
     watcher->blind |= !watcher->inotify || (watch < 0 && errno == ENOSPC);
     if (watch >= 0 && set)
         js_set_bool(set, key, true);
+}
+
+static void add_watch(struct watcher *watcher, const char *folder, uint32_t events,
+                      json_object *set)
+{
+    add_any_watch(watcher, folder, events | IN_ONLYDIR, set);
 }
 
 static bool watch_inner_folder(void *context, const char *path, mode_t type)
@@ -167,14 +172,20 @@ static bool watch_new_worktree(void *context, const char *path, mode_t type)
     return false;
 }
 
-/* If its folder is missing, the nearest one that exists is watched. */
+/*
+ * Much else goes on in the home folder and in /etc, so there only the file itself is watched. One
+ * that is new there is found when the monitor next settles.
+ */
 static void watch_config(struct watcher *watcher, const char *path)
 {
     AUTO_FREE char *parent = path_parent(path), *folder = realpath(parent, NULL);
     js_set_bool(watcher->configs, path_base(path), true);
-    if (folder)
+    if (folder &&
+        (path_within(watcher->monitor->paths.home, folder) || strcmp(folder, "/etc") == 0))
+        add_any_watch(watcher, path, IN_CLOSE_WRITE | IN_ATTRIB | IN_MOVE_SELF, watcher->sources);
+    else if (folder)
         add_watch(watcher, folder, IN_CREATE | IN_MOVED_TO | IN_CLOSE_WRITE, watcher->sources);
-    else if (strlen(parent) < strlen(path))
+    else if (strlen(parent) < strlen(path) && guards_is_writable(watcher->monitor, parent))
         watch_config(watcher, parent);
 }
 
