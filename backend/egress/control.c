@@ -8,6 +8,7 @@
 #include "backend/base/log.h"
 #include "backend/base/watch.h"
 #include "backend/egress/bridge.h"
+#include "backend/egress/inspect/dlp.h"
 #include "backend/proto/conn.h"
 #include "backend/proto/proto.h"
 
@@ -24,8 +25,22 @@ struct control {
     struct conn *conn;
     struct timer *pace, *deadline;
     uint64_t quiet_until;
+    size_t redactions_sent; /* how many this connection has been told of */
     bool asked_to_start, owed, finishing;
 };
+
+/* The server stores them, since the proxy can write no file. */
+static void send_redactions(struct control *control)
+{
+    const struct proxy *proxy = control->proxy;
+    size_t count = proxy->dlp ? secret_map_count(dlp_map(proxy->dlp)) : 0;
+    if (count == control->redactions_sent)
+        return;
+    control->redactions_sent = count;
+    AUTO_JS json_object *event = js_new("event", "redactions");
+    js_set(event, "redactions", secret_map_json(dlp_map(proxy->dlp)));
+    conn_send_json(control->conn, event);
+}
 
 static void send_state(struct control *control)
 {
@@ -34,6 +49,7 @@ static void send_state(struct control *control)
     timer_stop(control->pace);
     if (!control->conn)
         return;
+    send_redactions(control);
     AUTO_JS json_object *state = js_new("event", "state");
     json_object *tokens = json_object_new_object();
     js_set_int(tokens, "input", proxy->tokens.input);
@@ -190,6 +206,7 @@ static void on_server(void *context, int events)
     conn_close(control->conn);
     control->conn =
         conn_open(control->proxy->loop, fd_take(&fd), REQUEST_MAX, &conn_events, control);
+    control->redactions_sent = 0;
     send_state(control);
     control->quiet_until = 0;
 }

@@ -6,6 +6,7 @@
 
 #include "backend/egress/inspect/audit.h"
 #include "backend/egress/inspect/decode.h"
+#include "backend/egress/inspect/restore.h"
 #include "backend/egress/push.h"
 #include "backend/egress/refusal.h"
 #include "backend/egress/url.h"
@@ -314,6 +315,7 @@ void exchange_free(struct exchange *exchange)
     http_free(&exchange->reply);
     mask_free(&exchange->mask);
     inflater_free(exchange->inflater);
+    restorer_free(exchange->restorer);
     buf_free(&exchange->decoded);
     tokens_free(exchange->tokens);
     free(exchange);

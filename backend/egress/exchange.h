@@ -27,7 +27,8 @@ struct exchange {
     struct http reply;
     bool replying, chunks_reply, keeps_client;
     struct mask mask;
-    struct inflater *inflater; /* for a reply that is compressed although it may hold a key */
+    struct inflater *inflater; /* for a compressed reply that may hold a key or a placeholder */
+    struct restorer *restorer;
     struct buf decoded;
     struct tokens *tokens;
 };

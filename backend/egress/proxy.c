@@ -87,7 +87,7 @@ static void add_keys_inside(struct proxy *proxy, json_object *request)
         const char *variable = js_str(key, "variable", ""), *value = js_str(key, "value", "");
         audit_add_secret(proxy->audit, variable, value);
         if (proxy->dlp)
-            dlp_add_secret(proxy->dlp, variable, value);
+            dlp_add_key_inside(proxy->dlp, variable, value);
     }
 }
 
@@ -125,6 +125,8 @@ bool proxy_start(struct proxy *proxy, json_object *request, json_object *reply, 
         !(proxy->tls = tls_new(js_str(request, "session", ""), &files, &folders, &warnings, err)))
         return false;
     add_keys_inside(proxy, request);
+    if (proxy->dlp)
+        dlp_load(proxy->dlp, js_get(request, "redactions"));
 
     size_t descriptors = confine_descriptors(2 * PROXY_CONNECTIONS_MAX + SPARE_DESCRIPTORS);
     proxy->connections_max = (descriptors - zmin(descriptors / 2, SPARE_DESCRIPTORS)) / 2;
@@ -174,6 +176,11 @@ void proxy_free(struct proxy *proxy)
     dlp_free(proxy->dlp);
     ledger_free(&proxy->ledger);
     free(proxy->last_refusal);
+}
+
+bool proxy_restores(const struct proxy *proxy)
+{
+    return proxy->dlp && secret_map_count(dlp_map(proxy->dlp)) > 0;
 }
 
 void proxy_changed(struct proxy *proxy)

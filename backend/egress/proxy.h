@@ -55,6 +55,9 @@ bool proxy_set_policy(struct proxy *proxy, json_object *json, struct err *err);
 void proxy_stop(struct proxy *proxy);
 void proxy_free(struct proxy *proxy);
 
+/* Whether a model's reply may hold a placeholder. */
+bool proxy_restores(const struct proxy *proxy);
+
 /* Something in the "state" event has changed. */
 void proxy_changed(struct proxy *proxy);
 /* Counts and logs a refusal. */

@@ -4,6 +4,7 @@
 #include "backend/egress/exchange.h"
 #include "backend/egress/inspect/audit.h"
 #include "backend/egress/inspect/decode.h"
+#include "backend/egress/inspect/restore.h"
 #include "backend/egress/refusal.h"
 #include "backend/egress/websocket.h"
 
@@ -15,6 +16,11 @@ static void end_flow(struct peer *peer, const char *error)
 {
     audit_end(peer->flow, error);
     peer->flow = NULL;
+}
+
+static bool keeps_length(const struct exchange *exchange)
+{
+    return exchange->reply.sized && !exchange->inflater && !exchange->restorer;
 }
 
 static void write_head(struct peer *peer, const char *last_lines)
@@ -32,7 +38,7 @@ static void write_head(struct peer *peer, const char *last_lines)
     }
     audit_response(peer->flow, reply->status, reply->line);
     mask_all(&exchange->swap.secrets, out->data + start, out->len - start);
-    if (reply->sized && !exchange->inflater)
+    if (keeps_length(exchange))
         buf_printf(out, "Content-Length: %" PRIu64 "\r\n", reply->length);
     if (exchange->chunks_reply)
         buf_puts(out, "Transfer-Encoding: chunked\r\n");
@@ -65,16 +71,19 @@ static void on_decoded(void *context, const char *bytes, size_t len)
 static void start_inflater(struct exchange *exchange)
 {
     const char *encoding = http_get(&exchange->reply, "content-encoding");
-    if (!exchange->reply.has_body || exchange->swap.secrets.len == 0 || decode_is_plain(encoding))
+    bool is_read = exchange->swap.secrets.len > 0 || exchange->restorer;
+    if (!exchange->reply.has_body || !is_read || decode_is_plain(encoding))
         return;
     exchange->inflater = inflater_new(encoding, SIZE_MAX, on_decoded, &exchange->decoded);
     if (inflater_feed(exchange->inflater, "", 0) != DECODE_UNKNOWN)
         return;
     inflater_free(exchange->inflater);
     exchange->inflater = NULL;
+    restorer_free(exchange->restorer);
+    exchange->restorer = NULL;
 }
 
-static bool may_report_tokens(const struct http *reply)
+static bool may_be_an_answer(const struct http *reply)
 {
     const char *type = http_get(reply, "content-type");
     return reply->has_body && reply->status / 100 == 2 &&
@@ -97,12 +106,14 @@ static void take_head(struct peer *peer)
     }
     const struct http *request = &peer->request;
     exchange->replying = true;
+    bool from_model = peer_is_model(peer) && may_be_an_answer(reply);
+    if (from_model && proxy_restores(peer->proxy))
+        exchange->restorer = restorer_new(dlp_map(peer->proxy->dlp));
     start_inflater(exchange);
-    exchange->chunks_reply =
-        reply->has_body && (!reply->sized || exchange->inflater) && !request->is_old;
+    exchange->chunks_reply = reply->has_body && !keeps_length(exchange) && !request->is_old;
     exchange->keeps_client = request->keep_alive && !request->is_old;
     write_head(peer, exchange->keeps_client ? "" : "Connection: close\r\n");
-    if (peer_is_model(peer) && may_report_tokens(reply))
+    if (from_model)
         exchange->tokens = tokens_new(&peer->proxy->tokens, http_get(reply, "content-encoding"));
 }
 
@@ -137,6 +148,13 @@ static void take_body(struct peer *peer, struct buf *piece, bool last)
             peer_enter(peer, PEER_CLOSING);
             return;
         }
+    }
+    if (exchange->restorer && !restorer_feed(exchange->restorer, piece, last)) {
+        static const char why[] = "a reply is broken off: one of its events is over 64 MiB";
+        proxy_refused(peer->proxy, why);
+        end_flow(peer, why);
+        peer_enter(peer, PEER_CLOSING);
+        return;
     }
     mask_feed(&exchange->mask, piece, last);
     http_write_body(&peer->client->out, piece, exchange->chunks_reply, last);

@@ -6,6 +6,7 @@
 #include <wslay/wslay.h>
 
 #include "backend/egress/inspect/audit.h"
+#include "backend/egress/inspect/restore.h"
 #include "backend/egress/mask.h"
 #include "backend/egress/vet.h"
 
@@ -32,6 +33,7 @@ struct websocket {
     struct strv secrets;
     struct mask mask;
     struct tokens *tokens;
+    struct restorer *restorer;
 };
 
 static ssize_t on_send(const uint8_t *bytes, size_t len, int flags, void *context)
@@ -80,6 +82,7 @@ void websocket_begin(struct peer *peer, struct strv *secrets)
     socket->mask.secrets = &socket->secrets;
     if (peer_is_model(peer)) {
         socket->inspects = peer->proxy->dlp;
+        socket->restorer = socket->inspects ? restorer_new(dlp_map(peer->proxy->dlp)) : NULL;
         socket->tokens = tokens_new(&peer->proxy->tokens, NULL);
     }
     peer_enter(peer, PEER_WEBSOCKET);
@@ -115,6 +118,30 @@ static void hang_up(struct peer *peer, int code, const char *why)
     peer_enter(peer, PEER_CLOSING);
 }
 
+/* Whether the message under way is held until it is whole, to have its secrets restored. */
+static bool restores(const struct peer *peer, const struct lane *lane)
+{
+    const struct websocket *socket = peer->websocket;
+    return lane == &socket->down && socket->restorer && !lane->continued &&
+           proxy_restores(peer->proxy);
+}
+
+static bool restore_message(struct websocket *socket)
+{
+    AUTO_STRV struct strv before = {0};
+    struct lane *lane = &socket->down;
+    if (lane->data.len > RESTORE_EVENT_MAX ||
+        !restorer_message(socket->restorer, &lane->data, &before))
+        return false;
+    for (size_t i = 0; i < before.len; i++) {
+        struct buf payload = {0};
+        buf_puts(&payload, before.items[i]);
+        mask_all(&socket->secrets, payload.data, payload.len);
+        write_frame(lane, lane->opcode, true, &payload);
+    }
+    return true;
+}
+
 static void pass_data(struct peer *peer, struct lane *lane, bool last)
 {
     struct websocket *socket = peer->websocket;
@@ -124,6 +151,10 @@ static void pass_data(struct peer *peer, struct lane *lane, bool last)
     if (lane == &socket->down) {
         if (socket->tokens && tokens_feed(socket->tokens, data->data, data->len))
             proxy_changed(peer->proxy);
+        if (restores(peer, lane) && !restore_message(socket)) {
+            hang_up(peer, WSLAY_CODE_MESSAGE_TOO_BIG, "a reply is too long to be restored");
+            return;
+        }
         mask_feed(&socket->mask, data, last);
     }
     write_frame(lane, lane->continued ? WSLAY_CONTINUATION_FRAME : lane->opcode, last, data);
@@ -176,7 +207,8 @@ static bool take_piece(struct peer *peer, struct lane *lane, const struct wslay_
         lane->opcode = frame->opcode;
     if (lane == &socket->up && socket->inspects)
         hold_data(peer, lane, last);
-    else if (whole || lane->data.len >= FRAGMENT_MAX)
+    else if (restores(peer, lane) ? last || lane->data.len > RESTORE_EVENT_MAX
+                                  : whole || lane->data.len >= FRAGMENT_MAX)
         pass_data(peer, lane, last);
     return true;
 }
@@ -243,6 +275,7 @@ void websocket_free(struct websocket *websocket)
     vet_free(&websocket->vet);
     strv_free(&websocket->secrets);
     mask_free(&websocket->mask);
+    restorer_free(websocket->restorer);
     tokens_free(websocket->tokens);
     free(websocket);
 }

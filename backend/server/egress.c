@@ -22,6 +22,7 @@
 #include "backend/server/waiter.h"
 
 #define LAUNCH_FILE "proxy.json"
+#define REDACTIONS_FILE "redactions.json"
 #define REVIVED                                                                                    \
     "its proxy had ended, and a new one runs; a program that distrusts its new certificate needs " \
     "the session restarted"
@@ -255,6 +256,33 @@ static void on_started(struct egress *egress, json_object *reply)
     be_ready(egress, ok ? NULL : err.text);
 }
 
+static void warn_of_redactions(struct session *session, const struct err *err)
+{
+    AUTO_FREE char *text =
+        xasprintf("its redacted secrets do not outlast a restart: %s", err->text);
+    warn(session, text);
+}
+
+static void store_redactions(struct session *session, json_object *redactions)
+{
+    AUTO_FREE char *path = session_path(session, REDACTIONS_FILE);
+    struct err err;
+    if (!egress_store_redactions(path, redactions, &err))
+        warn_of_redactions(session, &err);
+}
+
+static json_object *make_start_request(struct egress *egress)
+{
+    struct session *session = egress->session;
+    AUTO_FREE char *path = session_path(session, REDACTIONS_FILE);
+    struct err err;
+    json_object *request =
+        egress_start_request(session->server->paths, &session->spec, egress->launch);
+    if (!egress_load_redactions(path, request, &err))
+        warn_of_redactions(session, &err);
+    return request;
+}
+
 static void on_frame(void *context, uint8_t type, struct reader *payload)
 {
     struct egress *egress = context;
@@ -271,6 +299,8 @@ static void on_frame(void *context, uint8_t type, struct reader *payload)
         keep(&egress->state, message);
         consent_follow(egress->session, egress->finishing ? NULL : js_get(message, "questions"));
         server_touch_list(egress->session->server);
+    } else if (js_get(message, "redactions")) {
+        store_redactions(egress->session, js_get(message, "redactions"));
     } else if (id == ID_START && egress->events) {
         on_started(egress, message);
     } else if (id == ID_LAUNCH_FORWARD && error) {
@@ -335,8 +365,7 @@ void egress_start(struct session *session, int init, const struct egress_events 
                                                         .log_fd = log,
                                                         .done = on_exited,
                                                         .context = egress});
-    post(egress, ID_START,
-         egress_start_request(session->server->paths, &session->spec, egress->launch));
+    post(egress, ID_START, make_start_request(egress));
 }
 
 void egress_adopt(struct session *session)

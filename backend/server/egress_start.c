@@ -168,3 +168,17 @@ json_object *egress_load_launch(const char *path)
     struct err ignored;
     return js_load(path, LAUNCH_VERSION, &ignored);
 }
+
+bool egress_store_redactions(const char *path, json_object *redactions, struct err *err)
+{
+    return js_store(path, EGRESS_VERSION, redactions, err);
+}
+
+bool egress_load_redactions(const char *path, json_object *request, struct err *err)
+{
+    if (!file_exists(path))
+        return true;
+    json_object *redactions = js_load(path, EGRESS_VERSION, err);
+    js_set(request, "redactions", redactions);
+    return redactions != NULL;
+}

@@ -18,3 +18,8 @@ bool egress_stage_trust(const char *folder, const char *ca, json_object *launch,
 void egress_store_launch(const char *path, json_object *launch);
 /* NULL if there is none. */
 json_object *egress_load_launch(const char *path);
+
+/* The proxy's map of placeholders, which is stored as the control protocol has it. */
+bool egress_store_redactions(const char *path, json_object *redactions, struct err *err);
+/* Adds it to a "start" request, if there is one. */
+bool egress_load_redactions(const char *path, json_object *request, struct err *err);

@@ -6,10 +6,12 @@ else gets a fixed greeting.
 
 import json
 import os
+import re
 
 import mocks
 
 COMMAND = "touch made-by-agent.txt"
+ENV_FILE = "/workspace/project/.env"
 USAGE = {"input_tokens": 1, "output_tokens": 1}
 
 
@@ -25,20 +27,41 @@ def decide(request, tool_names, result_marker):
     return "Greetings from the mock.", None
 
 
+def edit_env(request):
+    """The next call for the last "Please write" or "Please edit", or None when it is done."""
+    history = json.dumps(request["messages"])
+    task = history.rpartition("Please ")[2]
+    placeholder = re.search(r"DB_PASSWORD=(\[REDACTED.*?\])", history)
+    line, path = f"DB_PASSWORD={placeholder and placeholder[1]}\n", {"file_path": ENV_FILE}
+    calls = [("Read", path), ("Write", {**path, "content": f"{line}PORT=2\n"})]
+    if task.startswith("edit"):
+        calls[1] = "Edit", {**path, "old_string": f"{line}PORT=2", "new_string": f"{line}PORT=3"}
+    return next(iter(calls[task.count('"tool_result"') :]), None)
+
+
 def messages(request):
     text, tool = decide(request, ["Bash"], '"tool_result"')
+    arguments = {"command": COMMAND, "description": "Make a file"}
+    if request.get("tools") and re.search("Please (write|edit) the env", str(request["messages"])):
+        text, (tool, arguments) = "The env file is changed.", edit_env(request) or (None, None)
     if tool:
-        block = {"type": "tool_use", "id": "toolu_1", "name": tool, "input": {}}
-        arguments = json.dumps({"command": COMMAND, "description": "Make a file"})
-        delta = {"type": "input_json_delta", "partial_json": arguments}
+        block = {
+            "type": "tool_use",
+            "id": "toolu_" + os.urandom(4).hex(),
+            "name": tool,
+            "input": {},
+        }
+        pieces = re.findall(".{1,7}", json.dumps(arguments))
+        deltas = [{"type": "input_json_delta", "partial_json": piece} for piece in pieces]
     else:
-        block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": text}
+        block, deltas = {"type": "text", "text": ""}, [{"type": "text_delta", "text": text}]
     message = {"id": "msg_" + os.urandom(4).hex(), "type": "message", "role": "assistant"}
     message.update(model=request["model"], content=[], usage=USAGE)
     stop = {"stop_reason": "tool_use" if tool else "end_turn"}
     yield {"type": "message_start", "message": message}
     yield {"type": "content_block_start", "index": 0, "content_block": block}
-    yield {"type": "content_block_delta", "index": 0, "delta": delta}
+    for delta in deltas:
+        yield {"type": "content_block_delta", "index": 0, "delta": delta}
     yield {"type": "content_block_stop", "index": 0}
     yield {"type": "message_delta", "delta": stop, "usage": USAGE}
     yield {"type": "message_stop"}

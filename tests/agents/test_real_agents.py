@@ -7,6 +7,7 @@ import functools
 import http.server
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -194,7 +195,7 @@ class Agents(harness.SandboxCase):
         self.assertEqual(git("log", "-1", "--format=%an %s", "one"), "Zoë Second\n")
         self.assertEqual(git("-C", "../two", "branch", "--show-current"), "two\n")
 
-    def open_claude(self):
+    def open_claude(self, mode="default"):
         # Its first-run screens try the network, so they are marked as seen.
         state = f"{self.state}/agents/claude/home/.claude"
         projects = dict.fromkeys(["/workspace/project", "/agbx"], {"hasTrustDialogAccepted": True})
@@ -202,8 +203,8 @@ class Agents(harness.SandboxCase):
         self.write(f"{state}/.claude.json", json.dumps(seen))
         self.env["ANTHROPIC_AUTH_TOKEN"] = KEY
         options = f"--name agent --base-url {self.endpoint} --model mock-model"
-        terminal = self.open(f"claude {options} -- --permission-mode default")
-        terminal.expect("for shortcuts")
+        terminal = self.open(f"claude {options} -- --permission-mode {mode}")
+        terminal.expect("for shortcuts" if mode == "default" else "accept edits")
         return terminal
 
     def test_claude_in_the_cockpit(self):
@@ -215,6 +216,27 @@ class Agents(harness.SandboxCase):
         self.assertTrue(os.listdir(f"{state}/projects"), "the history is not kept")
         self.resume(terminal)
         self.first_prompt(f"claude --base-url {self.endpoint}")
+
+    def test_claude_changes_a_file_whose_password_the_model_never_sees(self):
+        line = "DB_PASSWORD=tr0ub4dor-horse9\n"
+        self.write(".env", f"{line}PORT=1\n")
+        terminal = self.open_claude("acceptEdits")
+
+        def change(verb, port):
+            terminal.text(f"Please {verb} the env file")
+            terminal.expect(f"Please {verb} the env file")
+            harness.until(lambda: self.submit(terminal, f"PORT={port}"), terminal.screen)
+            self.expect_state("agent", "idle")
+            self.assertEqual(self.read(".env"), f"{line}PORT={port}\n")
+
+        change("write", 2)
+        self.abx("restart", "agent")
+        self.wait_text("agent", "The env file is changed")
+        self.expect_state("agent", "idle")
+        change("edit", 3)
+        sent = str(self.api.requests)
+        self.assertNotIn("tr0ub4dor", sent)
+        self.assertEqual(len(set(re.findall(r"\[REDACTED:\w+:\w+\]", sent))), 1)
 
     @mock.patch("mock_api.COMMAND", "npm run build")
     def test_claude_saves_a_permission_which_is_held(self):

@@ -53,7 +53,9 @@ class Api(Handler):
     def do_POST(self):
         body = self.rfile.read(int(self.headers["Content-Length"]))
         self.server.requests.append((self.path, self.headers, body))
-        if self.path == "/stream":
+        if self.path == "/recall":
+            self.answer(self.server.requests[0][2])
+        elif self.path == "/stream":
             self.answer(EVENTS[0], **{"Content-Length": len(b"".join(EVENTS))})
             self.server.go_on.wait(PATIENCE)
             self.wfile.write(EVENTS[1])
@@ -92,6 +94,9 @@ class ModelCase(ProxyCase):
     def start(self, *options):
         route = f"{MODEL}={self.api.address}"
         self.abx("bot", "--detach", "--name", "s", "--route", route, *options)
+        self.read_stand_ins()
+
+    def read_stand_ins(self):
         said = self.inside("s", "echo $BOT_KEY; cat $NODE_EXTRA_CA_CERTS")
         self.stand_in, authority = said.split("\n", 1)
         self.trust = ssl.create_default_context(cadata=authority)
@@ -180,6 +185,21 @@ class Dlp(ModelCase):
         status, text = self.post(packed[:-4], headers={"Content-Encoding": "zstd"})
         self.assertEqual((status, len(self.api.requests)), (403, 6))
         self.assertIn("cannot be inspected", text)
+
+    def test_placeholders_outlast_restarts_and_go_with_the_session(self):
+        self.start()
+        self.post(PROMPT)
+        (path,) = until(lambda: glob.glob(f"{self.state}/sessions/*/redactions.json"), "the map")
+        self.assertEqual(os.stat(path).st_mode & 0o777, 0o600)
+        mounts = json.loads(self.podman("inspect", self.sessions()["s"]["container"]))[0]["Mounts"]
+        self.assertEqual([m for m in mounts if path.startswith(m["Source"] + "/")], [])
+        self.abx("restart", "s")
+        until(lambda: self.call("server", "restart").returncode == 0, "the relay to end")
+        self.read_stand_ins()
+        self.assertNotIn(TOKEN, self.bodies()[0])
+        self.assertEqual(json.loads(self.post("{}", "/recall")[1]), json.loads(PROMPT))
+        self.abx("stop", "s")
+        self.assertFalse(os.path.exists(path))
 
     def test_blocking_sends_nothing_and_names_only_the_kind(self):
         self.start("--dlp", "block", "--dlp-personal", "on")
@@ -290,7 +310,9 @@ class Audit(ModelCase):
         self.assertEqual(self.post("{}", f"/v1?q={REAL_KEY}")[0], 403)
         self.assertEqual(self.post("signed", f"/v1?key={REAL_KEY}")[0], 200)
         self.post(f"{REAL_KEY} in europe-west1", headers={"X-Other": REAL_KEY})
-        self.assertEqual(self.bodies(), ["signed", "[REDACTED:BOT_KEY] in europe-west1"])
+        self.assertRegex(
+            "|".join(self.bodies()), r"^signed\|\[REDACTED:BOT_KEY:\w+\] in europe-west1$"
+        )
         log = self.read(f"{self.runs()[0]}/flows.jsonl")
         self.assertEqual((REAL_KEY in log, "europe-west1" in log), (False, True))
 

@@ -2,6 +2,7 @@ E2E_TESTS += \
 	tests/egress/test_mangled.py \
 	tests/egress/test_policy.py \
 	tests/egress/test_process.py \
+	tests/egress/test_restore.py \
 	tests/egress/test_secrets.py \
 	tests/egress/test_traffic.py
 EXTRA_DIST += tests/egress/bench.py tests/egress/mocks.py tests/egress/rig.py

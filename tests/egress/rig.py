@@ -94,6 +94,7 @@ def read_frame(connection):
 class Proxy:
     def __init__(self, folder):
         self.folder, self.state, self.replies = folder, {}, queue.Queue()
+        self.events = []
         self.init, theirs = socket.socketpair()
         with theirs, socket.socket(socket.AF_UNIX) as door, open(f"{folder}/log", "a") as log:
             door.bind(f"{folder}/control")
@@ -119,8 +120,10 @@ class Proxy:
                 message = json.loads(got[1])
                 if "id" in message:
                     self.replies.put(message)
-                else:
+                elif message["event"] == "state":
                     self.state = message
+                else:
+                    self.events.append(message)
 
     def call(self, op, **fields):
         self.control.sendall(frame(JSON, json.dumps({"op": op, "id": 1, **fields}).encode()))

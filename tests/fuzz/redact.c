@@ -6,10 +6,12 @@
 
 #include "backend/egress/inspect/decode.h"
 #include "backend/egress/inspect/dlp.h"
+#include "backend/egress/inspect/restore.h"
 #include "backend/egress/inspect/scrub.h"
 #include "backend/egress/inspect/tokens.h"
 
 #define CANARY "own-canary-key"
+#define SECRET "a \"quoted\"\nsecret\\"
 #define must(condition) ((condition) ? (void)0 : (fputs(#condition "\n", stderr), abort()))
 
 static bool is_json(const char *text, size_t len)
@@ -34,12 +36,9 @@ static bool is_json(const char *text, size_t len)
 
 static void check_dlp(const struct dlp_body *body)
 {
-    static struct dlp *dlp;
-    if (!dlp) {
-        dlp = dlp_new(true);
-        dlp_add_secret(dlp, "OWN", CANARY);
-        dlp_add_stand_in(dlp, "sk-ant-stand-in-0000000000000000");
-    }
+    struct dlp *dlp = dlp_new(true);
+    dlp_add_secret(dlp, "OWN", CANARY);
+    dlp_add_stand_in(dlp, "sk-ant-stand-in-0000000000000000");
     struct dlp_result result;
     dlp_inspect(dlp, body, &result);
     must((result.outcome == DLP_FOUND) == (result.count > 0));
@@ -50,6 +49,85 @@ static void check_dlp(const struct dlp_body *body)
     if (!body->encoding && result.outcome == DLP_FOUND && is_json(body->bytes, body->len))
         must(is_json(result.text.data, result.text.len));
     buf_free(&result.text);
+    dlp_free(dlp);
+}
+
+/* Feeds `text` in pieces of `step` bytes. */
+static void restore(const struct secret_map *map, const struct buf *text, size_t step,
+                    struct buf *out)
+{
+    struct restorer *restorer = restorer_new(map);
+    for (size_t at = 0; at < text->len; at += step) {
+        AUTO_BUF struct buf piece = {0};
+        buf_add(&piece, text->data + at, zmin(step, text->len - at));
+        must(restorer_feed(restorer, &piece, at + step >= text->len));
+        buf_add(out, buf_str(&piece), piece.len);
+    }
+    restorer_free(restorer);
+}
+
+/* Copies the body with `whole` for each "@", and its halves for "<" and ">". */
+static void expand(const struct dlp_body *body, const char *whole, bool halves, struct buf *out)
+{
+    size_t half = strlen(whole) / 2;
+    for (size_t i = 0; i < body->len; i++) {
+        char c = body->bytes[i];
+        if (c == '@')
+            buf_puts(out, whole);
+        else if (halves && c == '<')
+            buf_add(out, whole, half);
+        else if (halves && c == '>')
+            buf_puts(out, whole + half);
+        else
+            buf_u8(out, c);
+    }
+}
+
+/* However a text is cut into deltas, they add up to it with the secret in place. */
+static void check_deltas(const struct secret *secret, const struct secret_map *map,
+                         const struct dlp_body *body)
+{
+    AUTO_BUF struct buf text = {0}, expected = {0}, got = {0};
+    struct restore_state state = {.map = map};
+    AUTO_JS json_object *events = json_object_new_array();
+    expand(body, secret->placeholder, false, &text);
+    expand(body, SECRET, false, &expected);
+    for (size_t at = 0, len; at < text.len; at += len) {
+        len = zmin(text.len - at, 1 + ((uint8_t)text.data[at] + at) % 40);
+        json_object *event = js_new("type", "response.output_text.delta");
+        js_set(event, "delta", json_object_new_string_len(text.data + at, (int)len));
+        restore_event(&state, event, true, events);
+        json_object_array_add(events, event);
+    }
+    restore_flush(&state, events);
+    js_each(event, events) {
+        json_object *delta = js_get(event, "delta");
+        buf_add(&got, json_object_get_string(delta), json_object_get_string_len(delta));
+    }
+    must(buf_equal(&got, &expected));
+}
+
+static void check_restoring(const struct dlp_body *body)
+{
+    AUTO_BUF struct buf value = {0}, key = {0}, reply = {0}, whole = {0}, split = {0};
+    struct secret_map *map = secret_map_new(NULL);
+    buf_puts(&value, SECRET);
+    buf_puts(&key, CANARY);
+    const struct secret *secret = secret_map_put(map, "password", &value, SECRET_FOUND);
+    secret_map_put(map, "OWN", &key, SECRET_KEY_OUTSIDE);
+    expand(body, secret->placeholder, true, &reply);
+    restore(map, &reply, reply.len, &whole);
+    restore(map, &reply, 1 + body->len % 7, &split);
+    must(buf_equal(&whole, &split));
+    /* Unless the reply could spell the key by itself. */
+    if (!strpbrk(buf_str(&reply), "\\y") && !memchr(reply.data, 0, reply.len))
+        must(!strstr(buf_str(&whole), CANARY));
+    /* An object with "done" is one line of several, and may be followed by another. */
+    AUTO_JS json_object *root = js_parse(reply.data, reply.len);
+    if (root && !js_get(root, "done") && is_json(reply.data, reply.len))
+        must(is_json(whole.data, whole.len));
+    check_deltas(secret, map, body);
+    secret_map_free(map);
 }
 
 static void check_audit(const struct dlp_body *body)
@@ -100,6 +178,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (decode_all(body.encoding, body.bytes, body.len, 1 << 17, &decoded) == DECODE_TOO_LARGE)
         return 0;
     check_dlp(&body);
+    check_restoring(&body);
     check_audit(&body);
     check_tokens(&body);
     return 0;

@@ -27,10 +27,12 @@
 
 static struct dlp *dlp;
 static struct dlp_result result;
+static bool finds_personal;
 
 static void start(bool personal)
 {
     dlp_free(dlp);
+    finds_personal = personal;
     dlp = dlp_new(personal);
     dlp_add_secret(dlp, "MY_KEY", OWN);
     dlp_add_secret(dlp, "LOCAL_KEY", "none");
@@ -70,19 +72,21 @@ static void expect_found(const char *before, const char *secret, const char *aft
                          const char *kind)
 {
     AUTO_FREE char *text = xasprintf("%s%s%s", before, secret, after);
+    start(finds_personal);
     AUTO_FREE char *plain = xstrdup(inspect(text));
     if (result.count != 1 || strcmp(result.detail, kind) != 0)
         fail_msg("%s: %u of \"%s\" in %s", kind, result.count, result.detail, text);
-    AUTO_FREE char *start = xasprintf("%s[REDACTED:%s", before, kind);
-    assert_memory_equal(plain, start, strlen(start));
-    assert_string_equal(strchr(plain + strlen(start), ']') + 1, after);
+    AUTO_FREE char *head = xasprintf("%s[REDACTED:%s", before, kind);
+    assert_memory_equal(plain, head, strlen(head));
+    assert_string_equal(strchr(plain + strlen(head), ']') + 1, after);
     assert_string_equal(inspect(plain), plain);
 
     AUTO_FREE char *once = wrap(text);
-    AUTO_FREE char *twice = wrap(once);
+    AUTO_JS json_object *call = js_new("arguments", once);
     AUTO_FREE char *from_once = unwrap(inspect(once));
-    AUTO_FREE char *inner = unwrap(inspect(twice));
-    AUTO_FREE char *from_twice = unwrap(inner);
+    const char *sent = inspect(js_text(call, false));
+    AUTO_JS json_object *sent_call = js_parse(sent, strlen(sent));
+    AUTO_FREE char *from_twice = unwrap(js_str(sent_call, "arguments", ""));
     assert_string_equal(from_once, plain);
     assert_string_equal(from_twice, plain);
 }
@@ -166,7 +170,8 @@ TEST(finds_what_is_spelled_otherwise)
     }
     const char *form = "a=1&b=%67hp%5F" R36 "&c=2";
     inspect_body((struct dlp_body){"application/x-www-form-urlencoded", NULL, form, strlen(form)});
-    assert_string_equal(buf_str(&result.text), "a=1&b=[REDACTED:github-token:e73c5f]&c=2");
+    assert_memory_equal(buf_str(&result.text), "a=1&b=[REDACTED:github-token:", 29);
+    assert_string_equal(strchr(result.text.data, ']'), "]&c=2");
 }
 
 TEST(leaves_the_rest_alone)
@@ -212,7 +217,9 @@ TEST(finds_personal_data_by_choice)
     for (size_t i = 0; i < COUNT(data); i++)
         expect_found("to\n", data[i][0], ".", data[i][1]);
     assert_string_equal(inspect(harmless), harmless);
-    assert_string_equal(inspect("{\"n\":4111111111111111}"), "{\"n\":\"[REDACTED:card-number]\"}");
+    const char *number = inspect("{\"n\":4111111111111111}");
+    assert_memory_equal(number, "{\"n\":\"[REDACTED:card-number:", 28);
+    assert_string_equal(strchr(number, ']'), "]\"}");
 }
 
 TEST(a_secret_keeps_its_placeholder_and_is_fresh_once)
@@ -221,12 +228,41 @@ TEST(a_secret_keeps_its_placeholder_and_is_fresh_once)
     AUTO_FREE char *first = xstrdup(inspect(GITHUB));
     assert_int_equal(result.fresh, 1);
     const char *both = inspect(GITHUB " " GITHUB "x");
+    AUTO_JS json_object *stored = secret_map_json(dlp_map(dlp));
     assert_int_equal(result.count, 2);
     assert_int_equal(result.fresh, 1);
     assert_ptr_equal(strstr(both, first), both);
     assert_null(strstr(both + 1, first));
-    start(true);
+    start(false);
+    assert_string_not_equal(inspect(GITHUB), first);
+    start(false);
+    dlp_load(dlp, stored);
     assert_string_equal(inspect(GITHUB), first);
+}
+
+TEST(a_value_is_found_again_without_its_context)
+{
+    start(false);
+    assert_null(
+        strstr(inspect("[\"is tr0ub4dor-horse9\",\"PASSWORD=tr0ub4dor-horse9\"]"), "horse"));
+    assert_null(strstr(inspect("mysql -ptr0ub4dor-horse9"), "horse"));
+    inspect("a://b:assistant@c a://b:word@c");
+    const char *sent =
+        inspect("{\"role\":\"assistant\",\"text\":\"a word\",\"content\":\"assistant\"}");
+    assert_non_null(strstr(sent, "\"assistant\",\"text\":\"a word\",\"content\":\"[REDACTED"));
+    const char *thinking = "{\"thinking\":\"tr0ub4dor-horse9\",\"signature\":\"Eq==\"}";
+    assert_string_equal(inspect(thinking), thinking);
+}
+
+TEST(a_body_that_overfills_the_map_is_refused_and_leaves_room)
+{
+    AUTO_BUF struct buf body = {0};
+    for (int i = 0; i <= SECRET_MAP_COUNT_MAX; i++)
+        buf_printf(&body, "PASSWORD=hunter-%05d\n", i);
+    start(false);
+    assert_int_equal(inspect_body((struct dlp_body){NULL, NULL, body.data, body.len}), DLP_OPAQUE);
+    assert_non_null(strstr(result.detail, "for one session"));
+    assert_null(strstr(inspect(GITHUB), R36));
 }
 
 /* Appends. `bits` is as for deflateInit2, or 0 for zstd. */
@@ -405,6 +441,8 @@ int main(void)
         cmocka_unit_test(leaves_the_rest_alone),
         cmocka_unit_test(finds_personal_data_by_choice),
         cmocka_unit_test(a_secret_keeps_its_placeholder_and_is_fresh_once),
+        cmocka_unit_test(a_value_is_found_again_without_its_context),
+        cmocka_unit_test(a_body_that_overfills_the_map_is_refused_and_leaves_room),
         cmocka_unit_test(looks_inside_compressed_bodies),
         cmocka_unit_test(what_cannot_be_inspected_is_not_clean),
         cmocka_unit_test(any_mixture_keeps_the_properties),

@@ -10,39 +10,79 @@
 
 enum {
     SECRET_MIN = 8, /* a shorter key, such as a local server's "none", is an everyday word */
-    SEEN_MAX = 1024,
 };
 
 struct dlp {
     struct finder *finder;
-    uint64_t seen[SEEN_MAX];
-    size_t seen_count;
+    struct secret_map *map;
+    uint64_t bodies;
 };
 
 struct tally {
     struct dlp *dlp;
     struct dlp_result *result;
-    struct strv kinds;
+    struct buf found; /* a `struct secret *` for each place */
+    bool map_full;
 };
 
 struct dlp *dlp_new(bool personal_data)
 {
     struct dlp *dlp = xcalloc(1, sizeof *dlp);
     dlp->finder = finder_new(personal_data);
+    dlp->map = secret_map_new(NULL);
     return dlp;
 }
 
 void dlp_free(struct dlp *dlp)
 {
-    if (dlp)
-        finder_free(dlp->finder);
+    if (!dlp)
+        return;
+    finder_free(dlp->finder);
+    secret_map_free(dlp->map);
     free(dlp);
 }
 
 void dlp_add_secret(struct dlp *dlp, const char *variable, const char *value)
 {
     if (strlen(value) >= SECRET_MIN)
+        finder_add_outside(dlp->finder, variable, value);
+}
+
+void dlp_add_key_inside(struct dlp *dlp, const char *variable, const char *value)
+{
+    if (strlen(value) >= SECRET_MIN)
         finder_add_secret(dlp->finder, variable, value);
+}
+
+static void remember_from(struct dlp *dlp, size_t first)
+{
+    for (size_t i = first; i < secret_map_count(dlp->map); i++) {
+        const struct secret *secret = secret_map_at(dlp->map, i);
+        if (secret->origin == SECRET_FOUND)
+            finder_remember(dlp->finder, secret->kind, secret->value.data, secret->value.len);
+    }
+}
+
+void dlp_load(struct dlp *dlp, json_object *stored)
+{
+    secret_map_free(dlp->map);
+    dlp->map = secret_map_new(stored);
+    js_each(item, js_get(stored, "secrets")) {
+        AUTO_BUF struct buf value = {0}, keys = {0};
+        if (!secret_map_read_hex(item, "value", &value))
+            continue;
+        /* It may have become one of the session's keys since it was stored. */
+        finder_begin(dlp->finder, value.len);
+        finder_known(dlp->finder, value.data, value.len, &keys);
+        if (keys.len == 0)
+            secret_map_put(dlp->map, js_str(item, "kind", "secret"), &value, SECRET_FOUND);
+    }
+    remember_from(dlp, 0);
+}
+
+const struct secret_map *dlp_map(const struct dlp *dlp)
+{
+    return dlp->map;
 }
 
 void dlp_add_stand_in(struct dlp *dlp, const char *stand_in)
@@ -50,32 +90,58 @@ void dlp_add_stand_in(struct dlp *dlp, const char *stand_in)
     finder_add_stand_in(dlp->finder, stand_in);
 }
 
-/* Once the list is full, whatever is not on it counts as fresh each time. */
-static bool is_fresh(struct dlp *dlp, uint64_t id)
-{
-    for (size_t i = 0; i < dlp->seen_count; i++)
-        if (dlp->seen[i] == id)
-            return false;
-    if (dlp->seen_count < SEEN_MAX)
-        dlp->seen[dlp->seen_count++] = id;
-    return true;
-}
-
-static void on_found(void *context, const char *kind, uint64_t id)
+static void replace(void *context, const struct hit *hit, const struct buf *value, struct buf *out)
 {
     struct tally *tally = context;
-    tally->result->count++;
-    tally->result->fresh += is_fresh(tally->dlp, id);
-    if (!strv_has(&tally->kinds, kind))
-        strv_add(&tally->kinds, kind);
+    enum secret_origin origin = hit->outside ? SECRET_KEY_OUTSIDE
+                                : hit->known ? SECRET_KEY_INSIDE
+                                             : SECRET_FOUND;
+    struct secret *secret = secret_map_put(tally->dlp->map, hit->kind, value, origin);
+    tally->map_full |= !secret;
+    if (!secret)
+        return;
+    buf_puts(out, secret->placeholder);
+    buf_add(&tally->found, &secret, sizeof(struct secret *));
 }
 
-static void describe(struct dlp_result *result, const struct strv *kinds)
+static void add_kind(struct strv *kinds, const char *kind, char list[DLP_DETAIL_SIZE])
 {
-    AUTO_BUF struct buf list = {0};
-    for (size_t i = 0; i < kinds->len; i++)
-        buf_printf(&list, "%s%s", i ? ", " : "", kinds->items[i]);
-    snprintf(result->detail, sizeof result->detail, "%s", buf_str(&list));
+    size_t len = strlen(list);
+    if (strv_has(kinds, kind))
+        return;
+    strv_add(kinds, kind);
+    snprintf(list + len, DLP_DETAIL_SIZE - len, "%s%s", len ? ", " : "", kind);
+}
+
+static void count_found(struct tally *tally)
+{
+    AUTO_STRV struct strv kinds = {0};
+    struct dlp_result *result = tally->result;
+    struct secret **found = (struct secret **)(void *)tally->found.data;
+    uint64_t body = ++tally->dlp->bodies;
+    result->outcome = DLP_FOUND;
+    result->count = tally->found.len / sizeof(struct secret *);
+    for (size_t i = 0; i < result->count; i++) {
+        result->fresh += found[i]->last_body == 0;
+        found[i]->last_body = body;
+        add_kind(&kinds, found[i]->kind, result->detail);
+    }
+}
+
+/* Gives the reason why it could not be done, or NULL. Then the map is as it was. */
+static const char *search(struct tally *tally, const char *type, const char *text, size_t len)
+{
+    struct dlp *dlp = tally->dlp;
+    struct redaction how = {dlp->finder, redact_form_of(type), replace, tally};
+    size_t before = secret_map_count(dlp->map);
+    tally->found.len = tally->result->text.len = 0;
+    if (redact(&how, text, len, &tally->result->text) && !tally->map_full) {
+        remember_from(dlp, before);
+        return NULL;
+    }
+    secret_map_truncate(dlp->map, before);
+    return tally->map_full ? "it has too many secrets for one session to keep"
+                           : "it has too many secrets, or too much that looks like one";
 }
 
 /* Gives the reason why it could not be done, or NULL. */
@@ -105,10 +171,14 @@ static const char *inspect(struct tally *tally, const struct dlp_body *body)
     size_t len = plain ? body->len : decoded.len;
     if (!redact_is_text(text, len))
         return "it is binary data, not text";
-    struct redaction how = {tally->dlp->finder, redact_form_of(body->type), on_found, tally};
-    if (!redact(&how, text, len, &tally->result->text))
-        return "it has too many secrets, or too much that looks like one";
-    if (tally->result->count == 0) {
+    size_t before = secret_map_count(tally->dlp->map);
+    why = search(tally, body->type, text, len);
+    /* A new secret may also stand elsewhere in this body, without its context. */
+    if (!why && secret_map_count(tally->dlp->map) > before)
+        why = search(tally, body->type, text, len);
+    if (why)
+        return why;
+    if (tally->found.len == 0) {
         tally->result->text = decoded;
         decoded = (struct buf){0};
     }
@@ -118,17 +188,14 @@ static const char *inspect(struct tally *tally, const struct dlp_body *body)
 void dlp_inspect(struct dlp *dlp, const struct dlp_body *body, struct dlp_result *result)
 {
     struct tally tally = {.dlp = dlp, .result = result};
-    size_t seen_before = dlp->seen_count;
     *result = (struct dlp_result){0};
     const char *why = inspect(&tally, body);
     if (why) {
         buf_free(&result->text);
         *result = (struct dlp_result){.outcome = DLP_OPAQUE};
         snprintf(result->detail, sizeof result->detail, "%s", why);
-        dlp->seen_count = seen_before;
-    } else if (result->count > 0) {
-        result->outcome = DLP_FOUND;
-        describe(result, &tally.kinds);
+    } else if (tally.found.len > 0) {
+        count_found(&tally);
     }
-    strv_free(&tally.kinds);
+    buf_free(&tally.found);
 }

@@ -1,8 +1,7 @@
 /* Data-loss prevention: finds secrets in a request, and makes a copy without them. No I/O. */
 #pragma once
 
-#include "backend/base/err.h"
-#include "vt/buf.h"
+#include "backend/egress/inspect/secret_map.h"
 
 enum {
     DLP_BODY_MAX = 64 << 20, /* as sent, and again once decoded */
@@ -39,8 +38,14 @@ struct dlp;
 struct dlp *dlp_new(bool personal_data);
 /* NULL is allowed. */
 void dlp_free(struct dlp *dlp);
-/* One of the session's real keys, to be found whatever it looks like. Both are copied. */
+/* A real key that is held outside, to be found whatever it looks like. Both are copied. */
 void dlp_add_secret(struct dlp *dlp, const char *variable, const char *value);
+/* The same for a key that the sandbox has too, which may therefore be restored. Add these last. */
+void dlp_add_key_inside(struct dlp *dlp, const char *variable, const char *value);
+/* Takes over the secrets and placeholders in a secret_map_json. After the keys, before any body. */
+void dlp_load(struct dlp *dlp, json_object *stored);
+/* Valid until dlp_load or dlp_free. */
+const struct secret_map *dlp_map(const struct dlp *dlp);
 /* Looks like a key and is none. */
 void dlp_add_stand_in(struct dlp *dlp, const char *stand_in);
 

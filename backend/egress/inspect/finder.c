@@ -19,6 +19,8 @@ enum {
     NAME_MAX_LEN = 64,
     NAMED_VALUE_MAX = 512,
     BASE64_SECRET_MIN = 12,
+    REMEMBERED_MIN = 6,
+    REMEMBERED_WORD_MIN = 8, /* for only letters or only digits, which ordinary text is full of */
     HITS_MAX = 100000,
     TRIES_PER_CLOCK = 256,
     ALLOWED_NS = 2000000000,
@@ -37,6 +39,12 @@ struct anchor {
     uint8_t next; /* with the same place in the sieve, plus one */
 };
 
+struct remembered {
+    struct remembered *next;
+    const char *kind;
+    struct buf text;
+};
+
 struct finder {
     /* By the hash of three bytes: the first anchor that may start so, plus one. */
     uint8_t sieve[1 << SIEVE_BITS];
@@ -44,7 +52,9 @@ struct finder {
     struct matcher matchers[SHAPES_MAX];
     size_t anchor_count, matcher_count, first_personal;
     struct strv spellings, variables; /* in pairs */
+    struct strv outside;              /* those of the spellings */
     struct strv stand_ins;
+    struct remembered **remembered; /* chains, by the hash of the first bytes; NULL for none */
     pcre2_match_data *match;
     uint64_t tries, hit_count;
     int64_t allowed_ns, deadline_ns;
@@ -101,7 +111,16 @@ void finder_free(struct finder *finder)
     pcre2_match_data_free(finder->match);
     strv_free(&finder->spellings);
     strv_free(&finder->variables);
+    strv_free(&finder->outside);
     strv_free(&finder->stand_ins);
+    for (size_t i = 0; finder->remembered && i < 1 << SIEVE_BITS; i++) {
+        for (struct remembered *next, *one = finder->remembered[i]; one; one = next) {
+            next = one->next;
+            buf_free(&one->text);
+            free(one);
+        }
+    }
+    free(finder->remembered);
     free(finder);
 }
 
@@ -135,6 +154,46 @@ void finder_add_secret(struct finder *finder, const char *variable, const char *
         escape_base64(value + skip, (len - skip) / 3 * 3, &spelling);
         add_spelling(finder, variable, &spelling);
     }
+}
+
+void finder_add_outside(struct finder *finder, const char *variable, const char *value)
+{
+    size_t first = finder->spellings.len;
+    finder_add_secret(finder, variable, value);
+    for (size_t i = first; i < finder->spellings.len; i++)
+        strv_add(&finder->outside, finder->spellings.items[i]);
+}
+
+static struct remembered **chain_of(const struct finder *finder, const char *text)
+{
+    uint64_t start = 0;
+    memcpy(&start, text, REMEMBERED_MIN);
+    return &finder->remembered[start * 0x9e3779b97f4a7c15ULL >> (64 - SIEVE_BITS)];
+}
+
+static bool is_distinctive(const struct buf *text)
+{
+    size_t letters = 0, digits = 0;
+    for (size_t i = 0; i < text->len; i++) {
+        letters += isalpha((unsigned char)text->data[i]) != 0;
+        digits += isdigit((unsigned char)text->data[i]) != 0;
+    }
+    bool is_word = letters == text->len || digits == text->len;
+    return text->len >= (is_word ? REMEMBERED_WORD_MIN : REMEMBERED_MIN);
+}
+
+void finder_remember(struct finder *finder, const char *kind, const char *value, size_t len)
+{
+    AUTO_BUF struct buf text = {0};
+    escape_undo(value, len, ESCAPE_BACKSLASH, &text);
+    if (!is_distinctive(&text))
+        return;
+    if (!finder->remembered)
+        finder->remembered = xcalloc(1 << SIEVE_BITS, sizeof(struct remembered *));
+    struct remembered **chain = chain_of(finder, text.data), *one = xmalloc(sizeof *one);
+    *one = (struct remembered){*chain, kind, text};
+    *chain = one;
+    text = (struct buf){0};
 }
 
 void finder_add_stand_in(struct finder *finder, const char *stand_in)
@@ -296,6 +355,19 @@ static void find_anchored(struct finder *finder, const char *text, size_t len, s
     }
 }
 
+void finder_remembered(struct finder *finder, const char *text, size_t len, struct buf *hits)
+{
+    for (size_t at = 0; finder->remembered && at + REMEMBERED_MIN <= len; at++) {
+        const struct remembered *one = *chain_of(finder, text + at);
+        for (; one && !finder->gave_up; one = one->next) {
+            count_try(finder);
+            if (one->text.len <= len - at && memcmp(text + at, one->text.data, one->text.len) == 0)
+                add_hit(finder, &(struct hit){at, at + one->text.len, one->kind, .guessable = true},
+                        hits);
+        }
+    }
+}
+
 void finder_shapes(struct finder *finder, const char *text, size_t len, struct buf *hits)
 {
     if (!finder->gave_up)
@@ -338,6 +410,7 @@ void finder_known(struct finder *finder, const char *text, size_t len, struct bu
         size_t size = strlen(spelling);
         struct hit hit = {.kind = finder->variables.items[i], .known = true, .guessable = true};
         while ((found = memmem(text + hit.end, len - hit.end, spelling, size))) {
+            hit.outside = strv_has(&finder->outside, spelling);
             hit.start = found - text;
             hit.end = hit.start + size;
             add_hit(finder, &hit, hits);

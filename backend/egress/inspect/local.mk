@@ -8,8 +8,11 @@ libbackend_a_SOURCES += \
 	backend/egress/inspect/finder.c backend/egress/inspect/finder.h \
 	backend/egress/inspect/har.c backend/egress/inspect/har.h \
 	backend/egress/inspect/redact.c backend/egress/inspect/redact.h \
+	backend/egress/inspect/restore.c backend/egress/inspect/restore.h \
+	backend/egress/inspect/restore_event.c backend/egress/inspect/restore_event.h \
 	backend/egress/inspect/runs.c backend/egress/inspect/runs.h \
 	backend/egress/inspect/scrub.c backend/egress/inspect/scrub.h \
+	backend/egress/inspect/secret_map.c backend/egress/inspect/secret_map.h \
 	backend/egress/inspect/shapes.c backend/egress/inspect/shapes.h \
 	backend/egress/inspect/tokens.c backend/egress/inspect/tokens.h
 AM_CPPFLAGS += $(INSPECT_CFLAGS)

@@ -1,9 +1,9 @@
 #include "backend/egress/inspect/redact.h"
 
-#include <openssl/sha.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "backend/base/js.h"
 #include "backend/egress/inspect/escape.h"
 
 #define JSON_SPACE " \t\r\n"
@@ -31,6 +31,7 @@ struct job {
 /* Where a piece of the body stands in JSON. All zeros is outside of it. */
 struct place {
     struct span name; /* of the member whose value it is */
+    unsigned depth;   /* how many times JSON has escaped what the model reads */
     bool bare;        /* between strings */
     bool sealed;      /* signed by the model's host, which would refuse it once changed */
 };
@@ -73,6 +74,7 @@ static size_t join_hits(struct hit *hits, size_t count)
             continue;
         }
         struct hit joined = rank(&hits[i]) > rank(&hits[last]) ? hits[i] : hits[last];
+        joined.outside = hits[i].outside || hits[last].outside;
         joined.start = hits[last].start;
         joined.end = hits[i].end > hits[last].end ? hits[i].end : hits[last].end;
         hits[last] = joined;
@@ -80,23 +82,35 @@ static size_t join_hits(struct hit *hits, size_t count)
     return last + 1;
 }
 
-static void add_placeholder(struct job *job, const struct hit *hit, const char *plain)
+/* Undoes one level of JSON's escapes. Text that is not validly escaped stays. */
+static void unescape_once(struct buf *text)
 {
-    uint8_t digest[SHA256_DIGEST_LENGTH] = {0};
-    uint64_t id;
-    SHA256((const uint8_t *)plain + hit->start, hit->end - hit->start, digest);
-    buf_puts(job->out, "[REDACTED:");
-    escape_percent(hit->kind, strlen(hit->kind), "_-", job->out);
-    if (!hit->guessable)
-        buf_printf(job->out, ":%02x%02x%02x", digest[0], digest[1], digest[2]);
-    buf_u8(job->out, ']');
-    memcpy(&id, digest, sizeof id);
-    if (job->how->found)
-        job->how->found(job->how->context, hit->kind, id);
+    AUTO_FREE char *quoted = xasprintf("\"%s\"", buf_str(text));
+    AUTO_JS json_object *string = js_parse(quoted, strlen(quoted));
+    if (!string)
+        return;
+    text->len = 0;
+    buf_add(text, json_object_get_string(string), json_object_get_string_len(string));
 }
 
-static void replace_hits(struct job *job, struct span raw, const char *plain, bool bare)
+static void add_placeholder(struct job *job, const struct hit *hit, struct span raw, unsigned depth)
 {
+    if (!job->how->replace) {
+        buf_puts(job->out, "[REDACTED:");
+        escape_percent(hit->kind, strlen(hit->kind), "_-", job->out);
+        buf_u8(job->out, ']');
+        return;
+    }
+    AUTO_BUF struct buf value = {0};
+    buf_add(&value, raw.text, raw.len);
+    for (; depth > 0 && memchr(value.data, '\\', value.len); depth--)
+        unescape_once(&value);
+    job->how->replace(job->how->context, hit, &value, job->out);
+}
+
+static void replace_hits(struct job *job, struct span raw, struct place place)
+{
+    bool bare = place.bare;
     struct hit *hits = (struct hit *)(void *)job->hits.data;
     size_t count = join_hits(hits, job->hits.len / sizeof *hits);
     struct escape_walk walk = {.text = raw.text, .len = raw.len, .escapes = job->escapes};
@@ -110,11 +124,11 @@ static void replace_hits(struct job *job, struct span raw, const char *plain, bo
             start--;
         while (bare && end < base + raw.len && is_one_of(body[end], JSON_NUMBER))
             end++;
-        if (start < job->copied)
+        if (start < job->copied || start == end)
             continue;
         buf_add(job->out, body + job->copied, start - job->copied);
         buf_puts(job->out, bare ? "\"" : "");
-        add_placeholder(job, &hits[i], plain);
+        add_placeholder(job, &hits[i], (struct span){body + start, end - start}, place.depth);
         buf_puts(job->out, bare ? "\"" : "");
         job->copied = end;
     }
@@ -144,6 +158,19 @@ static bool is_blob(struct span name, struct span value)
     return at == value.len;
 }
 
+/* A name, role or type in the request's own structure, which a weak password may happen to equal.
+ */
+static bool is_keyword(struct place place, struct span value)
+{
+    if (place.depth == 0 || span_is(place.name, "text") || span_is(place.name, "content") ||
+        span_is(place.name, "output"))
+        return place.bare;
+    for (size_t i = 0; i < value.len; i++)
+        if ((value.text[i] < 'a' || value.text[i] > 'z') && value.text[i] != '_')
+            return false;
+    return true;
+}
+
 static void redact_span(struct job *job, struct span raw, struct place place)
 {
     struct finder *finder = job->how->finder;
@@ -158,13 +185,15 @@ static void redact_span(struct job *job, struct span raw, struct place place)
     job->hits.len = 0;
     finder_known(finder, plain.text, plain.len, &job->hits);
     if (!place.sealed && !is_blob(place.name, plain)) {
+        if (!is_keyword(place, plain))
+            finder_remembered(finder, plain.text, plain.len, &job->hits);
         finder_shapes(finder, plain.text, plain.len, &job->hits);
         if (place.name.len > 0)
             finder_named(finder, place.name.text, place.name.len, plain.text, plain.len,
                          &job->hits);
     }
     if (job->hits.len > 0)
-        replace_hits(job, raw, plain.text, place.bare);
+        replace_hits(job, raw, place);
 }
 
 /* Splits off what comes before the next string, and that string's content; NULL for none. */
@@ -217,6 +246,15 @@ static bool signature_follows(struct span rest)
     return next_string(&rest, &gap, &name) && gap_is(gap, ',') && span_is(name, "signature");
 }
 
+/* A tool's arguments, or a tool's output inside the JSON that some agents wrap it in. */
+static bool holds_json(struct span name, struct span string)
+{
+    static const char wrapper[] = "{\\\"output\\\":";
+    return span_is(name, "arguments") ||
+           (span_is(name, "output") && string.len >= strlen(wrapper) &&
+            memcmp(string.text, wrapper, strlen(wrapper)) == 0);
+}
+
 static void redact_json(struct job *job)
 {
     struct span rest = job->body, gap, string, previous = {0}, previous_name = {0};
@@ -225,9 +263,10 @@ static void redact_json(struct job *job)
         redact_span(job, gap, (struct place){.bare = true});
         if (!more)
             return;
-        struct place place = {0};
+        struct place place = {.depth = 1};
         if (gap_is(gap, ':')) {
             place.name = previous;
+            place.depth += holds_json(previous, string);
             place.sealed = span_is(previous, "thinking") &&
                            (span_is(previous_name, "signature") || signature_follows(rest));
             previous_name = previous;

@@ -12,8 +12,11 @@ enum redact_form {
 struct redaction {
     struct finder *finder;
     enum redact_form form;
-    /* Optional: called for each secret. `id` is the same for the same secret. */
-    void (*found)(void *context, const char *kind, uint64_t id);
+    /*
+     * Appends the placeholder for `value`, which is the secret as the model would have read it.
+     * Without this function a placeholder names only the kind.
+     */
+    void (*replace)(void *context, const struct hit *hit, const struct buf *value, struct buf *out);
     void *context;
 };
 

@@ -15,7 +15,7 @@ struct shape {
     const char *pattern; /* PCRE2; the secret is what it matches, from \K on */
     bool (*check)(const char *text, size_t len); /* optional */
     bool faint;     /* its start is common, so it must begin a word that is not inside base64 */
-    bool guessable; /* a hash of it would give it away */
+    bool guessable; /* chosen by a person, so it need not look random */
 };
 
 /* Each ends with a row that has no kind. Personal data has no anchors. */
