@@ -1,4 +1,4 @@
-/* The hosts that the user has allowed or denied for good in a project. They are kept outside it. */
+/* The user's lasting answers about a project's hosts and secrets. They are kept outside it. */
 #pragma once
 
 #include "backend/base/paths.h"
@@ -12,3 +12,9 @@ bool standing_change(const struct paths *paths, const char *dir, const struct st
                      const struct strv *deny, const struct strv *forget, struct err *err);
 /* True only once for each project: it starts the record. */
 bool standing_first_time(const struct paths *paths, const char *dir, struct err *err);
+
+/* Appends the fingerprints of the secrets that may always be sent to a model. */
+bool standing_load_secrets(const struct paths *paths, const char *dir, struct strv *fingerprints,
+                           struct err *err);
+bool standing_add_secret(const struct paths *paths, const char *dir, const char *fingerprint,
+                         struct err *err);

@@ -14,6 +14,7 @@ struct question {
     enum ask_kind kind; /* never ASK_SECRET_AGAIN */
     struct host host;
     char *detail;
+    char *fingerprint; /* for ASK_UNREDACTED */
     LIST_HEAD(, ticket) tickets;
 };
 
@@ -42,6 +43,18 @@ static void on_timer(void *context)
     ticket->wake(ticket->context);
 }
 
+static void note_consent(struct questions *questions, const char *fingerprint, bool send)
+{
+    struct strv *list = send ? &questions->sent : &questions->blocked;
+    strv_remove(&questions->sent, fingerprint);
+    strv_remove(&questions->blocked, fingerprint);
+    if (list->len >= CONSENTS_MAX)
+        strv_remove(list, list->items[0]);
+    strv_add(list, fingerprint);
+    questions->withheld |= !send;
+    questions->consents++;
+}
+
 static void settle(struct questions *questions, struct question **link, enum answer answer)
 {
     struct question *question = *link;
@@ -53,7 +66,10 @@ static void settle(struct questions *questions, struct question **link, enum ans
         questions->about_secrets = answer;
         questions->withheld |= answer != ANSWER_SEND;
     }
+    if (question->fingerprint && (answer == ANSWER_SEND || answer == ANSWER_BLOCK))
+        note_consent(questions, question->fingerprint, answer == ANSWER_SEND);
     *link = question->next;
+    free(question->fingerprint);
     free(question->detail);
     free(question);
 }
@@ -114,28 +130,74 @@ static enum answer remembered(struct questions *questions, enum ask_kind kind,
                                                                                   : ANSWER_NONE;
 }
 
+static struct ticket *new_ticket(struct proxy *proxy, enum answer answer,
+                                 void (*wake)(void *context), void *context)
+{
+    struct ticket *ticket = xmalloc(sizeof *ticket);
+    *ticket = (struct ticket){.proxy = proxy, .answer = answer, .wake = wake, .context = context};
+    return ticket;
+}
+
+/* `question` is NULL if there was no room for it. */
+static struct ticket *wait_for(struct question *question, struct ticket *ticket)
+{
+    if (!question) {
+        ticket->answer = ANSWER_CROWDED;
+        return ticket;
+    }
+    LIST_INSERT_HEAD(&question->tickets, ticket, link);
+    ticket->timer = timer_new(ticket->proxy->loop, on_timer, ticket);
+    timer_start(ticket->timer, ticket->proxy->ask_seconds * 1000ULL);
+    proxy_changed(ticket->proxy);
+    return ticket;
+}
+
 struct ticket *ask(struct proxy *proxy, enum ask_kind kind, const struct host *host,
                    const char *detail, void (*wake)(void *context), void *context)
 {
     struct questions *questions = &proxy->questions;
-    struct ticket *ticket = xcalloc(1, sizeof *ticket);
-    *ticket = (struct ticket){.proxy = proxy, .wake = wake, .context = context};
-    ticket->answer = remembered(questions, kind, host);
+    struct ticket *ticket = new_ticket(proxy, remembered(questions, kind, host), wake, context);
     if (ticket->answer != ANSWER_NONE)
         return ticket;
     struct question *question = find(questions, kind, host, detail);
     if (!question)
         question = add(questions, kind == ASK_SECRET_AGAIN ? ASK_SECRET : kind, host, detail);
-    if (!question) {
-        questions->withheld |= kind == ASK_SECRET;
-        ticket->answer = ANSWER_CROWDED;
-        return ticket;
-    }
-    LIST_INSERT_HEAD(&question->tickets, ticket, link);
-    ticket->timer = timer_new(proxy->loop, on_timer, ticket);
-    timer_start(ticket->timer, proxy->ask_seconds * 1000ULL);
+    questions->withheld |= !question && kind == ASK_SECRET;
+    return wait_for(question, ticket);
+}
+
+static struct question **find_secret(struct questions *questions, const char *fingerprint)
+{
+    struct question **link = &questions->first;
+    while (*link && !((*link)->fingerprint && strcmp((*link)->fingerprint, fingerprint) == 0))
+        link = &(*link)->next;
+    return link;
+}
+
+struct ticket *ask_to_send(struct proxy *proxy, const struct host *host, const char *kind,
+                           const char *fingerprint, void (*wake)(void *context), void *context)
+{
+    struct questions *questions = &proxy->questions;
+    if (strv_has(&questions->sent, fingerprint))
+        return new_ticket(proxy, ANSWER_SEND, wake, context);
+    if (strv_has(&questions->blocked, fingerprint))
+        return new_ticket(proxy, ANSWER_BLOCK, wake, context);
+    AUTO_FREE char *detail =
+        xasprintf("it holds %s, which cannot be redacted under a subscription sign-in", kind);
+    struct question *question = *find_secret(questions, fingerprint);
+    if (!question && (question = add(questions, ASK_UNREDACTED, host, detail)))
+        question->fingerprint = xstrdup(fingerprint);
+    return wait_for(question, new_ticket(proxy, ANSWER_NONE, wake, context));
+}
+
+void questions_consent(struct proxy *proxy, const char *fingerprint)
+{
+    struct question **link = find_secret(&proxy->questions, fingerprint);
+    if (*link)
+        settle(&proxy->questions, link, ANSWER_SEND);
+    else
+        note_consent(&proxy->questions, fingerprint, true);
     proxy_changed(proxy);
-    return ticket;
 }
 
 enum answer ticket_answer(const struct ticket *ticket)
@@ -170,6 +232,8 @@ bool questions_answer(struct proxy *proxy, int64_t id, const char *word, struct 
         if (answer == (about_host ? ANSWER_DENY : ANSWER_BLOCK))
             return fail(err, "the answer must be %s",
                         about_host ? "once or deny" : "send, redact or block");
+    if (answer == ANSWER_REDACT && (*link)->fingerprint)
+        return fail(err, "the answer must be send or block");
     if (answer == ANSWER_ONCE && LIST_EMPTY(&(*link)->tickets))
         strv_add(&questions->passes, (*link)->host.name);
     settle(questions, link, answer);
@@ -197,7 +261,11 @@ json_object *questions_json(const struct questions *questions)
         for (const struct ticket *ticket = LIST_FIRST(&question->tickets); ticket;
              ticket = LIST_NEXT(ticket, link))
             waiting++;
-        json_object *item = js_new("kind", question->kind == ASK_HOST ? "host" : "data");
+        json_object *item = js_new("kind", question->kind == ASK_HOST ? "host"
+                                           : question->fingerprint    ? "secret"
+                                                                      : "data");
+        if (question->fingerprint)
+            js_set_str(item, "fingerprint", question->fingerprint);
         js_set_int(item, "id", question->id);
         js_set_str(item, "host", question->host.name);
         js_set_int(item, "port", question->host.port);
@@ -214,4 +282,6 @@ void questions_free(struct questions *questions)
     while (questions->first)
         settle(questions, &questions->first, ANSWER_DENY);
     strv_free(&questions->passes);
+    strv_free(&questions->sent);
+    strv_free(&questions->blocked);
 }

@@ -25,7 +25,7 @@ struct control {
     struct conn *conn;
     struct timer *pace, *deadline;
     uint64_t quiet_until;
-    size_t redactions_sent; /* how many this connection has been told of */
+    size_t redactions_sent; /* how many secrets and answers this connection has been told of */
     bool asked_to_start, owed, finishing;
 };
 
@@ -33,12 +33,16 @@ struct control {
 static void send_redactions(struct control *control)
 {
     const struct proxy *proxy = control->proxy;
-    size_t count = proxy->dlp ? secret_map_count(dlp_map(proxy->dlp)) : 0;
+    size_t count = proxy_restores(proxy)
+                       ? secret_map_count(dlp_map(proxy->dlp)) + proxy->questions.consents
+                       : 0;
     if (count == control->redactions_sent)
         return;
     control->redactions_sent = count;
     AUTO_JS json_object *event = js_new("event", "redactions");
-    js_set(event, "redactions", secret_map_json(dlp_map(proxy->dlp)));
+    json_object *redactions = secret_map_json(dlp_map(proxy->dlp));
+    js_set_strv(redactions, "sent", &proxy->questions.sent);
+    js_set(event, "redactions", redactions);
     conn_send_json(control->conn, event);
 }
 
@@ -157,6 +161,8 @@ static bool obey(struct control *control, json_object *request, json_object *rep
         return bridge_unforward(proxy->bridge, port, err);
     if (strcmp(op, "hosts") == 0)
         js_set(reply, "hosts", ledger_json(&proxy->ledger));
+    else if (strcmp(op, "consent") == 0)
+        questions_consent(proxy, js_str(request, "fingerprint", ""));
     else if (strcmp(op, "forward") != 0)
         return fail(err, "the proxy has no operation \"%s\"", op);
     else if (bridge_forward(proxy->bridge, port, &host_port, err))

@@ -76,7 +76,7 @@ static void check_query(struct peer *peer)
     struct dlp_result found;
     struct dlp_body text = {"application/x-www-form-urlencoded", NULL, query.data, query.len};
     dlp_inspect(proxy->dlp, &text, &found);
-    buf_free(&found.text);
+    dlp_result_free(&found);
     if (found.outcome == DLP_CLEAN)
         return;
     proxy->findings += found.fresh;
@@ -156,6 +156,17 @@ static void check_push(struct peer *peer)
         refuse(peer, 403, "Push to another branch.", "%s", text);
 }
 
+/* A subscription's token, as opposed to an API key. */
+static bool is_signed_in(const struct peer *peer)
+{
+    const char *credential = http_get(&peer->request, "authorization");
+    const char *features = http_get(&peer->request, "anthropic-beta");
+    return credential &&
+           (strstr(credential, "sk-ant-oat") || (features && strstr(features, "oauth-")) ||
+            (!peer->exchange->swap.used &&
+             host_match_any(&peer->proxy->foreign_ok, name_of(peer))));
+}
+
 static void collect(struct peer *peer)
 {
     struct exchange *exchange = peer->exchange;
@@ -182,6 +193,7 @@ static void collect(struct peer *peer)
                                  .host = &peer->entry->host,
                                  .flow = peer->flow,
                                  .body = &exchange->body,
+                                 .signed_in = is_signed_in(peer),
                                  .wake = peer_run,
                                  .context = peer};
     vet_start(&exchange->vet, http_get(request, "content-type"),

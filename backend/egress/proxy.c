@@ -91,6 +91,19 @@ static void add_keys_inside(struct proxy *proxy, json_object *request)
     }
 }
 
+static void load_redactions(struct proxy *proxy, json_object *request)
+{
+    AUTO_STRV struct strv sent = {0};
+    if (!proxy->dlp)
+        return;
+    dlp_load(proxy->dlp, js_get(request, "redactions"));
+    proxy->project = xstrdup(js_str(js_get(request, "dlp"), "project", ""));
+    js_strv(js_get(request, "redactions"), "sent", &sent);
+    js_strv(js_get(request, "dlp"), "always_sent", &sent);
+    for (size_t i = 0; i < sent.len; i++)
+        questions_consent(proxy, sent.items[i]);
+}
+
 static bool read_settings(struct proxy *proxy, json_object *request, struct strv *warnings,
                           struct err *err)
 {
@@ -125,8 +138,7 @@ bool proxy_start(struct proxy *proxy, json_object *request, json_object *reply, 
         !(proxy->tls = tls_new(js_str(request, "session", ""), &files, &folders, &warnings, err)))
         return false;
     add_keys_inside(proxy, request);
-    if (proxy->dlp)
-        dlp_load(proxy->dlp, js_get(request, "redactions"));
+    load_redactions(proxy, request);
 
     size_t descriptors = confine_descriptors(2 * PROXY_CONNECTIONS_MAX + SPARE_DESCRIPTORS);
     proxy->connections_max = (descriptors - zmin(descriptors / 2, SPARE_DESCRIPTORS)) / 2;
@@ -174,6 +186,7 @@ void proxy_free(struct proxy *proxy)
     upstreams_free(&proxy->upstreams);
     tls_free(proxy->tls);
     dlp_free(proxy->dlp);
+    free(proxy->project);
     ledger_free(&proxy->ledger);
     free(proxy->last_refusal);
 }

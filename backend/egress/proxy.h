@@ -35,6 +35,7 @@ struct proxy {
     struct upstreams upstreams;
     struct tls *tls;
     enum dlp_action dlp_action;
+    char *project;   /* salts the fingerprints of secrets */
     struct dlp *dlp; /* this and the next two may be NULL */
     struct classifier *classifier;
     struct audit *audit;

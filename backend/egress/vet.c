@@ -17,6 +17,13 @@ static const char *lead_in(const struct vet *vet)
     return vet->found.outcome == DLP_OPAQUE ? "it cannot be inspected: " : "it holds ";
 }
 
+static const char *explain(enum answer answer)
+{
+    return answer == ANSWER_LATE      ? "the user was asked and has not answered"
+           : answer == ANSWER_CROWDED ? "too many questions wait for the user"
+                                      : "the user said no";
+}
+
 static void pass(struct vet *vet)
 {
     vet->state = VET_PASSED;
@@ -63,6 +70,40 @@ static void classify(struct vet *vet)
                                on_classified, vet);
 }
 
+static void refuse_unredactable(struct vet *vet, enum answer answer, const char *kind)
+{
+    vet->why =
+        xasprintf("it holds %s, which cannot be redacted under a subscription sign-in, and %s",
+                  kind, explain(answer));
+    vet->state = VET_REFUSED;
+}
+
+/* Asks about one secret after the other, until one has to wait or is refused. */
+static void ask_each(struct vet *vet)
+{
+    const struct secret **secrets = (const struct secret **)(void *)vet->found.secrets.data;
+    for (; vet->consented < vet->found.secrets.len / sizeof(struct secret *); vet->consented++) {
+        const struct secret *secret = secrets[vet->consented];
+        AUTO_BUF struct buf fingerprint = {0};
+        if (!vet->ticket) {
+            dlp_fingerprint(secret, vet->proxy->project, &fingerprint);
+            vet->ticket = ask_to_send(vet->proxy, vet->host, secret->kind, buf_str(&fingerprint),
+                                      vet->wake, vet->context);
+        }
+        enum answer answer = ticket_answer(vet->ticket);
+        if (answer == ANSWER_NONE)
+            return;
+        ticket_free(vet->ticket);
+        vet->ticket = NULL;
+        if (answer != ANSWER_SEND) {
+            refuse_unredactable(vet, answer, secret->kind);
+            return;
+        }
+    }
+    vet->asks_each = false;
+    classify(vet);
+}
+
 void vet_start(struct vet *vet, const char *type, const char *encoding)
 {
     struct proxy *proxy = vet->proxy;
@@ -73,8 +114,12 @@ void vet_start(struct vet *vet, const char *type, const char *encoding)
         proxy->findings += found->fresh;
         proxy_changed(proxy);
     }
-    vet->redact = found->outcome == DLP_FOUND && proxy->dlp_action == ACTION_REDACT;
-    if (found->outcome == DLP_CLEAN || vet->redact) {
+    vet->asks_each = found->has_checksum && vet->signed_in && proxy->dlp_action != ACTION_BLOCK;
+    vet->redact =
+        found->outcome == DLP_FOUND && proxy->dlp_action == ACTION_REDACT && !vet->asks_each;
+    if (vet->asks_each) {
+        ask_each(vet);
+    } else if (found->outcome == DLP_CLEAN || vet->redact) {
         classify(vet);
     } else if (proxy->dlp_action == ACTION_ASK) {
         enum ask_kind kind = found->outcome == DLP_OPAQUE ? ASK_DATA
@@ -89,6 +134,8 @@ void vet_start(struct vet *vet, const char *type, const char *encoding)
 
 enum vet_state vet_poll(struct vet *vet)
 {
+    if (vet->asks_each && vet->state == VET_WAITING)
+        ask_each(vet);
     enum answer answer = vet->ticket ? ticket_answer(vet->ticket) : ANSWER_NONE;
     if (answer == ANSWER_NONE)
         return vet->state;
@@ -100,12 +147,8 @@ enum vet_state vet_poll(struct vet *vet)
         classify(vet);
         return vet->state;
     }
-    AUTO_FREE char *why =
-        xasprintf("%s, since %s",
-                  answer == ANSWER_LATE      ? "the user was asked and has not answered"
-                  : answer == ANSWER_CROWDED ? "too many questions wait for the user"
-                                             : "the user said no",
-                  vet->classified ? "the classifier flagged it" : lead_in(vet));
+    AUTO_FREE char *why = xasprintf("%s, since %s", explain(answer),
+                                    vet->classified ? "the classifier flagged it" : lead_in(vet));
     refuse(vet, why, vet->classified ? "" : vet->found.detail);
     return vet->state;
 }
@@ -114,7 +157,7 @@ void vet_free(struct vet *vet)
 {
     ticket_free(vet->ticket);
     classifier_cancel(vet->call);
-    buf_free(&vet->found.text);
+    dlp_result_free(&vet->found);
     free(vet->why);
     *vet = (struct vet){0};
 }

@@ -19,6 +19,7 @@ struct vet {
     const struct host *host;
     struct audit_flow *flow;
     struct buf *body;
+    bool signed_in; /* with a subscription, whose host may check a body's checksum */
     void (*wake)(void *context);
     void *context;
 
@@ -30,6 +31,8 @@ struct vet {
     /* The rest is vet.c's. */
     enum vet_state state;
     bool redact, classified;
+    bool asks_each;   /* it cannot be redacted, so each secret needs the user's consent */
+    size_t consented; /* how many have that */
     struct ticket *ticket;
     struct classifier_call *call;
 };

@@ -138,6 +138,28 @@ static bool settle_host(struct session *session, const struct inquiry *inquiry, 
            apply(session, &change, err);
 }
 
+static bool settle_secret(struct session *session, const struct inquiry *inquiry,
+                          const char *answer, struct err *err)
+{
+    if (strcmp(answer, "always") != 0)
+        return pass_answer(session, inquiry, answer, err);
+    const char *fingerprint = js_str(egress_question(session, inquiry->key), "fingerprint", NULL);
+    if (!fingerprint)
+        return fail(err, "%s no longer asks that", session->spec.name);
+    if (!standing_add_secret(session->server->paths, session->spec.dir, fingerprint, err))
+        return false;
+    for (struct session *other = session->server->sessions; other; other = other->next) {
+        if (other == session || !egress_is_running(other) ||
+            strcmp(other->spec.dir, session->spec.dir) != 0)
+            continue;
+        struct err asks_for_itself;
+        json_object *request = js_new("op", "consent");
+        js_set_str(request, "fingerprint", fingerprint);
+        egress_ask(other, request, &asks_for_itself);
+    }
+    return pass_answer(session, inquiry, "send", err);
+}
+
 static bool is_among(json_object *questions, uint32_t key)
 {
     js_each(question, questions)
@@ -150,11 +172,13 @@ void consent_follow(struct session *session, json_object *questions)
 {
     for (struct inquiry *next, *one = session->inquiries; one; one = next) {
         next = one->next;
-        if (one->kind <= INQUIRY_DATA && !is_among(questions, one->key))
+        if ((one->kind <= INQUIRY_DATA || one->kind == INQUIRY_SECRET) &&
+            !is_among(questions, one->key))
             inquiry_drop(session, one->kind, one->key);
     }
     js_each(question, questions) {
         bool is_host = strcmp(js_str(question, "kind", ""), "host") == 0;
+        bool is_secret = strcmp(js_str(question, "kind", ""), "secret") == 0;
         /* An agent looks for updates as it starts, which is no reason to call the user. */
         if (is_host && egress_is_young(session) &&
             host_match_any(&session->spec.startup_hosts, js_str(question, "host", ""))) {
@@ -163,13 +187,17 @@ void consent_follow(struct session *session, json_object *questions)
                         "early", &gone);
             continue;
         }
-        inquiry_put(session, &(struct inquiry){.kind = is_host ? INQUIRY_HOST : INQUIRY_DATA,
+        inquiry_put(session, &(struct inquiry){.kind = is_host     ? INQUIRY_HOST
+                                                       : is_secret ? INQUIRY_SECRET
+                                                                   : INQUIRY_DATA,
                                                .key = (uint32_t)js_int(question, "id", 0),
                                                .subject = (char *)js_str(question, "host", ""),
                                                .detail = (char *)js_str(question, "detail", ""),
                                                .waiting = js_int(question, "waiting", 0) > 0,
                                                .asked = js_int(question, "asked", 0),
-                                               .settle = is_host ? settle_host : pass_answer});
+                                               .settle = is_host     ? settle_host
+                                                         : is_secret ? settle_secret
+                                                                     : pass_answer});
     }
 }
 

@@ -456,6 +456,15 @@ void egress_describe(const struct session *session, json_object *object)
     js_set(object, "network", network);
 }
 
+json_object *egress_question(const struct session *session, int64_t id)
+{
+    json_object *questions = js_get(session->egress ? session->egress->state : NULL, "questions");
+    js_each(question, questions)
+        if (js_int(question, "id", 0) == id)
+            return question;
+    return NULL;
+}
+
 json_object *egress_hosts(const struct session *session)
 {
     return session->egress ? session->egress->hosts : NULL;

@@ -32,5 +32,7 @@ bool egress_apply(struct session *session, struct err *err);
 
 /* Adds "network" and "tokens", as "list --json" shows them. */
 void egress_describe(const struct session *session, json_object *object);
+/* The proxy's question with this id, or NULL. It is borrowed. */
+json_object *egress_question(const struct session *session, int64_t id);
 /* The hosts as they were last told, or NULL. It is borrowed. */
 json_object *egress_hosts(const struct session *session);

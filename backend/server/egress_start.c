@@ -7,6 +7,7 @@
 #include "backend/base/file.h"
 #include "backend/config/presets.h"
 #include "backend/config/reach.h"
+#include "backend/config/standing.h"
 
 enum {
     EGRESS_VERSION = 1,
@@ -14,15 +15,19 @@ enum {
     ROOTS_MAX = 8 << 20
 };
 
-static json_object *describe_dlp(const struct spec *spec)
+static json_object *describe_dlp(const struct paths *paths, const struct spec *spec)
 {
     AUTO_FREE char *action = spec_get(spec, "dlp");
-    AUTO_STRV struct strv classifier = {0};
+    AUTO_STRV struct strv classifier = {0}, always_sent = {0};
+    struct err asked_again;
     json_object *dlp = js_new("action", action);
     if (spec->dlp_classifier)
         strv_add(&classifier, spec->dlp_classifier);
     js_set_bool(dlp, "personal", spec->dlp_personal);
     js_set_strv(dlp, "classifier", &classifier);
+    standing_load_secrets(paths, spec->dir, &always_sent, &asked_again);
+    js_set_str(dlp, "project", spec->dir);
+    js_set_strv(dlp, "always_sent", &always_sent);
     return dlp;
 }
 
@@ -73,7 +78,7 @@ json_object *egress_start_request(const struct paths *paths, const struct spec *
     list_git_hosts(paths, spec, &git_hosts);
     js_set_strv(request, "protected_branches", &spec->protected_branches);
     js_set_strv(request, "git_hosts", &git_hosts);
-    js_set(request, "dlp", describe_dlp(spec));
+    js_set(request, "dlp", describe_dlp(paths, spec));
     if (spec->audit)
         js_set(request, "audit", describe_audit(spec));
     return request;

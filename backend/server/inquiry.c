@@ -18,6 +18,7 @@ static const struct {
     [INQUIRY_PRESETS] = {"presets", "allow the presets", {"suggested", "all", "none"}},
     [INQUIRY_TAG] = {"tag", "sign the tag", {"sign", "deny"}},
     [INQUIRY_CHANGE] = {"change", "change", {"apply", "discard"}},
+    [INQUIRY_SECRET] = {"secret", "send a secret to", {"send", "always", "block"}},
 };
 
 /* The same after a restart of the server, which asks the askers again. */

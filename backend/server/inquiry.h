@@ -13,6 +13,7 @@ enum inquiry_kind {
     INQUIRY_PRESETS, /* suggested, all, none */
     INQUIRY_TAG,     /* sign, deny */
     INQUIRY_CHANGE,  /* apply, discard */
+    INQUIRY_SECRET,  /* send, always, block */
     INQUIRY_KINDS
 };
 

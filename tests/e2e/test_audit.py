@@ -201,6 +201,31 @@ class Dlp(ModelCase):
         self.abx("stop", "s")
         self.assertFalse(os.path.exists(path))
 
+    def test_a_subscribers_secret_is_sent_unchanged_in_the_project_that_allows_it(self):
+        body = json.dumps({"system": "x-anthropic-billing-header: cch=1f2e3;", "content": TOKEN})
+
+        def post():
+            token = {"Authorization": f"Bearer {self.stand_in}", "anthropic-beta": "oauth-1"}
+            return self.post(body, headers=token)[0]
+
+        def answer(word):
+            with ThreadPoolExecutor() as pool:
+                status = pool.submit(post)
+                (question,) = until(lambda: self.sessions()["s"]["questions"], "a question")
+                self.assertEqual(question["answers"], ["send", "always", "block"])
+                self.abx("answer", "s", word)
+                return status.result()
+
+        for word, status in ("block", 403), ("send", 200), ("always", 200), (None, 200):
+            self.start()
+            self.assertEqual((answer(word) if word else post(), post()), (status, status))
+            self.abx("stop", "s")
+        self.assertEqual(self.bodies(), [body] * 6)
+        (record,) = glob.glob(f"{self.state}/sent-secrets/*")
+        self.assertNotIn(TOKEN, self.read(record))
+        self.start(self.folder("elsewhere"))
+        self.assertEqual(answer("block"), 403)
+
     def test_blocking_sends_nothing_and_names_only_the_kind(self):
         self.start("--dlp", "block", "--dlp-personal", "on")
         status, text = self.post(PROMPT)

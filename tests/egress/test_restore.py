@@ -224,5 +224,59 @@ class Restoring(Model):
         self.assertNotIn(PASSWORD.encode(), heard)
 
 
+BILLING = "x-anthropic-billing-header: cc_version=2.1.0.abc; cc_entrypoint=cli; cch=1f2e3;"
+SIGNED_IN = {"Authorization": "Bearer made-up-token", "anthropic-beta": "a,oauth-2025-04-20"}
+
+
+class Checksums(Model):
+    def begin(self, *args, **more):
+        super().begin(*args, foreign_ok=["api.example.com"], **more)
+
+    def prompt(self, text, headers=SIGNED_IN, system=BILLING):
+        self.body = json.dumps({"system": [{"text": system}], "content": text}).encode()
+        return self.post("/", headers, self.body)
+
+    def expect_unchanged(self, connection):
+        self.assertEqual(read_reply(connection).status, 200)
+        self.assertEqual(self.https.requests[-1].body, self.body)
+
+    def test_each_secret_is_asked_about_once_and_the_body_never_changes(self):
+        for action in "redact", "ask":
+            self.begin(action)
+            self.expect_unchanged(self.prompt("harmless"))
+            connection = self.prompt(f"PASSWORD={PASSWORD} {PRIVATE} {PASSWORD}")
+            first = self.question()
+            self.assertEqual((first["kind"], PASSWORD in str(first)), ("secret", False))
+            self.assertIn("error", self.proxy.call("answer", question=first["id"], answer="redact"))
+            self.ok("answer", question=first["id"], answer="send")
+            self.assertIn("private-key", self.question()["detail"])
+            self.answer("send")
+            self.expect_unchanged(connection)
+
+            count, connection = len(self.https.requests), self.prompt(f"{PASSWORD} {INSIDE}")
+            self.answer("block")
+            self.refused(read_reply(connection), 403, "INSIDE_KEY, which cannot be redacted")
+            self.refused(read_reply(self.prompt(INSIDE)), 403, "the user said no")
+            self.assertEqual(len(self.https.requests), count)
+            self.expect_unchanged(self.prompt(PASSWORD))
+
+        self.begin(redactions=self.event("redactions")["redactions"])
+        self.expect_unchanged(self.prompt(PASSWORD))
+
+    def test_a_late_answer_holds_for_the_retry(self):
+        self.begin(ask_seconds=0)
+        self.refused(read_reply(self.prompt(PRIVATE)), 403, "has not answered")
+        self.ok("consent", fingerprint=self.question(0)["fingerprint"])
+        self.expect_unchanged(self.prompt(PRIVATE))
+
+    def test_other_requests_are_redacted_or_blocked_as_ever(self):
+        self.begin()
+        for options in {"headers": BEARER}, {"system": BILLING[:-11]}, {"system": f'"{BILLING}"'}:
+            self.assertEqual(read_reply(self.prompt(PRIVATE, **options)).status, 200)
+            self.assertIn(b"[REDACTED:private-key", self.https.requests[-1].body)
+        self.begin("block")
+        self.refused(read_reply(self.prompt(PRIVATE)), 403, "it holds private-key")
+
+
 if __name__ == "__main__":
     main()

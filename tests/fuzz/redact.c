@@ -48,7 +48,7 @@ static void check_dlp(const struct dlp_body *body)
         must(!memmem(body->bytes, body->len, CANARY, strlen(CANARY)));
     if (!body->encoding && result.outcome == DLP_FOUND && is_json(body->bytes, body->len))
         must(is_json(result.text.data, result.text.len));
-    buf_free(&result.text);
+    dlp_result_free(&result);
     dlp_free(dlp);
 }
 

@@ -41,7 +41,7 @@ static void start(bool personal)
 
 static enum dlp_outcome inspect_body(struct dlp_body body)
 {
-    buf_free(&result.text);
+    dlp_result_free(&result);
     dlp_inspect(dlp, &body, &result);
     return result.outcome;
 }

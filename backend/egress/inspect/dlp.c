@@ -5,7 +5,10 @@
 #include <string.h>
 
 #include "backend/base/strv.h"
+#include "backend/config/digest.h"
+#include "backend/egress/inspect/checksum.h"
 #include "backend/egress/inspect/decode.h"
+#include "backend/egress/inspect/escape.h"
 #include "backend/egress/inspect/redact.h"
 
 enum {
@@ -90,6 +93,15 @@ void dlp_add_stand_in(struct dlp *dlp, const char *stand_in)
     finder_add_stand_in(dlp->finder, stand_in);
 }
 
+void dlp_fingerprint(const struct secret *secret, const char *salt, struct buf *out)
+{
+    AUTO_BUF struct buf input = {0};
+    digest_add(&input, salt);
+    escape_undo(secret->value.data, secret->value.len, ESCAPE_BACKSLASH, &input);
+    AUTO_FREE char *digest = digest_of(&input);
+    buf_puts(out, digest);
+}
+
 static void replace(void *context, const struct hit *hit, const struct buf *value, struct buf *out)
 {
     struct tally *tally = context;
@@ -123,6 +135,8 @@ static void count_found(struct tally *tally)
     result->count = tally->found.len / sizeof(struct secret *);
     for (size_t i = 0; i < result->count; i++) {
         result->fresh += found[i]->last_body == 0;
+        if (found[i]->last_body != body)
+            buf_add(&result->secrets, &found[i], sizeof(struct secret *));
         found[i]->last_body = body;
         add_kind(&kinds, found[i]->kind, result->detail);
     }
@@ -178,6 +192,7 @@ static const char *inspect(struct tally *tally, const struct dlp_body *body)
         why = search(tally, body->type, text, len);
     if (why)
         return why;
+    tally->result->has_checksum = tally->found.len > 0 && checksum_is_in(text, len);
     if (tally->found.len == 0) {
         tally->result->text = decoded;
         decoded = (struct buf){0};
@@ -198,4 +213,10 @@ void dlp_inspect(struct dlp *dlp, const struct dlp_body *body, struct dlp_result
         count_found(&tally);
     }
     buf_free(&tally.found);
+}
+
+void dlp_result_free(struct dlp_result *result)
+{
+    buf_free(&result->text);
+    buf_free(&result->secrets);
 }

@@ -26,11 +26,13 @@ struct dlp_result {
     unsigned count;               /* of secrets; one that recurs counts each time */
     unsigned fresh;               /* how many of them no earlier body has had */
     char detail[DLP_DETAIL_SIZE]; /* their kinds, or why it is opaque; never a secret */
+    bool has_checksum;            /* it holds a secret, and a checksum of itself */
     /*
      * The body decoded and redacted, to be sent with no Content-Encoding. It is empty when the
      * body is opaque, or is clean and was not encoded.
      */
     struct buf text;
+    struct buf secrets; /* a `const struct secret *` for each different one, which the dlp owns */
 };
 
 struct dlp;
@@ -49,5 +51,9 @@ const struct secret_map *dlp_map(const struct dlp *dlp);
 /* Looks like a key and is none. */
 void dlp_add_stand_in(struct dlp *dlp, const char *stand_in);
 
-/* Fills all of `result`. Free its text whatever the outcome. */
+/* Appends a name for the secret, which is the same in each session that gives the same `salt`. */
+void dlp_fingerprint(const struct secret *secret, const char *salt, struct buf *out);
+
+/* Fills all of `result`. Free it whatever the outcome. */
 void dlp_inspect(struct dlp *dlp, const struct dlp_body *body, struct dlp_result *result);
+void dlp_result_free(struct dlp_result *result);

@@ -1,5 +1,6 @@
 libbackend_a_SOURCES += \
 	backend/egress/inspect/audit.c backend/egress/inspect/audit.h \
+	backend/egress/inspect/checksum.c backend/egress/inspect/checksum.h \
 	backend/egress/inspect/classifier.c backend/egress/inspect/classifier.h \
 	backend/egress/inspect/decode.c backend/egress/inspect/decode.h \
 	backend/egress/inspect/detach.c backend/egress/inspect/detach.h \
