@@ -144,6 +144,11 @@ TEST(finds_each_shape)
     expect_found("-H 'Authorization: Bearer ", R36, "'", "bearer-token");
     expect_found("Authorization: Basic ", "dXNlcjpodW50ZXIy", "\n", "password");
     expect_found("postgres://app:", "hunter2!", "@db/main", "password");
+    expect_found("TOKEN=", "0xA0b86991c6218b36c1d19D4a2e9Eb0cE3606eB48c6218b36c1d19D4a2e9Eb0cE", "",
+                 "secret");
+    expect_found("EXCHANGE_SECRET=", R36, "", "secret");
+    expect_found("exchangeToken=", R36, "", "secret");
+    expect_found("DB_PASSWORD=", "example2000", "\n", "password");
     expect_found("DB_PASSWORD=", "hunter2hunter", "\n", "password");
 }
 
@@ -188,6 +193,18 @@ TEST(leaves_the_rest_alone)
         "postgres://user:password@localhost https://host:8080/@scope redis://:%s@host",
         "commit 9f8e7d6c5b4a39281706f5e4d3c2b1a09f8e7d6c, integrity: sha512-" LINE,
         "Authorization: Bearer YOUR_ACCESS_TOKEN_GOES_HERE",
+        "AKIA"
+        "IOSFODNN7EXAMPLE, aws_secret_access_key = wJalrXUtnFEMI/K7MDENG/bPxRfiCYEXAMPLEKEY",
+        "ghp_"
+        "xxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxx sk-ant-"
+        "api03-your-api-key-goes-here",
+        "PASSWORD=your_password_123 https://user:REDACTED@host access_token=2YotnFZFEjr1zCsicMWpAA",
+        "Version=4.0.0.0, Culture=neutral, PublicKeyToken=b77a5c561934e089",
+        "token = \"0xA0b86991c6218b36c1d19D4a2e9Eb0cE3606eB48\"",
+        "{\"sellToken\":\"0xA0b86991c6218b36c1d19D4a2e9Eb0cE3606eB48\"}",
+        "{\"ClientRequestToken\":\"a8ca07e4-61ec-4399-99f4-19853801bcd5\"}",
+        "arn:aws:secretsmanager:us-west-2:123456789012:secret:MyTestDatabaseSecret-a1b2c3",
+        BEGIN "\n...\nKh9NV...\n...\n" FINISH,
         "bob@example.com 4111 1111 1111 1111",
         "{\"nextPageToken\":\"" R36 "\",\"max_tokens\":1234567890123456789}",
         "{\"type\":\"thinking\",\"thinking\":\"say " GITHUB "\",\"signature\":\"Eq/" GITHUB "==\"}",

@@ -9,7 +9,7 @@
 
 #include "backend/base/strv.h"
 #include "backend/egress/inspect/escape.h"
-#include "backend/egress/inspect/shapes.h"
+#include "backend/egress/inspect/examples.h"
 
 enum {
     SIEVE_BITS = 13,
@@ -316,7 +316,9 @@ static bool is_secret(const struct finder *finder, const struct shape *shape, co
     const char *found = text + hit->start;
     size_t found_len = hit->end - hit->start;
     return (!shape->check || shape->check(found, found_len)) &&
-           !(shape->faint && is_in_blob(text, len, hit)) && !is_stand_in(finder, found, found_len);
+           !(shape->faint && is_in_blob(text, len, hit)) &&
+           !is_stand_in(finder, found, found_len) &&
+           !(shape->anchors && examples_match(shape, found, found_len));
 }
 
 /* Gives where the search goes on. */

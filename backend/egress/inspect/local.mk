@@ -6,6 +6,7 @@ libbackend_a_SOURCES += \
 	backend/egress/inspect/detach.c backend/egress/inspect/detach.h \
 	backend/egress/inspect/dlp.c backend/egress/inspect/dlp.h \
 	backend/egress/inspect/escape.c backend/egress/inspect/escape.h \
+	backend/egress/inspect/examples.c backend/egress/inspect/examples.h \
 	backend/egress/inspect/finder.c backend/egress/inspect/finder.h \
 	backend/egress/inspect/har.c backend/egress/inspect/har.h \
 	backend/egress/inspect/redact.c backend/egress/inspect/redact.h \

@@ -11,6 +11,11 @@
 #define END "(?!" ALNUM ")"
 #define PEM(edge) "-----" edge "[A-Z0-9 +]{1,24}PRIVATE[ +]KEY(?:[ +]BLOCK)?-----"
 #define ASSIGNED "[\"']?[ \\t]{0,8}(?::=|=>|[:=])[ \\t]{0,8}[\"'`]?"
+/* .NET's PublicKeyToken, tokens that only name a request, a secret's ARN, a contract's address. */
+#define NOT_AN_IDENTIFIER                                                               \
+    "(?<!publickey|public_key_|clientrequest|client_request_|idempotency|idempotency_)" \
+    "(?!(?<=\\bchange|lifecycleaction)token|(?<=\\d{12}:)secret:|token" ASSIGNED        \
+    "0x[0-9a-f]{40}\\b)"
 
 static int class_of(unsigned char c)
 {
@@ -67,7 +72,7 @@ static bool passes_mod97(const char *text, size_t len)
 /* Where two match at one place, the earlier row names it. */
 const struct shape shapes_secret[] = {
     {"secret", "secret token passw apikey api_key api-key access_key private_key accountkey",
-     "(?i)(?<!page|page_|next|next_|continuation|continuation_)"
+     "(?i)(?<!page|page_|next|next_|continuation|continuation_)" NOT_AN_IDENTIFIER
      "(?:secret(?:_?key(?:_base)?)?|token|passw(?:or)?d|(?:api|access|private|account)[_-]?"
      "key)" ASSIGNED "\\K[A-Z0-9+/_~][A-Z0-9+/_~.!@#^*-]{15,511}+={0,2}+(?![(\\[<])",
      .check = looks_random},
