@@ -17,6 +17,7 @@ enum {
     PACE_MS = 100,
     FAREWELL_MS = 2000,
     REQUEST_MAX = 4 << 20,
+    BACKLOG_MAX = 4 << 20,
 };
 
 struct control {
@@ -84,6 +85,12 @@ void control_announce(struct control *control)
     uint64_t now = uv_now(control->proxy->loop);
     if (control->conn && !control->finishing && !timer_running(control->pace))
         timer_start(control->pace, control->quiet_until > now ? control->quiet_until - now : 0);
+}
+
+void control_tell(struct control *control, json_object *event)
+{
+    if (control->conn && conn_backlog(control->conn) < BACKLOG_MAX)
+        conn_send_json(control->conn, event);
 }
 
 static void on_drained(void *context)

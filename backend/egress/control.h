@@ -10,3 +10,5 @@ void control_close(struct control *control);
 void control_announce(struct control *control);
 /* Stops the proxy that `context` is, sends the last state, and then stops the loop. */
 void control_finish(void *context);
+/* Sends an event at once. It is lost if no server is reading. */
+void control_tell(struct control *control, json_object *event);

@@ -79,7 +79,7 @@ static void check_query(struct peer *peer)
     dlp_result_free(&found);
     if (found.outcome == DLP_CLEAN)
         return;
-    proxy->findings += found.fresh;
+    proxy_found(proxy, found.fresh, found.fresh_kinds, name_of(peer), "blocked");
     proxy->questions.withheld = true;
     refuse(peer, 403, "Nothing was sent.", "a request to %s is refused: its query %s %s",
            name_of(peer),

@@ -201,6 +201,20 @@ void proxy_changed(struct proxy *proxy)
     control_announce(proxy->control);
 }
 
+void proxy_found(struct proxy *proxy, unsigned count, const char *kinds, const char *host,
+                 const char *outcome)
+{
+    if (count == 0)
+        return;
+    proxy->findings += count;
+    AUTO_JS json_object *event = js_new("event", "finding");
+    js_set_str(event, "kinds", kinds);
+    js_set_str(event, "host", host);
+    js_set_str(event, "outcome", outcome);
+    control_tell(proxy->control, event);
+    proxy_changed(proxy);
+}
+
 void proxy_refused(struct proxy *proxy, const char *text)
 {
     proxy->denied++;

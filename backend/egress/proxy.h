@@ -61,5 +61,8 @@ bool proxy_restores(const struct proxy *proxy);
 
 /* Something in the "state" event has changed. */
 void proxy_changed(struct proxy *proxy);
+/* Counts new findings, and tells the server. `outcome` is redacted, blocked, held or sent. */
+void proxy_found(struct proxy *proxy, unsigned count, const char *kinds, const char *host,
+                 const char *outcome);
 /* Counts and logs a refusal. */
 void proxy_refused(struct proxy *proxy, const char *text);

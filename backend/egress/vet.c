@@ -44,10 +44,9 @@ static void on_classified(void *context, enum classifier_verdict verdict, const 
 {
     struct vet *vet = context;
     vet->call = NULL;
-    if (verdict != CLASSIFIER_ALLOW) {
-        vet->proxy->findings++;
-        proxy_changed(vet->proxy);
-    }
+    if (verdict != CLASSIFIER_ALLOW)
+        proxy_found(vet->proxy, 1, "flagged text", vet->host->name,
+                    verdict == CLASSIFIER_ASK ? "held" : "blocked");
     if (verdict == CLASSIFIER_ALLOW)
         pass(vet);
     else if (verdict == CLASSIFIER_ASK)
@@ -104,16 +103,20 @@ static void ask_each(struct vet *vet)
     classify(vet);
 }
 
+static const char *outcome_of(const struct vet *vet)
+{
+    return vet->state == VET_REFUSED ? "blocked"
+           : vet->redact             ? "redacted"
+           : vet->ticket             ? "held"
+                                     : "sent";
+}
+
 void vet_start(struct vet *vet, const char *type, const char *encoding)
 {
     struct proxy *proxy = vet->proxy;
     struct dlp_result *found = &vet->found;
     dlp_inspect(proxy->dlp, &(struct dlp_body){type, encoding, vet->body->data, vet->body->len},
                 found);
-    if (found->fresh > 0) {
-        proxy->findings += found->fresh;
-        proxy_changed(proxy);
-    }
     vet->asks_each = found->has_checksum && vet->signed_in && proxy->dlp_action != ACTION_BLOCK;
     vet->redact =
         found->outcome == DLP_FOUND && proxy->dlp_action == ACTION_REDACT && !vet->asks_each;
@@ -130,6 +133,7 @@ void vet_start(struct vet *vet, const char *type, const char *encoding)
     } else {
         refuse(vet, lead_in(vet), found->detail);
     }
+    proxy_found(proxy, found->fresh, found->fresh_kinds, vet->host->name, outcome_of(vet));
 }
 
 enum vet_state vet_poll(struct vet *vet)

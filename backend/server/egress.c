@@ -299,6 +299,9 @@ static void on_frame(void *context, uint8_t type, struct reader *payload)
         keep(&egress->state, message);
         consent_follow(egress->session, egress->finishing ? NULL : js_get(message, "questions"));
         server_touch_list(egress->session->server);
+    } else if (strcmp(js_str(message, "event", ""), "finding") == 0) {
+        notice_finding(egress->session, js_str(message, "kinds", ""), js_str(message, "host", ""),
+                       js_str(message, "outcome", ""));
     } else if (js_get(message, "redactions")) {
         store_redactions(egress->session, js_get(message, "redactions"));
     } else if (id == ID_START && egress->events) {

@@ -82,6 +82,18 @@ void notice_denied(struct session *session, const char *rule, const char *comman
     publish(session, event);
 }
 
+void notice_finding(struct session *session, const char *kinds, const char *host,
+                    const char *outcome)
+{
+    AUTO_FREE char *clean_kinds = text_cleaned(kinds), *clean_host = text_cleaned(host);
+    AUTO_FREE char *clean_outcome = text_cleaned(outcome);
+    json_object *event = event_about(session, "finding");
+    js_set_str(event, "kinds", clean_kinds);
+    js_set_str(event, "host", clean_host);
+    js_set_str(event, "outcome", clean_outcome);
+    publish(session, event);
+}
+
 void notice_warning(struct session *session, const char *text)
 {
     json_object *event = event_about(session, "warning");

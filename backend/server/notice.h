@@ -13,6 +13,9 @@ void notice_clipboard(void *context, const char *bytes, size_t len);
 
 /* Also adds it to the session's log. */
 void notice_denied(struct session *session, const char *rule, const char *command_line);
+/* A request to `host` held secrets that no earlier one did. */
+void notice_finding(struct session *session, const char *kinds, const char *host,
+                    const char *outcome);
 /* A protection has become weaker. */
 void notice_warning(struct session *session, const char *text);
 void notice_removed(struct session *session);

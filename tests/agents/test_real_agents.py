@@ -130,6 +130,22 @@ class Agents(harness.SandboxCase):
     def test_claude_at_its_real_address(self):
         self.at_its_real_address("api.anthropic.com", "ANTHROPIC_API_KEY", "claude", "-p")
 
+    def test_claude_with_a_subscription_has_its_request_sent_unchanged(self):
+        api = Server(self, Model, names=["api.anthropic.com"])
+        env = {"CLAUDE_CODE_OAUTH_TOKEN": KEY, "SSL_CERT_FILE": api.certificate}
+        options = "--name=agent", "--route", f"api.anthropic.com={api.address}", "--policy=deny"
+        self.abx(*options, "claude", "--detach", "--", "-p", f"My token is {SECRET}", env=env)
+
+        def kinds():
+            return [question["kind"] for question in self.sessions()["agent"]["questions"]]
+
+        harness.until(lambda: "secret" in kinds(), lambda: str(api.requests)[:2000])
+        self.assertNotIn(SECRET, str(api.requests))
+        self.abx("answer", "agent", "send")
+        self.wait_text("agent", "Greetings from the mock")
+        self.assertRegex(api.requests[-1]["body"], "cch=[0-9a-f]{5};")
+        self.assertIn(SECRET, api.requests[-1]["body"])
+
     def test_codex_at_its_real_address(self):
         self.at_its_real_address("api.openai.com", "OPENAI_API_KEY", "codex", "exec")
 

@@ -226,6 +226,17 @@ class Dlp(ModelCase):
         self.start(self.folder("elsewhere"))
         self.assertEqual(answer("block"), 403)
 
+    def test_the_cockpit_shows_each_new_finding_by_its_kind(self):
+        self.start()
+        terminal = Tmux(self, "abx-tui attach s", cols=150)
+        terminal.expect_gone("outer$")
+        terminal.type("echo at$((1 + 1))")
+        terminal.expect("at2")
+        self.post(PROMPT)
+        terminal.expect(f"s: redacted github-token in a request to {MODEL}")
+        self.post(f"{TOKEN} postgres://app:hunter2!@db")
+        terminal.expect("s: redacted password in a request")
+
     def test_blocking_sends_nothing_and_names_only_the_kind(self):
         self.start("--dlp", "block", "--dlp-personal", "on")
         status, text = self.post(PROMPT)

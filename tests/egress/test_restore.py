@@ -224,6 +224,20 @@ class Restoring(Model):
         self.assertNotIn(PASSWORD.encode(), heard)
 
 
+class Findings(Model):
+    def test_a_secret_is_reported_once_with_what_became_of_it(self):
+        for action, outcome in ("redact", "redacted"), ("block", "blocked"), ("ask", "held"):
+            self.begin(action, ask_seconds=0)
+            for text in PRIVATE, PRIVATE, PRIVATE + KEY:
+                self.api("/", BEARER, text.encode())
+            self.ok("hosts")
+            events = [e for e in self.proxy.events if e["event"] == "finding"]
+            self.assertEqual(
+                [(e["kinds"], e["outcome"]) for e in events],
+                [("private-key", outcome), ("API_KEY", outcome)],
+            )
+
+
 BILLING = "x-anthropic-billing-header: cc_version=2.1.0.abc; cc_entrypoint=cli; cch=1f2e3;"
 SIGNED_IN = {"Authorization": "Bearer made-up-token", "anthropic-beta": "a,oauth-2025-04-20"}
 

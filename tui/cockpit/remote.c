@@ -80,6 +80,14 @@ static void on_denied(struct host *host, json_object *message)
         cockpit_complain(cockpit, "%s: %s", name, js_str(message, "command", ""));
 }
 
+static void on_finding(struct host *host, json_object *message)
+{
+    AUTO_FREE char *name = subject_of(host, message);
+    cockpit_notify(host->cockpit, "%s: %s %s in a request to %s", name,
+                   js_str(message, "outcome", ""), js_str(message, "kinds", ""),
+                   js_str(message, "host", ""));
+}
+
 static void on_warning(struct host *host, json_object *message)
 {
     AUTO_FREE char *name = subject_of(host, message);
@@ -138,6 +146,7 @@ void remote_event(struct host *host, const char *name, json_object *message)
                     {"refused", on_refused, true},
                     {"state", alert_state_changed, false},
                     {"denied", on_denied, true},
+                    {"finding", on_finding, true},
                     {"bye", on_bye, false},
                     {"warning", on_warning, true},
                     {"password", on_password, false}};

@@ -127,7 +127,7 @@ static void add_kind(struct strv *kinds, const char *kind, char list[DLP_DETAIL_
 
 static void count_found(struct tally *tally)
 {
-    AUTO_STRV struct strv kinds = {0};
+    AUTO_STRV struct strv kinds = {0}, fresh_kinds = {0};
     struct dlp_result *result = tally->result;
     struct secret **found = (struct secret **)(void *)tally->found.data;
     uint64_t body = ++tally->dlp->bodies;
@@ -135,6 +135,8 @@ static void count_found(struct tally *tally)
     result->count = tally->found.len / sizeof(struct secret *);
     for (size_t i = 0; i < result->count; i++) {
         result->fresh += found[i]->last_body == 0;
+        if (found[i]->last_body == 0)
+            add_kind(&fresh_kinds, found[i]->kind, result->fresh_kinds);
         if (found[i]->last_body != body)
             buf_add(&result->secrets, &found[i], sizeof(struct secret *));
         found[i]->last_body = body;

@@ -26,7 +26,8 @@ struct dlp_result {
     unsigned count;               /* of secrets; one that recurs counts each time */
     unsigned fresh;               /* how many of them no earlier body has had */
     char detail[DLP_DETAIL_SIZE]; /* their kinds, or why it is opaque; never a secret */
-    bool has_checksum;            /* it holds a secret, and a checksum of itself */
+    char fresh_kinds[DLP_DETAIL_SIZE];
+    bool has_checksum; /* it holds a secret, and a checksum of itself */
     /*
      * The body decoded and redacted, to be sent with no Content-Encoding. It is empty when the
      * body is opaque, or is clean and was not encoded.
