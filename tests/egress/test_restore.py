@@ -149,6 +149,12 @@ class Restoring(Model):
         sent = json.loads(self.https.requests[-1].body)
         self.assertEqual(json.loads(sent["arguments"]), [self.seen])
 
+    def test_a_key_that_was_read_with_line_numbers_is_written_without(self):
+        seen = self.tell("".join(f"{n}\t{line}\n" for n, line in enumerate(PRIVATE.split("\n"))))
+        self.assertNotIn("aB3d", seen)
+        written = json.dumps({"text": re.sub(r"(?m)^\d\t", "", seen)})
+        self.assertEqual(json.loads(self.hear(written.encode()))["text"], PRIVATE + "\n")
+
     def test_parallel_calls_keep_their_own_halves(self):
         first, second = self.placeholder[:15], self.placeholder[15:]
         body = sse([call(first, 0), call(first, 1), call(second, 0), call("!", 1), FINISH])

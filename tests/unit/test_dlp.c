@@ -126,8 +126,6 @@ TEST(finds_each_shape)
          "0123456789ABCDEFGH",
          "private-key"},
         {BEGIN "\n" LINE "\n" LINE "\nAb==\n" FINISH, "private-key"},
-        {BEGIN "\r\nProc-Type: 4,ENCRYPTED\r\n\r\n" LINE "\r\n" FINISH, "private-key"},
-        {BEGIN "\n     2→" LINE "\n     3→" LINE "\n     4→Ab==\n     5→" FINISH, "private-key"},
         {BEGIN "\n" LINE "\n" LINE, "private-key"},
     };
     start(false);
@@ -150,6 +148,35 @@ TEST(finds_each_shape)
     expect_found("exchangeToken=", R36, "", "secret");
     expect_found("DB_PASSWORD=", "example2000", "\n", "password");
     expect_found("DB_PASSWORD=", "hunter2hunter", "\n", "password");
+}
+
+TEST(a_key_with_line_numbers_or_marks_is_redacted_by_the_line)
+{
+    /* "@" is a line of the key. */
+    static const char *const forms[] = {
+        "     1→" BEGIN "\n     2→@\n     3→@\n     4→@\n     5→" FINISH,
+        "1000\t" BEGIN "\n1001\t@\n1002\t@\n1003\t@\n1004\t" FINISH,
+        "+" BEGIN "\n+@\n+@\n+@\n+" FINISH, "key: |\n  " BEGIN "\n  @\n  @\n  @\n  " FINISH,
+        BEGIN "\r\nProc-Type: 4,ENCRYPTED\r\n\r\n@\r\n@\r\n@\r\n" FINISH};
+    static const char *const lines[] = {LINE, "+x" LINE, "Ab=="};
+    start(false);
+    for (size_t i = 0; i < COUNT(forms); i++) {
+        AUTO_BUF struct buf text = {0}, expected = {0};
+        const char *const *line = lines;
+        for (const char *c = forms[i]; *c; c++)
+            buf_printf(&text, "%.*s", *c == '@' ? 99 : 1, *c == '@' ? *line++ : c);
+        const char *sent = inspect(buf_str(&text));
+        assert_int_equal(result.count, 1);
+        assert_int_equal(result.fresh, i == 0);
+        assert_int_equal(secret_map_count(dlp_map(dlp)), COUNT(lines));
+        size_t next = 0;
+        for (const char *c = forms[i]; *c; c++)
+            if (*c == '@')
+                buf_puts(&expected, secret_map_at(dlp_map(dlp), next++)->placeholder);
+            else
+                buf_u8(&expected, *c);
+        assert_string_equal(sent, buf_str(&expected));
+    }
 }
 
 TEST(finds_what_is_spelled_otherwise)
@@ -454,6 +481,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(finds_each_shape),
+        cmocka_unit_test(a_key_with_line_numbers_or_marks_is_redacted_by_the_line),
         cmocka_unit_test(finds_what_is_spelled_otherwise),
         cmocka_unit_test(leaves_the_rest_alone),
         cmocka_unit_test(finds_personal_data_by_choice),

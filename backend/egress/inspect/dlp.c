@@ -113,7 +113,8 @@ static void replace(void *context, const struct hit *hit, const struct buf *valu
     if (!secret)
         return;
     buf_puts(out, secret->placeholder);
-    buf_add(&tally->found, &secret, sizeof(struct secret *));
+    if (!hit->uncounted)
+        buf_add(&tally->found, &secret, sizeof(struct secret *));
 }
 
 static void add_kind(struct strv *kinds, const char *kind, char list[DLP_DETAIL_SIZE])

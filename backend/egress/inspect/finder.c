@@ -10,6 +10,7 @@
 #include "backend/base/strv.h"
 #include "backend/egress/inspect/escape.h"
 #include "backend/egress/inspect/examples.h"
+#include "backend/egress/inspect/pem.h"
 
 enum {
     SIEVE_BITS = 13,
@@ -244,6 +245,17 @@ static void add_hit(struct finder *finder, const struct hit *hit, struct buf *hi
         buf_add(hits, hit, sizeof *hit);
 }
 
+static void add_lines(struct finder *finder, const char *text, const struct hit *hit,
+                      struct buf *hits)
+{
+    size_t before = hits->len;
+    pem_split(text, hit, hits);
+    finder->hit_count += (hits->len - before) / sizeof *hit;
+    finder->gave_up |= finder->hit_count > HITS_MAX;
+    if (hits->len == before)
+        add_hit(finder, hit, hits);
+}
+
 static bool match(struct finder *finder, struct matcher *matcher, const char *text, size_t len,
                   size_t at, struct hit *hit)
 {
@@ -334,7 +346,7 @@ static size_t try_anchors(struct finder *finder, unsigned link, const char *text
             !match(finder, anchor->matcher, text, len, at, &hit) ||
             !is_secret(finder, shape, text, len, &hit))
             continue;
-        add_hit(finder, &hit, hits);
+        add_lines(finder, text, &hit, hits);
         /* What was found by its name may have a shape of its own, which says more. */
         return hit.start > at ? hit.start : hit.end;
     }

@@ -9,6 +9,7 @@ struct hit {
     bool known;
     bool outside; /* a known secret that the sandbox must never get */
     bool guessable;
+    bool uncounted; /* a line of a private key, for which another line stands */
 };
 
 struct finder;

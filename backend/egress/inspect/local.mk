@@ -9,6 +9,7 @@ libbackend_a_SOURCES += \
 	backend/egress/inspect/examples.c backend/egress/inspect/examples.h \
 	backend/egress/inspect/finder.c backend/egress/inspect/finder.h \
 	backend/egress/inspect/har.c backend/egress/inspect/har.h \
+	backend/egress/inspect/pem.c backend/egress/inspect/pem.h \
 	backend/egress/inspect/redact.c backend/egress/inspect/redact.h \
 	backend/egress/inspect/restore.c backend/egress/inspect/restore.h \
 	backend/egress/inspect/restore_event.c backend/egress/inspect/restore_event.h \

@@ -74,6 +74,8 @@ static size_t join_hits(struct hit *hits, size_t count)
             continue;
         }
         struct hit joined = rank(&hits[i]) > rank(&hits[last]) ? hits[i] : hits[last];
+        joined.uncounted = (hits[i].uncounted || hits[last].uncounted) && !joined.known &&
+                           hits[i].start == hits[last].start && hits[i].end == hits[last].end;
         joined.outside = hits[i].outside || hits[last].outside;
         joined.start = hits[last].start;
         joined.end = hits[i].end > hits[last].end ? hits[i].end : hits[last].end;
