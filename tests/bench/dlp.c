@@ -27,7 +27,7 @@ static void measure(const struct dlp_body *body, bool personal)
     double start = processor_seconds();
     for (int i = 0; i < ROUNDS; i++) {
         dlp_inspect(dlp, body, &result);
-        buf_free(&result.text);
+        dlp_result_free(&result);
     }
     printf("%-18s %5.0f MB/s, %u found %s\n", personal ? "and personal data:" : "secrets:",
            (double)body->len * ROUNDS / 1e6 / (processor_seconds() - start), result.count,
