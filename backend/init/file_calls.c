@@ -87,11 +87,11 @@ static bool is_mount_point(const char *path)
 }
 
 /* It does not ask the filter, for which a mounted file may seem deleted. */
-static bool is_filtered(const char *path)
+static bool is_filtered(const char *path, int flags)
 {
     struct statx info, filter;
     AUTO_FREE char *parent = path_parent(path);
-    const int flags = AT_SYMLINK_NOFOLLOW | AT_STATX_DONT_SYNC;
+    flags |= AT_STATX_DONT_SYNC;
     return (statx(AT_FDCWD, path, flags, 0, &info) == 0 ||
             statx(AT_FDCWD, parent, flags, 0, &info) == 0) &&
            statx(AT_FDCWD, PROTECT_FILTER, flags, 0, &filter) == 0 &&
@@ -190,10 +190,11 @@ static int move(const struct held *held, const char *from, const char *to)
     if (S_ISDIR(info.st_mode))
         return move_folder(from, to, info.st_mode);
     /* mv first tries without replacing, also where it is to move the link into a folder. */
-    if (S_ISLNK(info.st_mode) && is_mount_point(to) && is_filtered(to) &&
+    if (S_ISLNK(info.st_mode) && is_mount_point(to) && is_filtered(to, AT_SYMLINK_NOFOLLOW) &&
         !(flags && lstat(to, &other) == 0))
         return refuse_link(held, to);
-    if (!S_ISREG(info.st_mode) || (!is_filtered(from) && !is_filtered(to)))
+    if (!S_ISREG(info.st_mode) ||
+        (!is_filtered(from, AT_SYMLINK_NOFOLLOW) && !is_filtered(to, AT_SYMLINK_NOFOLLOW)))
         return PROTECT_NOT_OURS;
     if (lstat(to, &other) == 0 && (flags || S_ISDIR(other.st_mode)))
         return flags ? EEXIST : EISDIR;
@@ -233,8 +234,37 @@ static void carry_out(const struct file_calls *files, int listener, const struct
         filter_complete(listener, held, fd);
 }
 
+/* Only a child waits for the filter. Without one, the call goes on as it is. */
+static bool is_child(bool wanted, int *listener, const struct held *held)
+{
+    pid_t child = wanted ? fork() : -1;
+    if (child < 0)
+        filter_answer(*listener, held, 0);
+    if (child != 0)
+        return false;
+    /* Its copy of the filter's /dev/fuse would keep it waiting when the sandbox has to end. */
+    *listener = dup2(*listener, STDERR_FILENO + 1);
+    fd_close_from(STDERR_FILENO + 2);
+    return true;
+}
+
+/* Unlike read, sendfile goes by the size that the kernel last saw, and a mount is not looked up. */
+static void refresh_size(int listener, const struct held *held)
+{
+    AUTO_FREE char *file = xasprintf("/proc/%d/fd/%d", held->thread, held->folder);
+    if (!is_child(is_filtered(file, 0), &listener, held))
+        return;
+    stat(file, &(struct stat){0});
+    filter_answer(listener, held, 0);
+    _exit(0);
+}
+
 void file_calls_serve(const struct file_calls *files, int listener, const struct held *held)
 {
+    if (held->kind == HELD_SENDFILE) {
+        refresh_size(listener, held);
+        return;
+    }
     bool renames = held->kind == HELD_RENAME;
     AUTO_FREE char *given = caller_read_path(held, held->path);
     AUTO_FREE char *new_given = renames && given ? caller_read_path(held, held->new_path) : NULL;
@@ -248,14 +278,8 @@ void file_calls_serve(const struct file_calls *files, int listener, const struct
                 (!renames && is_listed(&files->folders, path, false));
     if (ours && held->kind == HELD_SYMLINK)
         new_path = caller_read_path(held, held->new_path);
-    pid_t child = ours && (held->kind != HELD_CREATE || held->flags & O_CREAT) ? fork() : -1;
-    if (child < 0)
-        filter_answer(listener, held, 0);
-    if (child != 0)
+    if (!is_child(ours && (held->kind != HELD_CREATE || held->flags & O_CREAT), &listener, held))
         return;
-    /* Its copy of the filter's /dev/fuse would keep it waiting when the sandbox has to end. */
-    dup2(listener, STDERR_FILENO + 1);
-    fd_close_from(STDERR_FILENO + 2);
-    carry_out(files, STDERR_FILENO + 1, held, path, new_path);
+    carry_out(files, listener, held, path, new_path);
     _exit(0);
 }

@@ -49,6 +49,7 @@ static const struct file_call {
     {SYS_unlinkat, HELD_UNLINK, "fpo"},  {SYS_mkdirat, HELD_MKDIR, "fpm"},
     {SYS_renameat, HELD_RENAME, "fpFP"}, {SYS_renameat2, HELD_RENAME, "fpFPo"},
     {SYS_openat, HELD_CREATE, "fpom"},   {SYS_symlinkat, HELD_SYMLINK, "Pfp"},
+    {SYS_sendfile, HELD_SENDFILE, "-f"},
 #ifdef SYS_open
     {SYS_unlink, HELD_UNLINK, "p"},      {SYS_rmdir, HELD_RMDIR, "p"},
     {SYS_mkdir, HELD_MKDIR, "pm"},       {SYS_rename, HELD_RENAME, "pP"},
@@ -155,7 +156,7 @@ static void read_file_call(const struct file_call *call, const __u64 *args, stru
             *(*role == 'p' ? &held->path : &held->new_path) = *args;
         else if (*role == 'o')
             held->flags = (int)*args;
-        else
+        else if (*role == 'm')
             held->mode = *args & 0777;
     }
     if (call->kind == HELD_UNLINK && held->flags & AT_REMOVEDIR)

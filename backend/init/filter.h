@@ -16,7 +16,8 @@ enum held_kind {
     HELD_MKDIR,
     HELD_CREATE, /* with O_EXCL */
     HELD_RENAME,
-    HELD_SYMLINK /* `new_path` is where it leads */
+    HELD_SENDFILE, /* `folder` is the file that is read */
+    HELD_SYMLINK   /* `new_path` is where it leads */
 };
 
 /* A call that waits, in the terms of its *at() form whichever it was. */

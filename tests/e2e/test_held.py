@@ -125,6 +125,13 @@ class Changes(Held):
         self.assertFalse(self.exists(".husky/_/link"))
         self.expect_questions("a", *FILES[:1], ".mcp.json", ".husky/pre-commit", ".husky/_/link")
 
+    def test_an_edit_in_place_on_the_host_is_seen_whole(self):
+        self.sandbox("a")
+        for text in "one\n", "a longer one\n", "short\n":
+            with open(f"{self.project}/.envrc", "w") as file:
+                file.write(text)
+            self.assertEqual(self.do("a", "busybox cat .envrc"), text)
+
     def test_it_lasts_and_is_applied_or_discarded(self):
         self.sandbox("a")
         self.do("a", "echo two >>.envrc; echo new >.claude/settings.local.json; rm .mcp.json")
