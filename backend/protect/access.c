@@ -5,6 +5,7 @@
 
 #include "backend/base/file.h"
 #include "backend/base/nofollow.h"
+#include "backend/base/strv.h"
 #include "backend/base/text.h"
 
 #define HEX2 "[0-9a-f][0-9a-f]"
@@ -235,13 +236,44 @@ static struct access of_work_tree(const char *path, size_t top_len)
     return (struct access){.kind = ACCESS_SHARED, .flags = EITHER | IN_WORK_TREE};
 }
 
+static struct strv hooks_folders;
+
+void access_add_hooks_folder(const char *name)
+{
+    if (!strv_has(&hooks_folders, name))
+        strv_add(&hooks_folders, name);
+}
+
+size_t access_count_hooks_folders(void)
+{
+    return hooks_folders.len;
+}
+
+static struct access of_worktree_files(const char *path, size_t top_len)
+{
+    struct access access = of_work_tree(path, top_len);
+    const char *name = path + top_len + 1;
+    for (size_t i = 0; access.kind == ACCESS_SHARED && i < hooks_folders.len; i++) {
+        const char *folder = hooks_folders.items[i];
+        size_t len = zmin(strlen(folder), strlen(name));
+        if (strncasecmp(folder, name, len) != 0)
+            continue;
+        if (!folder[len] && (!name[len] || name[len] == '/'))
+            return (struct access){.kind = ACCESS_HELD, .flags = EITHER | IN_WORK_TREE};
+        /* As for ".config". */
+        if (folder[len] == '/')
+            access.flags &= ~IN_WORK_TREE;
+    }
+    return access;
+}
+
 /* Claude Code keeps whole checkouts in its folder. */
 static struct access of_files(const char *top, size_t top_len, const char *path)
 {
     const char *rest = path + top_len;
     if (strcmp(path_base(top), ".claude") == 0 && text_starts(rest, "/worktrees/")) {
         const char *end = strchrnul(rest + strlen("/worktrees/"), '/');
-        return *end ? of_work_tree(path, end - path)
+        return *end ? of_worktree_files(path, end - path)
                     : (struct access){.kind = ACCESS_SHARED, .flags = FOLDER};
     }
     return (struct access){.kind = ACCESS_HELD, .flags = EITHER | IN_WORK_TREE};

@@ -72,6 +72,10 @@ enum view_kind {
 /* The names at a work tree's top that the host runs. They end with NULL. */
 extern const char *const access_run_by_host[];
 
+/* What core.hooksPath names relative to a work tree. It is held in .claude/worktrees too. */
+void access_add_hooks_folder(const char *name);
+size_t access_count_hooks_folders(void);
+
 /* `path` is `top` or lies below it. It looks at the disk only to find a submodule's directory. */
 struct access access_of(enum view_kind kind, const char *top, const char *path);
 /* Whether `path` is the git directory of a submodule or a worktree of the repository `common`. */

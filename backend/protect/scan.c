@@ -192,7 +192,10 @@ static void add_setting(struct tree *tree, const char *origin, const char *key, 
     if (strcmp(key, "core.hookspath") == 0) {
         /* husky's own scripts are in .husky/_, and run the ones above them. */
         AUTO_FREE char *path = path_join(tree->path, value), *clean = path_clean(path);
-        strv_take(&tree->named, path_join(clean, strcmp(path_base(clean), "_") == 0 ? ".." : ""));
+        char *folder = strcmp(path_base(clean), "_") == 0 ? path_parent(clean) : xstrdup(clean);
+        if (*value != '/' && path_below(folder, tree->path))
+            access_add_hooks_folder(folder + strlen(tree->path) + 1);
+        strv_take(&tree->named, folder);
     } else if (text_starts(key, "include") && text_starts(origin, "file:")) {
         AUTO_FREE char *file = path_join(tree->path, origin + strlen("file:"));
         AUTO_FREE char *folder = path_parent(file);

@@ -81,6 +81,27 @@ class Checkouts(Held):
         self.assertEqual(self.on_host(), {"edited\n"})
         self.expect_questions("a")
 
+    def test_hooks_in_a_checkout_below_dot_claude(self):
+        self.commit({"tools/hooks/pre-commit": "one\n", "tools/other": "one\n", "late/x": "one\n"})
+        self.git("config", "core.hooksPath", "tools/hooks")
+        self.sandbox("a")
+        tree = ".claude/worktrees/w"
+        self.do("a", f"git worktree add -q {tree}")
+        self.expect_questions("a")
+        self.do("a", f"cd {tree}/tools; echo two | tee other >hooks/pre-commit")
+        self.expect_questions("a", f"{tree}/tools/hooks/pre-commit")
+        self.assertEqual(self.git("status", "-s", cwd=f"{self.project}/{tree}"), " M tools/other")
+        self.git("config", "core.hooksPath", "late")
+
+        def is_held():
+            self.write(f"{tree}/late/x", "one\n")
+            self.do("a", f"echo two >{tree}/late/x")
+            return self.read(f"{tree}/late/x") == "one\n"
+
+        until(is_held, "the new folder to be held")
+        self.do("a", f"git worktree remove --force {tree}")
+        self.assertFalse(self.exists(tree))
+
     def test_line_endings_that_git_converts(self):
         self.colleague()
         self.git("config", "core.autocrlf", "true")

@@ -26,6 +26,7 @@ enum {
 };
 
 struct filter_process {
+    size_t hooks_folders; /* how many it has inherited */
     struct monitor *monitor;
     struct watch *socket;
     pid_t pid;
@@ -133,6 +134,7 @@ static bool spawn(struct filter_process *filter, struct err *err)
         return fail_errno(err, "cannot start the filter");
     AUTO_CLOSE int ours = ends[0], theirs = ends[1];
     filter->generation++;
+    filter->hooks_folders = access_count_hooks_folders();
     filter->started_ms = uv_hrtime() / 1000000;
     if ((filter->pid = fork()) < 0)
         return fail_errno(err, "cannot start the filter");
@@ -198,6 +200,12 @@ void filter_process_replace(struct filter_process *filter)
     free(monitor->error);
     monitor->error = xstrdup(err.text);
     control_publish(monitor->control);
+}
+
+void filter_process_update(struct filter_process *filter)
+{
+    if (filter && filter->pid > 0 && filter->hooks_folders != access_count_hooks_folders())
+        kill(filter->pid, SIGKILL);
 }
 
 int filter_process_fd(const struct filter_process *filter)

@@ -10,5 +10,7 @@ void filter_process_finish(struct monitor *monitor);
 /* A descriptor that hangs up when it dies, or -1. NULL is allowed. */
 int filter_process_fd(const struct filter_process *filter);
 void filter_process_replace(struct filter_process *filter);
+/* Has it replaced if the list of what is held has grown since it started. */
+void filter_process_update(struct filter_process *filter);
 /* Gives the id by which the guard's view is mounted. NULL is allowed. */
 uint64_t filter_process_add_view(struct filter_process *filter, const struct guard *guard);

@@ -91,6 +91,7 @@ void monitor_settle(struct monitor *monitor)
     if (monitor->phase == MONITOR_RUNNING) {
         size_t known = monitor->held.scan.guard_count;
         guards_rescan(monitor);
+        filter_process_update(monitor->filter);
         guards_cover(monitor, &err);
         if (known != monitor->held.scan.guard_count)
             watcher_follow(monitor->watcher);
