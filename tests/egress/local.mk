@@ -8,7 +8,8 @@ E2E_TESTS += \
 EXTRA_DIST += tests/egress/bench.py tests/egress/mocks.py tests/egress/rig.py
 
 check_PROGRAMS += tests/egress/test_parts
-tests_egress_test_parts_SOURCES = tests/egress/test_parts.c backend/egress/confine.c
+tests_egress_test_parts_SOURCES = tests/egress/test_parts.c backend/egress/confine.c \
+	backend/base/restrict.c
 tests_egress_test_parts_LDADD = $(BACKEND_LINK) $(EGRESS_LIBS) $(CMOCKA_LIBS)
 
 EXTRA_PROGRAMS += tests/fuzz/hello tests/fuzz/host
