@@ -16,12 +16,14 @@ SEED = int(os.environ.get("ABX_SEED", 1))
 COMMITS = 1000
 WRITERS = "host", "a", "b"
 
-# Every commit adds one line, which is also its subject, to files that only this writer has.
+# Every commit adds one line, which is also its author, to files that only this writer has. The
+# subject would not do: even on one host it goes through a file that another commit may overwrite.
 # The lock is a token that goes round through named pipes, so it is fair and needs no polling.
 WRITER = r"""
 me=$1 next=$2 locked=$3 n=0
 exec 3<>run.o/$me.turn 4<>run.o/$next.turn 2>>run.o/$me.errors
 commit() {
+    export GIT_AUTHOR_NAME="$me $n"
     case $((n % 3)) in
     0) echo "$me $n" >$me/$n && git add $me && git commit -qm "$me $n" ;;
     1) echo "$me $n" >>$me/log && git commit -qam "$me $n" ;;
@@ -94,9 +96,9 @@ class ConcurrentCase(WholeGitCase):
         self.wait_for_writers("ended")
 
     def expect_none_missing(self):
-        subjects = set(self.git("log", "--format=%s").splitlines())
+        authors = set(self.git("log", "--format=%an").splitlines())
         reported = self.lines("*.succeeded")
-        missing = [line for line in reported if line not in subjects]
+        missing = [line for line in reported if line not in authors]
         self.assertFalse(missing[:10], f"{len(missing)} of {len(reported)} commits are missing")
         for name in WRITERS:
             self.assertTrue(self.lines(f"{name}.succeeded"), f"{name}: {self.errors()}")
