@@ -98,7 +98,6 @@ class Kills(SandboxCase):
 
     def start_printer(self, number):
         name, burst = f"s{number}", [1, 5, 20, 150][number % 4]
-        self.write("printer.awk", PRINTER)
         where = ["--sandbox", "off"]
         if number < 3:
             where = ["--image", self.image, "--network-off"]
@@ -109,6 +108,7 @@ class Kills(SandboxCase):
         self.sandbox("shell")
         self.image = self.sessions()["shell"]["image"]
         self.abx("stop", "shell")
+        self.write("printer.awk", PRINTER)
         for number in range(10):
             self.start_printer(number)
         ids = [session["id"] for session in self.sessions().values()]
