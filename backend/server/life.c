@@ -382,6 +382,10 @@ void life_stop(struct session *session)
     if (session->life->stopped)
         return;
     session->life->stopped = true;
+    /* What kept its container from going when it exited may have passed. */
+    if (session->life->trouble)
+        session->life->removals = 1;
+    mem_free_at(&session->life->trouble);
     store_forget(session);
     drop_restart(session->life);
     wind_down(session->life);
