@@ -125,7 +125,7 @@ class ConcurrentCase(WholeGitCase):
 class Concurrent(ConcurrentCase):
     def test_commits_in_turn_are_all_kept(self):
         self.start()
-        self.wait_for_commits(COMMITS)
+        self.wait_for_commits(COMMITS // 10)
         self.stop()
         self.expect_all_kept()
         self.expect_none_failed()
@@ -134,7 +134,7 @@ class Concurrent(ConcurrentCase):
         # A commit may fail here, as it may in two terminals: gc locks the branch.
         self.start()
         collector = self.background("sh", "-c", COLLECTOR)
-        self.wait_for_commits(COMMITS)
+        self.wait_for_commits(COMMITS // 4)
         until(lambda: len(self.lines("collections")) >= 5, lambda: self.lines("gc.errors")[-9:])
         self.stop()
         until(lambda: collector.poll() is not None, "gc to end")

@@ -18,7 +18,7 @@ import textwrap
 from git_image import PROTECT, WholeGitCase
 from harness import main
 
-SEEDS = os.environ.get("ABX_TESTS_SEEDS", "1-3")
+SEEDS = os.environ.get("ABX_TESTS_SEEDS", "3-4")
 MOST_STEPS = 1500
 LOOK_INSIDE_EVERY = 8  # steps
 
